@@ -1,0 +1,63 @@
+"""The model proposes; the runtime decides what may be searched, counted as evidence and said.
+
+Only the names in `__all__` are public. They are imported on first use, to keep start-up quick.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evigate.agent.agent import Agent
+    from evigate.audit.trace import Trace
+    from evigate.config import Config
+    from evigate.errors import DamagedRecord, EvigateError, Fault, UsageError
+    from evigate.kernel.commands import Claim
+    from evigate.kernel.record.evidence import Passage
+    from evigate.kernel.record.result import Result
+    from evigate.runtime.run import Refused, Run
+    from evigate.runtime.runtime import Runtime
+    from evigate.sources.base import SourceError
+
+__version__ = "0.1.0"
+__all__ = [
+    "Agent",
+    "Claim",
+    "Config",
+    "DamagedRecord",
+    "EvigateError",
+    "Fault",
+    "Passage",
+    "Refused",
+    "Result",
+    "Run",
+    "Runtime",
+    "SourceError",
+    "Trace",
+    "UsageError",
+]
+
+_HOMES = {
+    "agent.agent": ["Agent"],
+    "audit.trace": ["Trace"],
+    "config": ["Config"],
+    "errors": ["DamagedRecord", "EvigateError", "Fault", "UsageError"],
+    "kernel.commands": ["Claim"],
+    "kernel.record.evidence": ["Passage"],
+    "kernel.record.result": ["Result"],
+    "runtime.run": ["Refused", "Run"],
+    "runtime.runtime": ["Runtime"],
+    "sources.base": ["SourceError"],
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"evigate.{module}"), name)
+    raise AttributeError(f"module 'evigate' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

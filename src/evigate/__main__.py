@@ -1,0 +1,3 @@
+from evigate.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Planners: what drives a run when host code does not."""

@@ -1,0 +1,143 @@
+"""Ask a question and get a result: a runtime, with a planner to drive its runs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import date
+from types import TracebackType
+from typing import Any, Self
+
+from evigate.agent.local import LocalPlanner
+from evigate.config import Config, Paths
+from evigate.errors import DamagedRecord, Fault, UsageError
+from evigate.kernel.observations import Fail
+from evigate.kernel.record.result import Result
+from evigate.kernel.replies import damaged_result
+from evigate.redaction import safe_description
+from evigate.runtime.run import Run
+from evigate.runtime.runtime import Runtime
+from evigate.threads import call_user_code, run_sync
+
+NOTHING_TO_SEARCH = "there is nothing to search; give a folder with --docs, or run `evigate init`"
+
+AskUser = Callable[[str], str | Awaitable[str | None] | None]
+
+
+class Agent:
+    """`docs`, `model` and `judge` add to or override `config`, which is a `Config` or its path.
+
+    `ask_user` is given each question for the user, and returns the reply or None to decline.
+    Without it, a run that needs the user comes back `waiting`, for `resume`.
+    """
+
+    def __init__(
+        self,
+        config: Config | str | os.PathLike[str] | None = None,
+        *,
+        docs: Paths = (),
+        model: Any = None,
+        judge: Any = None,
+        store: str | os.PathLike[str] | None = None,
+        ask_user: AskUser | None = None,
+        on_progress: Callable[[str], None] | None = None,
+    ) -> None:
+        if not isinstance(config, Config):
+            config = Config.from_dict({}) if config is None else Config.load(config)
+        self.config = config.extended(docs=docs, model=model, judge=judge)
+        self.runtime = Runtime(self.config, store=store, on_progress=on_progress)
+        self._ask_user = ask_user
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        tb: TracebackType | None,
+    ) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.runtime.close()
+
+    async def ask(
+        self,
+        question: str,
+        *,
+        conversation: str | None = None,
+        as_of: str | date | None = None,
+        subject: str | None = None,
+        sensitive: Sequence[str] = (),
+    ) -> Result:
+        """The arguments are those of `Runtime.start`. A fault gives a `failed` result."""
+        if not self.config.sources:
+            raise UsageError(NOTHING_TO_SEARCH)
+        run = await self.runtime._start(question, "local", conversation, as_of, subject, sensitive)
+        return await self._drive(run)
+
+    async def resume(
+        self, run_id: str, *, answer: str | None = None, decline: bool = False
+    ) -> Result:
+        """Go on after a question to the user, a fault or a crash."""
+        if answer is not None and decline:
+            raise UsageError("an answer and a refusal to answer were both given; choose one")
+        try:
+            run = await self.runtime.open(run_id)
+        except DamagedRecord as damage:
+            return damaged_result(run_id, str(damage))
+        return await self._drive(run, replies=[answer] if answer is not None or decline else [])
+
+    def ask_sync(
+        self,
+        question: str,
+        *,
+        conversation: str | None = None,
+        as_of: str | date | None = None,
+        subject: str | None = None,
+        sensitive: Sequence[str] = (),
+    ) -> Result:
+        return run_sync(
+            self.ask(
+                question,
+                conversation=conversation,
+                as_of=as_of,
+                subject=subject,
+                sensitive=sensitive,
+            )
+        )
+
+    def resume_sync(
+        self, run_id: str, *, answer: str | None = None, decline: bool = False
+    ) -> Result:
+        return run_sync(self.resume(run_id, answer=answer, decline=decline))
+
+    async def _drive(self, run: Run, replies: Sequence[str | None] = ()) -> Result:
+        journal, user = run._journal, run.acting_as("user")
+        try:
+            for reply in replies:
+                await user.answer(text=reply)
+            await journal.wait(lambda state: not state.leases)  # for a slow or a dead process
+            await run._screen()
+            while not journal.state.end:
+                if not journal.state.pending:
+                    if journal.state.started.driver == "host":
+                        break
+                    await LocalPlanner(run, self.config.local_models).advance()
+                elif not await self._put_to_user(user):
+                    break
+        except Fault as fault:
+            if journal.state.fault is None:
+                await journal.submit(Fail(safe_description(fault)))
+        return await run.result()
+
+    async def _put_to_user(self, run: Run) -> bool:
+        questions = [
+            each for each in run._journal.state.pending.values() if each.kind == "question"
+        ]
+        if not (self._ask_user and questions):
+            return False
+        reply = await call_user_code(self._ask_user, questions[0].prompt)
+        await run.answer(text=(reply or "").strip() or None, pending=questions[0].id)
+        return True

@@ -1,0 +1,134 @@
+"""The planner that needs no key. It searches and quotes; it never writes prose, calculates or acts.
+
+Every command has a fixed request id, so running it again on the same run repeats no work.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evigate.inference.models import Models
+from evigate.kernel.commands import Claim
+from evigate.kernel.record.base import ASK_USER
+from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.judgement import Excerpt
+from evigate.kernel.record.state import Gap
+from evigate.kernel.replies import GapReply, gap_reply
+from evigate.kernel.rules.admissibility import channels_of
+from evigate.kernel.rules.queries import without_sensitive
+from evigate.language.questions import parts_of
+from evigate.language.sentences import sentences
+from evigate.language.terms import STOP_WORDS, query_terms, terms
+from evigate.language.wording import is_greeting
+from evigate.runtime.run import Run
+from evigate.threads import in_thread
+
+
+class Quotation(NamedTuple):
+    text: str
+    evidence: str
+
+
+class LocalPlanner:
+    def __init__(self, run: Run, models: Models | None) -> None:
+        self.run, self.models, self.journal = run.acting_as("model"), models, run._journal
+
+    async def advance(self) -> None:
+        """Until the run has ended, or waits for the user."""
+        question = self.journal.state.started.question
+        claims: list[Claim] = []
+        for gap in [gap.id for gap in self.journal.state.gaps.values() if gap.name]:
+            if not self.journal.state.flags:
+                await self._settle_required(gap)
+            if self.journal.state.pending:
+                return
+        if not self.journal.state.flags and not is_greeting(question):
+            main = await self.run.open_gap(
+                question=question,
+                kind="external_knowledge",
+                rationale="This is the user's question.",
+                request_id="open",
+            )
+            claims = [Claim(text=q.text, evidence=[q.evidence]) for q in await self.research(main)]
+        await self.run.conclude(claims=claims)
+
+    def _gap(self, gap_id: str) -> Gap:
+        return self.journal.state.gaps[gap_id]
+
+    async def _settle_required(self, gap_id: str) -> None:
+        state, gap = self.journal.state, self._gap(gap_id)
+        offer = gap_reply(state, self.journal.policy, gap)
+        if gap.state == "open" and gap.origin == "required" and not gap.attempts:
+            await self.research(offer)
+        by_user = ASK_USER in channels_of(state, self.journal.policy, gap)
+        if self._gap(gap_id).state != "open" or not by_user:
+            return
+        asked = await self.run.ask_user(
+            gap=gap_id, question=gap.question, request_id=f"ask {gap_id}"
+        )
+        for reply in asked.evidence if gap.origin == "required" else ():
+            await self.run.resolve(
+                gap=gap_id,
+                answer=reply.text or "",
+                evidence=[reply.id],
+                request_id=f"reply {gap_id}",
+            )
+
+    async def research(self, gap: GapReply) -> list[Quotation]:
+        """Search, and resolve the gap with the sentences that answer it, if there are any."""
+        await self.search(gap)
+        state = self.journal.state
+        held = state.admitted_for(self._gap(gap.id))
+        if gap.kind != "external_knowledge":
+            held += [state.evidence[message] for message in state.messages]
+        if not held:
+            return []
+        quotations = await in_thread(lambda: self._quote(gap.question, held))
+        resolved = await self.run.resolve(
+            gap=gap.id,
+            answer="\n\n".join(each.text for each in quotations),
+            evidence=list(dict.fromkeys(each.evidence for each in quotations)),
+            request_id=f"resolve {gap.id}",
+        )
+        return quotations if resolved.state == "resolved" else []
+
+    async def search(self, gap: GapReply) -> None:
+        state, policy = self.journal.state, self.journal.policy
+        query = without_sensitive(state, policy, gap.question)[: policy.budget.query_characters]
+        sources = gap.sources
+        for turn, words in enumerate((query, _keywords(query))):
+            attempts = [
+                await self.run.acquire(
+                    gap=gap.id, source=source, query=words, request_id=f"{gap.id} {source} {turn}"
+                )
+                for source in sources
+            ]
+            # Other words can only help a source that failed or matched nothing.
+            failed = (
+                ("tool_failure",) if _keywords(query) == query else ("tool_failure", "no_result")
+            )
+            sources = [
+                s for s, each in zip(sources, attempts, strict=True) if each.outcome in failed
+            ]
+            sources = sources[: attempts[-1].budget_left] if attempts else []
+
+    def _quote(self, question: str, held: Sequence[Evidence]) -> list[Quotation]:
+        if self.models is None:
+            return [_by_shared_words(question, held)]
+        from evigate.judges.local.answers import find_answer
+
+        excerpts = [Excerpt.of(each) for each in held]
+        found = [find_answer(self.models, part, excerpts) for part in parts_of(question)]
+        return list(dict.fromkeys(Quotation(each.text, held[each.excerpt].id) for each in found))
+
+
+def _keywords(question: str) -> str:
+    words = (word.strip("?!.,;:？。") for word in question.split())
+    return " ".join(word for word in words if word.lower() not in STOP_WORDS) or question
+
+
+def _by_shared_words(question: str, held: Sequence[Evidence]) -> Quotation:
+    wanted = set(query_terms(question))
+    options = [Quotation(s.text, each.id) for each in held for s in sentences(each.passage.text)]
+    return max(options, key=lambda option: len(wanted.intersection(terms(option.text))))

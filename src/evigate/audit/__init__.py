@@ -1,0 +1,1 @@
+"""Reading the record: traces, and checks of the hash chain."""

@@ -1,0 +1,196 @@
+"""The whole record of a run, arranged to answer "why". For operators: it holds rejected text."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal
+
+from evigate.kernel import replies
+from evigate.kernel.record import events as e
+from evigate.kernel.record.base import (
+    ASK_USER,
+    Actor,
+    AttemptOutcome,
+    Driver,
+    FactType,
+    GapOrigin,
+    Record,
+    StopReason,
+)
+from evigate.kernel.record.evidence import Evidence, Passage, Unread
+from evigate.kernel.record.judgement import Label
+from evigate.kernel.record.result import GapSummary, Result
+from evigate.kernel.record.state import Attempt, Gap, State
+from evigate.ledger.history import History
+
+
+class TracedGap(GapSummary):
+    origin: GapOrigin
+    proposed_by: Actor
+    rationale: str | None
+    as_of: str
+    answer: str | None
+    evidence: list[str]
+    judged: list[e.ResolutionJudged]
+
+
+class Admissibility(Record):
+    id: str
+    admissible: bool
+    reason: str | None
+    detail: str | None
+
+
+class TracedAttempt(Record):
+    id: str
+    gap: str
+    channel: str | None
+    source: str
+    query: str
+    params: dict[str, Any]
+    requested_top_k: int | None
+    top_k: int | None
+    evidence: list[Admissibility]
+    outcome: AttemptOutcome | None = None
+    cause: str | None = None
+    detail: str | None = None
+    sufficiency: Literal["sufficient", "insufficient"] | None
+    retries: int = 0
+    latency_ms: int = 0
+    queued_ms: int = 0
+    tokens: int = 0
+    cost: Decimal
+    user_burden: int
+    budget_before: int
+    budget_after: int
+    stop_reason: StopReason | None
+    snapshot: str | None = None
+    unread: list[Unread] = []
+
+
+class TracedEvidence(Passage):
+    id: str
+    attempt: str | None
+    gap: str | None
+    source: str
+    fact_type: FactType
+    snapshot: str | None
+    content_hash: str
+    asked: str | None
+    admissible: bool
+    reason: str | None
+    label: Label | None  # the judge's, which is a separate matter
+
+
+class TracedCommand(Record):
+    seq: int
+    at: datetime
+    actor: Actor
+    name: str
+    args: dict[str, Any]
+    refused: e.CommandRefused | None
+
+
+class ModelStep(Record):
+    id: str
+    purpose: str
+    charges: dict[str, Decimal]
+    finished: e.ModelCallFinished | None
+
+
+class Trace(Result):
+    question: str
+    started: datetime
+    driver: Driver  # no language model takes part unless this is "llm"
+    conversation: str | None
+    gaps: list[TracedGap]  # type: ignore[assignment]
+    attempts: list[TracedAttempt]
+    evidence: list[TracedEvidence]
+    facts: dict[str, str]
+    flags: list[e.RuleFired]
+    commands: list[TracedCommand]
+    model_steps: list[ModelStep]
+    verifier: e.Verified | None
+    envelope: dict[str, Any] | None
+
+
+def trace_of(history: History) -> Trace:
+    state = history.state
+    finished = {
+        x.event.id: x.event for x in history.entries if isinstance(x.event, e.ModelCallFinished)
+    }
+    return Trace(
+        **vars(replies.result(state, history.head))
+        | {"gaps": list(map(_gap, state.gaps.values()))},
+        question=state.started.question,
+        started=history.entries[0].at,
+        driver=state.started.driver,
+        conversation=state.started.conversation,
+        attempts=[_attempt(state, each) for each in state.attempts.values()],
+        evidence=[_evidence(state, each) for each in state.evidence.values()],
+        facts=state.facts,
+        flags=list(state.flags.values()),
+        commands=_commands(history),
+        model_steps=[
+            ModelStep(id=c.id, purpose=c.purpose, charges=c.charges, finished=finished.get(c.id))
+            for c in state.model_calls.values()
+        ],
+        verifier=state.verified,
+        envelope=state.end.envelope if isinstance(state.end, e.Concluded) else None,
+    )
+
+
+def _gap(gap: Gap) -> TracedGap:
+    return TracedGap(**{name: getattr(gap, name) for name in TracedGap.model_fields})
+
+
+def _attempt(state: State, attempt: Attempt) -> TracedAttempt:
+    started, gap = attempt.started, state.gaps.get(attempt.started.gap)
+    recorded = vars(started) | (vars(attempt.finished) if attempt.finished else {})
+    recorded["evidence"] = [
+        Admissibility(id=g.evidence, admissible=not g.reason, reason=g.reason, detail=g.detail)
+        for g in attempt.gates
+    ]
+    return TracedAttempt(
+        **{name: value for name, value in recorded.items() if name in TracedAttempt.model_fields},
+        sufficiency=_sufficiency(attempt, gap) if gap else None,
+        cost=started.charges.get("money", Decimal(0)),
+        user_burden=int(started.channel == ASK_USER and bool(started.charges)),
+        stop_reason=gap.stop_reason if gap and gap.attempts[-1:] == (started.id,) else None,
+    )
+
+
+def _sufficiency(attempt: Attempt, gap: Gap) -> Literal["sufficient", "insufficient"] | None:
+    brought = {gate.evidence for gate in attempt.gates}
+    if gap.state == "resolved" and brought.intersection(gap.evidence):
+        return "sufficient"
+    weighed = gap.state != "open" or any(each.label for each in gap.judged)
+    return "insufficient" if attempt.outcome == "admitted" and weighed else None
+
+
+def _evidence(state: State, evidence: Evidence) -> TracedEvidence:
+    gate = state.gates.get((evidence.gap or "", evidence.id))
+    judged = [j for gap in state.gaps.values() for j in gap.judged if evidence.id in j.evidence]
+    own = {name: value for name, value in vars(evidence).items() if name != "passage"}
+    return TracedEvidence(
+        **vars(evidence.passage) | own,
+        admissible=not (gate and gate.reason),
+        reason=gate.reason if gate else None,
+        label=judged[-1].label if judged else None,
+    )
+
+
+def _commands(history: History) -> list[TracedCommand]:
+    return [
+        TracedCommand(
+            seq=entry.seq,
+            at=entry.at,
+            actor=entry.actor,
+            name=entry.event.name,
+            args=entry.event.args,
+            refused=replies.first(e.CommandRefused, history.step_at(entry.seq)),
+        )
+        for entry in history.entries
+        if isinstance(entry.event, e.CommandGiven)
+    ]

@@ -1,0 +1,75 @@
+"""The command line. Modules import the product inside their commands, so `--help` is instant."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from typing import Annotated
+
+import typer
+
+import evigate
+from evigate.cli import ask, audit, drive, setup
+from evigate.errors import EvigateError, UsageError, one_line
+from evigate.language.script import printable
+
+app = typer.Typer(
+    help="Answers from evidence, or a clear reason why not, with a record of every decision.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    ask.ask, ask.resume, setup.init, drive.start, drive.call,
+    audit.runs, audit.trace, audit.verify,
+):  # fmt: skip
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        print(f"evigate {evigate.__version__}")
+        raise typer.Exit
+
+
+def run(arguments: list[str]) -> int:
+    """0 for a recorded result, 2 for bad usage or input, 1 for a fault or a failed check."""
+    try:
+        return int(app(arguments or ["--help"], prog_name="evigate", standalone_mode=False) or 0)
+    except EvigateError as error:
+        return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Typer's own usage errors have this
+            raise
+        context = getattr(error, "ctx", None)
+        where = context.command_path if context else "evigate"
+        return _fail(f"{error.format_message().rstrip('.')}; see `{where} --help`", 2)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"evigate: {printable(one_line(message, 600))}", file=sys.stderr)
+    return status
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        encoding = None if stream.isatty() else "utf-8"
+        stream.reconfigure(encoding=encoding, errors="replace")  # type: ignore[union-attr]
+    status = run(sys.argv[1:])
+    if any(thread is not threading.main_thread() for thread in threading.enumerate()):
+        # A source that hangs must not keep the process alive. The ledger is closed by now.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)

@@ -1,0 +1,103 @@
+"""Options that several commands share, and what they build."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from evigate.config import Config
+    from evigate.ledger.history import History
+    from evigate.ledger.store import Store
+
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or `last`.")]
+StoreOption = Annotated[
+    str | None,
+    typer.Option(metavar="PATH", help="The ledger. Default: $EVIGATE_STORE or .evigate/runs.db."),
+]
+ConfigOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Default: evigate.toml, if there is one.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DocsOption = Annotated[
+    list[Path] | None, typer.Option(metavar="PATH", help="A folder or file to search. Repeatable.")
+]
+JudgeOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="local (default), or quote, which needs no model."),
+]
+ConversationOption = Annotated[
+    str | None, typer.Option(metavar="ID", help="Runs with the same id share what the user said.")
+]
+AsOfOption = Annotated[
+    str | None, typer.Option(metavar="DATE", help="The date or period asked about. Default: today.")
+]
+SubjectOption = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="The user's id, for sources that hold their records."),
+]
+
+Origin = dict[str, Any]
+
+
+def origin_of(config: Path | None, earlier: Origin | None = None, **flags: Any) -> Origin:
+    """The flags that make a configuration. A run stores them, so `resume` needs none."""
+    given = {name: _absolute(value) for name, value in {"config": config, **flags}.items() if value}
+    if earlier:
+        # A file that has moved is looked for again, and the run's id check decides if it fits.
+        moved = earlier.get("config") and not Path(earlier["config"]).exists()
+        given = {k: v for k, v in earlier.items() if not (moved and k == "config")} | given
+    default = Path("evigate.toml")
+    if "config" not in given and default.exists() and (not earlier or earlier.get("config")):
+        given["config"] = _absolute(default)
+    return given
+
+
+def _absolute(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_absolute(each) for each in value]
+    return str(value.absolute()) if isinstance(value, Path) else value
+
+
+def config_from(origin: Origin) -> Config:
+    from evigate.config import Config
+
+    flags = dict(origin)
+    file = flags.pop("config", None)
+    return (Config.load(shown(file)) if file else Config.from_dict({})).extended(**flags)
+
+
+def shown(path: str | Path) -> Path:
+    """Relative to the working folder, if it lies inside."""
+    path, here = Path(path), Path.cwd()
+    return path.relative_to(here) if path.is_relative_to(here) else path
+
+
+@contextmanager
+def reading(location: str | None) -> Iterator[Store]:
+    from evigate.ledger.ledger import open_store
+
+    with closing(open_store(location, create=False)) as store:
+        yield store
+
+
+def named_run(store: Store, run: str) -> str:
+    newest = store.runs(1) if run == "last" else []
+    return newest[0].id if newest else run
+
+
+def history_of(location: str | None, run: str) -> History:
+    from evigate.ledger.history import History
+
+    with reading(location) as store:
+        return History.load(store, named_run(store, run))
+
+
+def print_json(value: Any, *, lines: bool = False) -> None:
+    data = value.model_dump(mode="json") if hasattr(value, "model_dump") else value
+    print(json.dumps(data, ensure_ascii=False, indent=None if lines else 2), flush=True)

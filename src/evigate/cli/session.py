@@ -1,0 +1,77 @@
+"""An agent at a terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any, TypeVar
+
+from evigate.agent.agent import NOTHING_TO_SEARCH, Agent
+from evigate.cli import options as o
+from evigate.cli.terminal import Activity, show_result
+from evigate.errors import UsageError
+from evigate.kernel.record.result import Result
+from evigate.language.script import printable
+from evigate.threads import run_sync
+
+_T = TypeVar("_T")
+
+
+class Session:
+    """Shows progress while it works, and puts questions to the user in place."""
+
+    def __init__(
+        self,
+        origin: o.Origin,
+        store: str | None,
+        *,
+        no_input: bool = False,
+        interactive: bool = True,
+        asking: bool = False,
+    ) -> None:
+        self.activity = Activity()
+        ask_user: Callable[[str], str | None] | None = None
+        if no_input:
+            ask_user = _decline
+        elif interactive and sys.stdin and sys.stdin.isatty():
+            ask_user = self.activity.ask
+        config = o.config_from(origin)
+        if asking and not config.sources:
+            raise UsageError(NOTHING_TO_SEARCH)
+        with self.activity.showing():
+            self.agent = Agent(
+                config, store=store, ask_user=ask_user, on_progress=self.activity.say
+            )
+        self.agent.runtime._origin = origin
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.agent.close()
+        if kind is KeyboardInterrupt:
+            print("evigate: interrupted; `evigate resume last` goes on", file=sys.stderr)
+
+    def run(self, work: Coroutine[Any, Any, _T]) -> _T:
+        with self.activity.showing():
+            return run_sync(work)
+
+    def show(self, result: Result, json: bool, heading: str | None = None) -> None:
+        if heading:
+            print(printable(heading))
+        sources = self.agent.config.sources.items()
+        roots = {name: path for name, each in sources if (path := getattr(each, "path", None))}
+        show(result, roots, json)
+
+
+def show(result: Result, roots: dict[str, Path], json: bool) -> None:
+    if not json:
+        return show_result(result, roots)
+    if result.status == "failed":
+        print(f"evigate: {result.text}", file=sys.stderr)
+    return o.print_json(result)
+
+
+def _decline(prompt: str) -> None:
+    return None

@@ -1,0 +1,73 @@
+"""`init`."""
+
+from __future__ import annotations
+
+import json as jsonlib
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evigate.cli import options as o
+from evigate.errors import UsageError
+
+TEMPLATE = """\
+# Paths are relative to this file. Commented values are the defaults, or examples.
+
+[agent]
+model = "local"  # searches and quotes, with no key
+judge = "local"  # or "quote", which downloads nothing and checks less
+
+[budget]
+attempts = 6
+attempts_per_gap = 3
+top_k = 5
+user_questions = 2
+
+[sources.docs]
+type = "documents"
+path = {path}
+# statuses = ["published"]  # default: all but draft, withdrawn, superseded and the like
+# versions = ["v2", "v3"]
+
+# A safety rule. Its facts are read from what the user says, and asked for otherwise.
+# [facts.chest_pain]
+# question = "Do you have chest pain?"
+# keywords = ["chest pain"]
+#
+# [rules.emergency]
+# when = "chest_pain"
+# outcome = "ESCALATE"
+# advice = "Call emergency services now."
+"""
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(help="Where to put it.")] = Path(),
+    docs: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Your documents. Default: docs.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="The file to write.")] = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> None:
+    """Write an evigate.toml to start from."""
+    file = config or folder / "evigate.toml"
+    if file.exists():
+        raise UsageError(f"{file} exists already; edit it, or move it away first")
+    if docs and not docs.exists():
+        raise UsageError(f"there is no folder {docs}; give the path of your documents")
+    documents = docs or file.parent / "docs"
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not documents.exists():
+            documents.mkdir()
+        path = Path(os.path.relpath(documents, file.parent)).as_posix()
+        file.write_text(TEMPLATE.format(path=jsonlib.dumps(path, ensure_ascii=False)), "utf-8")
+    except OSError as error:
+        raise UsageError(f"cannot write {file}: {error.strerror}; choose another folder") from None
+    if json:
+        return o.print_json({"config": str(file), "docs": str(documents)})
+    flag = "" if file == Path("evigate.toml") else f" --config {file}"
+    return print(f'Wrote {file}. With documents in {documents}, try: evigate ask "…"{flag}')

@@ -1,0 +1,128 @@
+"""A trace as a tree."""
+
+from __future__ import annotations
+
+from rich.text import Text
+from rich.tree import Tree
+
+from evigate.audit.trace import Trace, TracedAttempt, TracedEvidence, TracedGap
+from evigate.cli.terminal import STYLES, plain
+from evigate.errors import one_line
+
+_GOOD = ("resolved", "dismissed", "admitted", "supports", "PASS")
+_DRIVERS = {
+    "host": "driven by host code",
+    "local": "driven by the local planner, with no language model",
+    "llm": "driven by a language model",
+}
+
+
+def _line(*parts: Text | str | None) -> Text:
+    return Text(" ").join(part if isinstance(part, Text) else plain(part) for part in parts if part)
+
+
+def _verdict(word: str | None) -> Text:
+    return plain(word or "pending", "green" if word in _GOOD else "yellow")
+
+
+def _dim(text: str) -> Text:
+    return plain(one_line(text, 160), "dim")
+
+
+def tree_of(trace: Trace) -> Tree:
+    root = Tree(plain(one_line(trace.question, 400), "bold"), guide_style="dim")
+    started = f"{trace.started:%Y-%m-%d %H:%M:%S} UTC"
+    root.add(
+        _dim(f"{trace.run_id} · {started} · {_DRIVERS[trace.driver]} · config {trace.config_id}")
+    )
+    evidence = {each.id: each for each in trace.evidence}
+    for gap in trace.gaps:
+        _add_gap(root, gap, [each for each in trace.attempts if each.gap == gap.id], evidence)
+    for attempt in trace.attempts:
+        if all(attempt.gap != gap.id for gap in trace.gaps):
+            _add_attempt(root, attempt, evidence)
+    for command in (each for each in trace.commands if each.refused):
+        assert command.refused
+        root.add(_line(command.name, _verdict("refused"), _dim(command.refused.message)))
+    for flag in trace.flags:
+        root.add(_line(f"rule {flag.rule}", plain(flag.outcome, "red"), flag.error))
+    _add_decision(root, trace)
+    return root
+
+
+def _add_gap(
+    root: Tree, gap: TracedGap, attempts: list[TracedAttempt], evidence: dict[str, TracedEvidence]
+) -> None:
+    why = gap.stop_reason if gap.state == "unresolved" else None
+    node = root.add(
+        _line(
+            plain(f"gap {gap.id}", "bold"),
+            one_line(gap.question),
+            _verdict(gap.state),
+            why and f"({why})",
+        )
+    )
+    weight = "critical" if gap.critical else "not critical"
+    node.add(_dim(f"{gap.kind}, {weight}, as of {gap.as_of}. {gap.rationale or ''}"))
+    for attempt in attempts:
+        _add_attempt(node, attempt, evidence)
+    for judged in gap.judged:
+        cited = ", ".join(judged.evidence) or "no admissible evidence"
+        step = node.add(
+            _line(f"{judged.aim} with {cited}:", _verdict(judged.label or "refused"), judged.cause)
+        )
+        step.add(_dim(f"“{judged.answer}”"))
+        for gate in (each for each in judged.rejected if each.reason != "semantic_irrelevance"):
+            step.add(_line(one_line(gate.evidence, 40), _verdict(gate.reason)))
+        for item in judged.missing:
+            step.add(_line("missing:", one_line(item)))
+    if gap.origin == "fact" and gap.answer:
+        node.add(_line(f"read from {', '.join(gap.evidence)}:", gap.answer))
+
+
+def _add_attempt(parent: Tree, attempt: TracedAttempt, evidence: dict[str, TracedEvidence]) -> None:
+    notes = [f"budget {attempt.budget_before}→{attempt.budget_after}", attempt.sufficiency]
+    notes += [f"{attempt.latency_ms} ms"] if attempt.latency_ms else []
+    notes += [f"{attempt.retries} retries"] if attempt.retries else []
+    node = parent.add(
+        _line(
+            plain(f"attempt {attempt.id}", "bold"),
+            one_line(f"{attempt.source} “{attempt.query}”", 140),
+            _verdict(attempt.outcome),
+            attempt.cause and f"({attempt.cause})",
+            _dim(", ".join(filter(None, notes))),
+        )
+    )
+    if attempt.detail:
+        node.add(_dim(attempt.detail))
+    for gate in attempt.evidence:
+        each = evidence[gate.id]
+        verdict = plain("✓", "green") if gate.admissible else plain("✗", "red")
+        problem = gate.reason and plain(f"{gate.reason} {gate.detail or ''}".strip(), "red")
+        place = one_line(each.locator.within(each.document or each.source))
+        reply = _dim(f"“{each.text}”") if each.asked else None
+        node.add(
+            _line(
+                verdict, _dim(gate.id), place, reply, problem, each.label and _verdict(each.label)
+            )
+        )
+    for unread in attempt.unread:
+        node.add(_line(plain("?", "yellow"), unread.document, _dim(f"not read: {unread.reason}")))
+
+
+def _add_decision(root: Tree, trace: Trace) -> None:
+    for claim in trace.claims:
+        grounds = _dim(", ".join([*claim.evidence, *claim.rests_on]))
+        root.add(
+            _line(plain(claim.kind, "bold"), one_line(claim.text), _verdict("supports"), grounds)
+        )
+    for held in trace.withheld:
+        why = plain(f"{held.reason} {held.detail or ''}".strip(), "red")
+        root.add(_line(plain("withheld", "bold"), one_line(held.text), why))
+    if checked := trace.verifier:
+        notes = "; ".join([*filter(None, [checked.cause]), *checked.missing, *checked.contradicted])
+        root.add(_line(plain("verifier", "bold"), _verdict(checked.verdict), one_line(notes)))
+    label = trace.outcome or trace.status
+    node = root.add(_line(plain("outcome", "bold"), plain(label, f"bold {STYLES.get(label, '')}")))
+    for reason in trace.reasons:
+        node.add(_line(reason.code, reason.subject, _dim(reason.message)))

@@ -1,0 +1,205 @@
+"""A configuration: the kernel's policy, and the sources and models that serve it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import rfc8785
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from evigate.errors import UsageError, one_line, suggest
+from evigate.inference.models import Models
+from evigate.judges.base import Judge
+from evigate.judges.quote import QuoteJudge
+from evigate.kernel.commands import COMMANDS
+from evigate.kernel.record.base import USER, Record
+from evigate.kernel.record.policy import KINDS, Policy
+from evigate.kernel.rules import safety
+from evigate.kernel.validation import validated
+from evigate.sources.base import Seconds
+from evigate.sources.documents.source import DocumentsConfig
+from evigate.sources.encoding import decode
+from evigate.sources.python import PythonConfig
+
+DEFAULT_FILE = "evigate.toml"
+MAX_FILE_BYTES = 1_000_000
+SOURCE_TYPES = ("documents", "python")
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def _source_type(value: Any) -> str:
+    return f"<{value.get('type') if isinstance(value, Mapping) else getattr(value, 'type', '')}>"
+
+
+AnySource = Annotated[
+    Annotated[DocumentsConfig, Tag("<documents>")] | Annotated[PythonConfig, Tag("<python>")],
+    Discriminator(
+        _source_type,
+        custom_error_type="value_error",
+        custom_error_context={"error": f"give it a type, one of: {', '.join(SOURCE_TYPES)}"},
+    ),
+]
+
+
+class AgentConfig(Record):
+    model: Any = "local"
+    judge: Any = "local"
+    judge_timeout: Seconds = 120
+
+
+class Config(Policy):
+    """Make one with `Config.load` or `Config.from_dict`."""
+
+    agent: AgentConfig = Field(default_factory=AgentConfig)
+    models: Models = Field(default_factory=Models)
+    sources: dict[str, AnySource] = {}  # type: ignore[assignment]
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str] = DEFAULT_FILE) -> Config:
+        """Read a TOML file. Paths in it are relative to the file."""
+        file = Path(path)
+        try:
+            if file.stat().st_size > MAX_FILE_BYTES:
+                raise UsageError(f"{file} is over 1 MB, so it is no configuration; check the path")
+            data = tomllib.loads(decode(file.read_bytes()))
+        except OSError as error:
+            raise UsageError(
+                f"cannot read {file}: {error.strerror}; `evigate init` makes one"
+            ) from None
+        except (ValueError, RecursionError) as error:
+            hint = "put paths in 'single quotes'" if "\\" in str(error) else "correct it"
+            raise UsageError(f"{file} is not valid TOML: {one_line(error)}; {hint}") from None
+        return validated(cls, data, str(file), file.parent)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Config:
+        """The same keys as in the file. A `function` may be the function itself."""
+        return validated(cls, dict(data), "configuration")
+
+    def extended(self, *, docs: Paths = (), **agent: Any) -> Config:
+        """With more folders as sources, and with the keys of `[agent]` that are not None."""
+        sources: dict[str, Any] = dict(self.sources)
+        for path in [docs] if isinstance(docs, str | os.PathLike) else docs:
+            sources[_free_name("docs", sources)] = {"type": "documents", "path": path}
+        budget = self.budget.model_dump(exclude_unset=True)
+        if len(sources) > len(self.sources):  # unless limits were set, each source gets searched
+            budget = {
+                "attempts_per_gap": max(3, len(sources)),
+                "attempts": max(6, len(sources)),
+            } | budget
+        chosen = dict(self.agent) | {
+            key: value for key, value in agent.items() if value is not None
+        }
+        kept = {name: getattr(self, name) for name in type(self).model_fields}
+        return self.from_dict(kept | {"sources": sources, "budget": budget, "agent": chosen})
+
+    @cached_property
+    def policy(self) -> Policy:
+        shared = {name: getattr(self, name) for name in Policy.model_fields}
+        return Policy(**shared | {"sources": {n: s.policy() for n, s in self.sources.items()}})
+
+    @property
+    def local_models(self) -> Models | None:
+        """The local judge brings local models; under any other, nothing is downloaded for search."""
+        return self.models if self.agent.judge == "local" else None
+
+    @cached_property
+    def judge(self) -> Judge:
+        choice = self.agent.judge
+        if isinstance(choice, Judge):
+            return choice
+        if choice == "quote":
+            return QuoteJudge()
+        if choice == "local":
+            from evigate.judges.local.judge import LocalJudge
+
+            return LocalJudge(self.models)
+        raise UsageError(f"agent.judge is {choice!r}; {suggest(str(choice), ['local', 'quote'])}")
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """All that can change behaviour, and no path or secret. Every run stores this."""
+        return {
+            "policy": self.policy.model_dump(mode="json", exclude_none=True),
+            "sources": {name: source.identity() for name, source in self.sources.items()},
+            "planner": {"name": self.agent.model},
+            "judge": self.judge.identity() | {"timeout": self.agent.judge_timeout},
+            "commands": _digest([_described(command) for command in COMMANDS.values()]),
+        }
+
+    @cached_property
+    def id(self) -> str:
+        return _digest(self.record)
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        for problem in (*_naming_problems(self), *_kind_problems(self), *_rule_problems(self)):
+            raise ValueError(problem)
+        return self
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(rfc8785.dumps(value)).hexdigest()[:16]
+
+
+def _described(command: type[Record]) -> list[str | None]:
+    """What a model is told, in a form that does not depend on the version of Python or pydantic."""
+    fields = (f"{name}: {field.description}" for name, field in command.model_fields.items())
+    return [" ".join((command.__doc__ or "").split()), *fields]
+
+
+def _free_name(stem: str, taken: Mapping[str, object]) -> str:
+    names = (stem if number == 1 else f"{stem}{number}" for number in range(1, len(taken) + 2))
+    return next(name for name in names if name not in taken)
+
+
+def _naming_problems(config: Config) -> Iterator[str]:
+    for name in (*config.sources, *config.facts, *config.required_gaps, *config.rules):
+        if name in (USER, safety.MESSAGE) or not re.fullmatch(r"[\w-]{1,64}", name):
+            yield f"the name {name!r} is reserved, or not letters, digits, _ and -; choose another"
+    for name in config.facts.keys() & config.required_gaps.keys():
+        yield f"{name!r} is both a fact and a required gap; rename one"
+    for name, source in config.sources.items():
+        if source.min_grade is not None and source.min_grade not in config.grades:
+            yield f"sources.{name}.min_grade is not in grades; {suggest(source.min_grade, config.grades)}"
+
+
+def _kind_problems(config: Config) -> Iterator[str]:
+    channels = {channel for kind in config.kinds.values() for channel in kind.channels}
+    channels |= {channel for _, standard in KINDS.values() for channel in standard}
+    for name, kind in config.kinds.items():
+        if name in KINDS and kind.about != KINDS[name][0]:
+            yield f"kinds.{name}.about cannot be changed; remove it, or add a kind of your own"
+        if name not in KINDS and kind.about is None:
+            yield f"kinds.{name}.about is missing; use general, user or system"
+        if kind.about == "user" and "knowledge" in kind.channels:
+            yield f"kinds.{name}: general knowledge cannot serve a fact about the user; remove it"
+    used = {f"sources.{name}.channel": each.channel for name, each in config.sources.items()}
+    used |= {f"budget.attempts_per_channel.{c}": c for c in config.budget.attempts_per_channel}
+    for where, channel in used.items():
+        if channel not in channels:
+            yield f"{where}: no kind of gap has the channel {channel!r}; {suggest(channel, channels)}"
+    for name, gap in config.required_gaps.items():
+        if gap.kind not in config.kinds:
+            yield f"required_gaps.{name}.kind is {gap.kind!r}; {suggest(gap.kind, config.kinds)}"
+
+
+def _rule_problems(config: Config) -> Iterator[str]:
+    for name, rule in config.rules.items():
+        try:
+            named = safety.compiled(rule.when).variables()
+        except ValueError as error:
+            problem = one_line(str(error).partition("\n")[0], 160)
+            yield f"rules.{name}.when is not valid CEL ({problem}); write it like 'a && b > 3'"
+            continue
+        bound = re.findall(r"\.(?:exists|all|exists_one|filter|map)\(\s*(\w+)", rule.when)
+        for fact in {*named, *rule.facts} - {*config.facts, *bound, safety.MESSAGE}:
+            yield f"rules.{name} needs [facts.{fact}], which is not there; {suggest(fact, config.facts)}"

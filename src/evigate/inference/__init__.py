@@ -1,0 +1,1 @@
+"""Small encoder models on ONNX Runtime: rerank, read, entail and embed."""

@@ -1,0 +1,40 @@
+"""Which model does which job. The defaults are pinned, so a configuration's id means one thing."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, ValidationInfo
+
+from evigate.inference.identity import fingerprint
+from evigate.kernel.record.base import Record
+
+
+def _folder_or_name(reference: str, info: ValidationInfo) -> str:
+    folder = Path(info.context or ".") / Path(reference).expanduser()
+    if folder.is_dir():
+        return str(folder.resolve())
+    if reference.startswith((".", "/", "~")) or "\\" in reference:
+        raise ValueError(f"there is no folder {folder}; give a folder, or a name like owner/model")
+    return reference
+
+
+Model = Annotated[str, AfterValidator(_folder_or_name)]
+
+
+class Models(Record):
+    reranker: Model = "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"
+    reader: Model = "deepset/roberta-base-squad2@adc3b06f79f797d1c575d5479d6f5efe54a9e3b4"
+    entailment: Model = (
+        "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+    )
+    multilingual_reranker: Model = (
+        "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1@1427fd652930e4ba29e8149678df786c240d8825"
+    )
+    multilingual_entailment: Model = (
+        "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c"
+    )
+
+    def identity(self) -> dict[str, str]:
+        return {job: fingerprint(reference) for job, reference in self}

@@ -1,0 +1,1 @@
+"""Judges read meaning, which the kernel never does. They give labels; the kernel decides."""

@@ -1,0 +1,141 @@
+"""Which local check answers which of the kernel's queries."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from evigate.inference.models import Models
+from evigate.judges.base import Judge, Rulings
+from evigate.judges.quote import quoted
+from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.language import wording
+from evigate.language.questions import parts_of
+from evigate.language.script import wording_key
+from evigate.language.terms import query_terms, terms
+from evigate.threads import in_thread
+
+ON_TOPIC = 0.0  # the reranker's logit above which a text is at least about the question
+
+# The models use every core, so batches take turns. The wait is recorded apart from the work.
+_turn = threading.Lock()
+
+
+class LocalJudge(Judge):
+    def __init__(self, models: Models) -> None:
+        self.models = models
+
+    def identity(self) -> dict[str, Any]:
+        return {"name": "local", "revision": 1, "models": self.models.identity()}
+
+    async def ready(self, queries: Sequence[Query]) -> None:
+        def load_all() -> None:
+            from evigate.inference.encoder import load
+
+            for query in queries:
+                for model in self._models_for(query):
+                    load(model)
+
+        await in_thread(load_all)
+
+    def _models_for(self, query: Query) -> list[str]:
+        from evigate.judges.local import answers, facts, support
+
+        texts = [each.text for each in query.excerpts]
+        if query.op == "reads" and query.fact:
+            return facts.models_for(self.models, query.fact, texts[0])
+        if query.op in ("answers", "verifies"):
+            return [] if _reply_to(query) else answers.models_for(self.models, query.question)
+        if query.op != "dismisses" and quoted(query):
+            return []
+        return [support.entailment_model(self.models, query.statement, *texts)]
+
+    async def judge(self, queries: Sequence[Query]) -> Rulings:
+        asked = time.monotonic()
+
+        def work() -> Rulings:
+            with _turn:
+                queued_ms = round((time.monotonic() - asked) * 1000)
+                return Rulings([self._judge(query) for query in queries], queued_ms=queued_ms)
+
+        return await in_thread(work)
+
+    def _judge(self, query: Query) -> Judgement:
+        from evigate.judges.local import facts, support
+
+        if query.op == "reads" and query.fact:
+            return facts.read_fact(self.models, query.fact, query.question, query.excerpts[0])
+        if query.op == "answers":
+            return self._answers(query)
+        if query.op == "verifies":
+            return self._verifies(query)
+        if query.op == "dismisses":
+            return self._dismisses(query)
+        return quoted(query) or support.judge_support(self.models, query.statement, query.excerpts)
+
+    def _answers(self, query: Query) -> Judgement:
+        from evigate.judges.local.answers import THRESHOLD, find_answer
+
+        if reply := _reply_to(query):
+            return Judgement(label="irrelevant" if wording.is_unsure(reply.text) else "supports")
+        parts = parts_of(query.question)
+        found = [find_answer(self.models, part, query.excerpts) for part in parts]
+        score = f"{min(each.probability for each in found):.3f}"
+        missing = [p for p, each in zip(parts, found, strict=True) if each.probability < THRESHOLD]
+        if len(missing) == len(parts):
+            return Judgement(label="irrelevant", score=score)
+        # The evidence may hold the answer while the proposed one is some other sentence of it.
+        missing += [
+            part
+            for part, each in zip(parts, found, strict=True)
+            if part not in missing and not self._conveys(query.statement, part, each.text)
+        ]
+        label = "partial" if missing else "supports"
+        return Judgement(label=label, missing=missing, excerpt=found[0].excerpt, score=score)
+
+    def _conveys(self, statement: str, question: str, answer: str) -> bool:
+        from evigate.judges.local.answers import THRESHOLD, find_answer
+
+        said, news = set(terms(statement)), set(terms(answer)) - set(query_terms(question))
+        if wording_key(answer) in wording_key(statement) or (said and said <= news):
+            return True
+        if news and len(said & news) >= 0.6 * len(news):
+            return True
+        return (
+            find_answer(self.models, question, [Excerpt(text=statement)]).probability >= THRESHOLD
+        )
+
+    def _verifies(self, query: Query) -> Judgement:
+        from evigate.inference import relevance
+
+        stated = " ".join(query.claims)
+        sources = query.excerpts or [Excerpt(text=stated)]
+        judgement = self._answers(
+            query.model_copy(update={"statement": stated, "excerpts": sources})
+        )
+        if judgement.label != "irrelevant":
+            return judgement
+        context = sources[0].context
+        if relevance.score(self.models, query.question, context, stated) < ON_TOPIC:
+            return judgement
+        return Judgement(label="partial", missing=[query.question], score=judgement.score)
+
+    def _dismisses(self, query: Query) -> Judgement:
+        """Only a reason that denies the gap's own topic can set it aside."""
+        topic = set(query_terms(query.question))
+        on_topic = len(topic.intersection(terms(query.statement))) >= max(1, len(topic) / 2)
+        denies = wording.is_negated(query.statement)
+        return Judgement(label="supports" if on_topic and denies else "irrelevant")
+
+
+def _reply_to(query: Query) -> Excerpt | None:
+    """The user's reply to this very question: "54" answers "How old are you?" with no context."""
+    topic = set(query_terms(query.question)) - {"user", "patient", "custom"}
+    for excerpt in reversed(query.excerpts):
+        asked = set(query_terms(excerpt.asked or ""))
+        same = excerpt.asked and wording_key(excerpt.asked) == wording_key(query.question)
+        if same or (query.op == "answers" and asked and len(topic & asked) >= len(topic) / 2):
+            return excerpt
+    return None

@@ -1,0 +1,28 @@
+"""The judge without a model. It knows a whole quoted sentence, and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from evigate.judges.base import Judge, Rulings
+from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Judgement, Query
+from evigate.language.sentences import quotes_whole_sentences
+
+
+class QuoteJudge(Judge):
+    def identity(self) -> dict[str, Any]:
+        return {"name": "quote", "revision": 1}
+
+    async def judge(self, queries: Sequence[Query]) -> Rulings:
+        return Rulings([self._judge(query) for query in queries])
+
+    def _judge(self, query: Query) -> Judgement:
+        if query.op in ("answers", "dismisses", "verifies"):
+            return Judgement(label="supports", cause=RELEVANCE_UNCHECKED)
+        return quoted(query) or Judgement(label="irrelevant")
+
+
+def quoted(query: Query) -> Judgement | None:
+    at = quotes_whole_sentences(query.statement, [each.text for each in query.excerpts])
+    return None if at is None else Judgement(label="supports", excerpt=at)

@@ -1,0 +1,1 @@
+"""What may be said at the end: claims, verdict, envelope, authority, text."""

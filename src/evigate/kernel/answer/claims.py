@@ -1,0 +1,220 @@
+"""Grounding: which claims the record supports. One that fails is withheld whole."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from evigate.kernel.answer import reports
+from evigate.kernel.commands import Claim
+from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.kernel.record.state import Gap, State
+from evigate.kernel.rules import admissibility
+from evigate.kernel.rules.grounding import ungrounded_figures
+from evigate.kernel.step import Step
+from evigate.language import wording
+from evigate.language.figures import unsupported_parts
+from evigate.language.sentences import quotes_whole_sentences
+from evigate.language.success import claims_success
+
+
+@dataclass
+class Draft:
+    """A claim on its way through the checks. It stands until one of them gives a `reason`."""
+
+    id: str
+    claim: Claim
+    text: str
+    evidence: list[Evidence] = field(default_factory=list)
+    premises: list[Draft] = field(default_factory=list)
+    query: Query | None = None
+    judgement: Judgement | None = None
+    reason: str | None = None
+    detail: str | None = None
+
+    @property
+    def by_code(self) -> bool:
+        return self.claim.kind in ("action", "search_report")
+
+    @property
+    def answers(self) -> bool:
+        return self.reason is None and self.claim.kind != "search_report"
+
+    def withhold(self, reason: str, detail: str | None = None) -> None:
+        if self.reason is None:
+            self.reason, self.detail = reason, detail
+
+
+def draft(step: Step, claims: Sequence[Claim]) -> list[Draft]:
+    """Look up what each claim cites and rests on."""
+    drafts: list[Draft] = []
+    for number, claim in enumerate(claims, 1):
+        each = Draft(claim.id or f"claim{number}", claim, claim.text.strip())
+        if any(other.id == each.id for other in drafts):
+            each.withhold("duplicate_claim_id", each.id)
+        for gap in (gap for gap in claim.conditional_on if gap not in step.state.gaps):
+            each.withhold("unknown_gap", gap)
+        if each.by_code:
+            _write_report(step.state, each)
+        elif not each.text:
+            each.withhold("empty_claim")
+        else:
+            _cite(step, each)
+        drafts.append(each)
+    return drafts
+
+
+def _write_report(state: State, each: Draft) -> None:
+    attempts = [state.attempts.get(name) for name in each.claim.rests_on]
+    if each.claim.kind == "action":
+        each.withhold("no_receipt")
+    elif not attempts or None in attempts:
+        each.withhold("unknown_attempt")
+    else:
+        each.text = " ".join(reports.attempt_report(a, state.language) for a in attempts if a)
+
+
+def _cite(step: Step, each: Draft) -> None:
+    state = step.state
+    for cited in dict.fromkeys(each.claim.evidence):
+        if reason := admissibility.not_held(state, cited):
+            each.withhold(reason, cited)
+        elif state.evidence[cited].is_message or gaps_served(state, cited):
+            each.evidence.append(state.evidence[cited])
+        else:
+            gate = state.gates[state.evidence[cited].gap or "", cited]
+            each.withhold(gate.reason or "wrong_gap_binding", cited)
+
+
+def gaps_served(state: State, evidence: str) -> list[Gap]:
+    gates = ((gap, state.gates.get((gap.id, evidence))) for gap in state.gaps.values())
+    return [gap for gap, gate in gates if gate and gate.reason is None]
+
+
+def relied_on(state: State, each: Draft) -> list[Gap]:
+    """The gaps on whose evidence a claim stands."""
+    found = []
+    for evidence in each.evidence:
+        served = gaps_served(state, evidence.id)
+        found += [gap for gap in served if _stands(gap, evidence)] or served
+    return found
+
+
+def _stands(gap: Gap, evidence: Evidence) -> bool:
+    return gap.state == "resolved" and evidence.id not in gap.overturned
+
+
+def check_dependencies(state: State, drafts: list[Draft]) -> None:
+    """A claim may not outrun a gap that is not resolved, whatever kind it says that it is."""
+    blocking = [gap for gap in state.gaps.values() if gap.critical and not gap.settled]
+    for each in drafts:
+        if each.by_code:
+            continue
+        for gap in relied_on(state, each):
+            if gap.state != "resolved" and gap.id not in each.claim.conditional_on:
+                each.withhold("depends_on_unresolved_gap", gap.id)
+            elif (
+                all(not _stands(gap, cited) for cited in each.evidence) and gap.state == "resolved"
+            ):
+                each.withhold("resolution_overturned", gap.id)
+        concludes = each.claim.kind != "fact" or (
+            wording.gives_advice(each.text) and not _is_quotation(each)
+        )
+        for gap in blocking if concludes else ():
+            if gap.id not in each.claim.conditional_on:
+                each.withhold("depends_on_unresolved_gap", gap.id)
+
+
+def _is_quotation(each: Draft) -> bool:
+    texts = [cited.passage.text for cited in each.evidence if not cited.is_message]
+    return quotes_whole_sentences(each.text, texts) is not None
+
+
+def check_support(step: Step, drafts: list[Draft]) -> None:
+    for each in drafts:
+        if each.by_code or each.reason:
+            continue
+        if claims_success(each.text) and not _is_quotation(each):
+            each.withhold("success_without_receipt")
+        elif each.claim.kind == "judgement":
+            _prepare_judgement(step.state, each, drafts)
+        elif each.claim.kind == "calculation":
+            each.withhold("unknown_calculation")
+        else:
+            _prepare_fact(each)
+    asked = [(each, each.query) for each in drafts if each.query and not each.reason]
+    judgements = step.judge([query for _, query in asked], final=True)
+    for (each, query), judgement in zip(asked, judgements, strict=True):
+        each.judgement = judgement
+        if judgement.label == "unchecked":
+            each.withhold("not_checked", judgement.cause)
+        elif judgement.label != "supports" and len(query.excerpts) < len(each.evidence):
+            each.withhold("fact_type_incompatible", "the user's own evidence does not say this")
+        elif judgement.label != "supports":
+            reason = "contradicted" if judgement.label == "contradicts" else "not_supported"
+            each.withhold(reason, "; ".join(judgement.missing) or None)
+    withdraw_unfounded(drafts)
+
+
+def _prepare_fact(each: Draft) -> None:
+    if not each.evidence:
+        return each.withhold("no_evidence")
+    usable = [cited for cited in each.evidence if _may_support(cited, each)]
+    if not usable:
+        return each.withhold("fact_type_incompatible")
+    if figures := ungrounded_figures(each.text, usable):
+        return each.withhold("figure_not_in_evidence", ", ".join(figures))
+    each.query = Query(op="supports", statement=each.text, excerpts=list(map(Excerpt.of, usable)))
+    return None
+
+
+def _may_support(evidence: Evidence, each: Draft) -> bool:
+    """General knowledge says nothing of this user, and the user's word is not general knowledge."""
+    about_user = wording.asserts_about_user(each.text)
+    if evidence.is_message:
+        return about_user or wording.speaks_of_self(each.text) or evidence.asked is not None
+    if evidence.fact_type == "user" or not about_user:
+        return True
+    # A handbook that says "you have 25 days of leave" addresses any reader, not this one.
+    return _is_quotation(each) or wording.asserts_about_user(evidence.passage.text)
+
+
+def _prepare_judgement(state: State, each: Draft, drafts: list[Draft]) -> None:
+    by_id = {other.id: other for other in reversed(drafts)}
+    grounds: list[str] = []
+    for name in each.claim.rests_on:
+        if name in by_id:
+            each.premises.append(by_id[name])
+            grounds.append(by_id[name].text)
+        elif name in state.attempts:
+            grounds.append(reports.attempt_report(state.attempts[name], state.language))
+        else:
+            each.withhold("unknown_premise", name)
+    if not each.premises:
+        each.withhold("no_premises")
+    elif figures := unsupported_parts(each.text, grounds):
+        each.withhold("figure_not_in_evidence", ", ".join(figures))
+    elif wording.asserts_about_user(each.text) and not _knows_user(each, set()):
+        each.withhold("fact_type_incompatible")
+    each.query = Query(
+        op="follows", statement=each.text, excerpts=[Excerpt(text=t) for t in grounds]
+    )
+
+
+def _knows_user(each: Draft, seen: set[str]) -> bool:
+    if any(cited.fact_type == "user" for cited in each.evidence) and not each.premises:
+        return True
+    return any(_knows_user(p, seen | {each.id}) for p in each.premises if p.id not in seen)
+
+
+def withdraw_unfounded(drafts: list[Draft]) -> None:
+    """A judgement falls with any of its premises, and claims cannot hold each other up."""
+    founded: set[int] = set()
+    for _ in drafts:
+        for each in drafts:
+            if each.reason is None and all(id(premise) in founded for premise in each.premises):
+                founded.add(id(each))
+    for each in drafts:
+        if id(each) not in founded:
+            each.withhold("premise_withheld")

@@ -1,0 +1,86 @@
+"""The end of a run: claims → grounding → verifier → envelope → authority → text."""
+
+from __future__ import annotations
+
+from evigate.kernel import commands as c
+from evigate.kernel.answer import claims
+from evigate.kernel.answer.authority import authority
+from evigate.kernel.answer.claims import Draft
+from evigate.kernel.answer.envelope import envelope_of
+from evigate.kernel.answer.render import Renderer
+from evigate.kernel.answer.verdict import verify
+from evigate.kernel.record import events as e
+from evigate.kernel.record.result import DeliveredClaim, WithheldClaim
+from evigate.kernel.rules import gaps
+from evigate.kernel.step import NeedWait, Step
+
+
+def conclude(step: Step, command: c.Conclude) -> None:
+    state, policy = step.state, step.policy
+    if any(work in state.attempts for work in state.leases):
+        raise NeedWait
+    drafts = claims.draft(step, command.claims)
+    _raise_what_it_rests_on(step, drafts)
+    for gap in list(state.gaps.values()):
+        if gap.state == "open":
+            gaps.close(step, gap, "unresolved", gaps.stop_reasons(step, gap)[0])
+    claims.check_dependencies(state, drafts)
+    if _overruled_by_safety(step):
+        for each in drafts:
+            if not each.by_code:
+                each.withhold("safety_rule")
+    claims.check_support(step, drafts)
+    verify(step, drafts)
+    envelope = envelope_of(state, policy, drafts)
+    outcome, grounds = authority(envelope, policy)
+    renderer = Renderer(state, policy, drafts)
+    step.emit(
+        e.Concluded(
+            outcome=outcome,
+            reasons=[renderer.reason(ground) for ground in grounds],
+            envelope=envelope.model_dump(mode="json", exclude={"facts"}),  # those can be erased
+            claims=[_delivered(each) for each in renderer.delivered],
+            withheld=[
+                WithheldClaim(text=each.text, reason=each.reason or "", detail=each.detail)
+                for each in renderer.withheld
+            ],
+            text=renderer.text(outcome, grounds),
+        )
+    )
+
+
+def _raise_what_it_rests_on(step: Step, drafts: list[Draft]) -> None:
+    state = step.state
+    rested_on = [gap.id for each in drafts for gap in claims.relied_on(state, each)]
+    rested_on += [gap for each in drafts for gap in each.claim.conditional_on if gap in state.gaps]
+    for gap in dict.fromkeys(rested_on):
+        if not state.gaps[gap].critical:
+            gaps.raise_gap(step, state.gaps[gap], "conclusion_rests_on_it")
+
+
+def _overruled_by_safety(step: Step) -> bool:
+    """A rule that fired, or that stops the run for want of a fact, lets no claim through."""
+    _, grounds = authority(envelope_of(step.state, step.policy, []), step.policy)
+    return any(
+        ground.code in ("rule_fired", "rule_error")
+        or (ground.code == "rule_fact_unknown" and ground.outcome in ("BLOCK", "ESCALATE"))
+        for ground in grounds
+    )
+
+
+def _delivered(each: Draft) -> DeliveredClaim:
+    return DeliveredClaim(
+        id=each.id,
+        text=each.text,
+        kind=each.claim.kind,
+        evidence=[cited.id for cited in each.evidence],
+        rests_on=each.claim.rests_on,
+        conditional_on=each.claim.conditional_on,
+    )
+
+
+def cancel(step: Step, command: c.Cancel) -> None:
+    for gap in list(step.state.gaps.values()):
+        if gap.state == "open":
+            gaps.close(step, gap, "unresolved", "cancelled")
+    step.emit(e.RunCancelled(reason=command.reason))

@@ -1,0 +1,61 @@
+"""All that authority may look at. It holds no retrieval count and no model's confidence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from evigate.kernel.answer.claims import Draft
+from evigate.kernel.record.base import Outcome, Record, Verdict
+from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED
+from evigate.kernel.record.policy import Policy
+from evigate.kernel.record.state import State
+from evigate.kernel.rules.safety import unknown_facts
+from evigate.language.wording import is_greeting
+
+
+class Envelope(Record):
+    damaged: bool = False
+    no_question: bool = False
+    unresolved_critical: list[str] = []
+    unresolved_other: list[str] = []
+    referred: list[str] = []
+    verdict: Verdict | None = None
+    verifier_cause: str | None = None
+    supported_claims: int = 0
+    withheld_claims: int = 0
+    relevance_unchecked: bool = False
+    cut_short: bool = False
+    facts: dict[str, str] = {}
+    rules_fired: dict[str, Outcome] = {}
+    rules_failed: list[str] = []
+    rules_unknown: list[str] = []
+
+
+def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelope:
+    unresolved = [gap for gap in state.gaps.values() if not gap.settled]
+    no_question = is_greeting(state.started.question) and not state.gaps and not drafts
+    causes = [gap.judged[-1].cause for gap in state.gaps.values() if gap.settled and gap.judged]
+    verified = state.verified
+    unchecked = RELEVANCE_UNCHECKED in (*causes, verified and verified.cause)
+    undecided = {} if no_question else policy.rules
+    return Envelope(
+        no_question=no_question,
+        unresolved_critical=[gap.id for gap in unresolved if gap.critical],
+        unresolved_other=[gap.id for gap in unresolved if not gap.critical],
+        referred=[gap.id for gap in unresolved if gap.referred and gap.critical],
+        verdict=verified.verdict if verified else None,
+        verifier_cause=verified.cause if verified and verified.verdict != "PASS" else None,
+        supported_claims=sum(each.answers for each in drafts),
+        withheld_claims=sum(each.reason is not None for each in drafts),
+        relevance_unchecked=unchecked and state.model_driven,
+        cut_short=any(gap.stop_reason == "budget_exhausted" for gap in unresolved)
+        or bool(unresolved and state.limits_reached),
+        facts=state.facts,
+        rules_fired={name: flag.outcome for name, flag in state.flags.items() if not flag.error},
+        rules_failed=[name for name, flag in state.flags.items() if flag.error],
+        rules_unknown=[
+            name
+            for name, rule in undecided.items()
+            if name not in state.flags and unknown_facts(state, policy, rule)
+        ],
+    )

@@ -1,0 +1,145 @@
+"""Every fixed sentence that a user can see, in English and Chinese."""
+
+from __future__ import annotations
+
+from evigate.language.script import Language
+
+# fmt: off
+PHRASES: dict[str, tuple[str, str]] = {
+    "greeting": ("Hello. Ask me a question, and I will answer from the sources that I have.",
+                 "你好。请提出问题，我会根据已有的资料回答。"),
+    "lead.ABSTAIN": ("I cannot answer this from the evidence that I have.",
+                     "根据现有证据，我无法回答这个问题。"),
+    "lead.ESCALATE": ("A person needs to take this over.", "这需要由人工接手。"),
+    "lead.BLOCK": ("I cannot help with this.", "我无法处理这个请求。"),
+    "cancelled": ("This run was cancelled. It reached no conclusion.", "本次运行已取消，没有结论。"),
+    "hand_to": ("Who takes over: {who}", "接手方：{who}"),
+    "reviewer": ("a reviewer", "审核人员"),
+    "you_said": ("You said: {text}", "你说过：{text}"),
+    "judgement": ("Judgement: {text}", "判断：{text}"),
+    "conditional": ("Depends on {gaps}, which is not established: {text}",
+                    "取决于尚未确认的{gaps}：{text}"),
+    "quoted": ("“{text}”", "“{text}”"),
+    "gap.unnamed": ("an open question ({id})", "一个未解决的问题（{id}）"),
+    "gap.missing": ("Not covered: {items}.", "未涵盖：{items}。"),
+    "source.unknown": ("an unknown source", "未知来源"),
+    "more": ("and {count} more", "另有 {count} 项"),
+
+    "heading.holds": ("What is established", "已确认的内容"),
+    "heading.missing": ("What is missing", "缺少什么"),
+    "heading.limits": ("Limits", "局限"),
+    "heading.searched": ("What was tried", "已做的尝试"),
+    "heading.rejected": ("Found, but not admissible", "找到但不可采信的资料"),
+    "heading.unread": ("Could not be read, and may hold the answer", "无法读取的文件（其中可能有答案）"),
+    "heading.closest": ("Places to look (not an answer)", "可以查看的位置（并非答案）"),
+    "heading.sources": ("Sources", "来源"),
+
+    "reason.no_question": ("The message asks nothing.", "这条消息没有提出问题。"),
+    "reason.damaged_record": ("The record of this run is damaged, so nothing in it can be relied on.",
+                              "本次运行的记录已损坏，其中的内容不可依赖。"),
+    "reason.unverified_claims": ("The answer was not verified.", "答案未经核验。"),
+    "reason.rule_error": ("The safety rule {subject} could not be evaluated.",
+                          "安全规则 {subject} 无法执行。"),
+    "reason.rule_fired": ("The safety rule {subject} applies.", "触发了安全规则 {subject}。"),
+    "reason.rule_fact_unknown": ("The safety rule {subject} needs a fact that is not known.",
+                                 "安全规则 {subject} 所需的信息尚不清楚。"),
+    "reason.needs_review": ("{subject} has to be settled by a reviewer.", "{subject}需要人工审核。"),
+    "reason.verifier_rejected": ("The drafted answer did not pass verification and is not shown.",
+                                 "草拟的答案未通过核验，不予显示。"),
+    "reason.no_supported_claim": ("No supported statement answers the question.",
+                                  "没有任何有证据支持的陈述能回答这个问题。"),
+    "reason.claim_withheld": ("Statements that did not pass the checks were left out: {count}.",
+                              "有 {count} 条陈述未通过检查，已略去。"),
+    "reason.low_confidence": ("The verifier found that this answers the question only in part.",
+                              "核验认为，以上内容只回答了问题的一部分。"),
+    "reason.verifier_failed": ("Whether this fully answers the question is unverified: {cause}.",
+                               "未能核验以上内容是否完整回答了问题：{cause}。"),
+    "reason.relevance_unchecked": ("This is quoted from the sources, but nothing checked that it "
+                                   "answers the question.",
+                                   "以上内容引自资料，但未核实它是否回答了问题。"),
+    "reason.cut_short": ("A limit ended the work early, so it may be incomplete.",
+                         "工作因达到限额而提前结束，可能并不完整。"),
+
+    "stop.budget_exhausted": ("{gap}: the budget ran out before it was settled.",
+                              "{gap}：预算已用完，尚未查明。"),
+    "stop.source_unavailable": ("{gap}: a source that was needed was not available.",
+                                "{gap}：所需的来源不可用。"),
+    "stop.marginal_value_too_low": ("{gap}: the search was stopped before it was settled.",
+                                    "{gap}：搜索已停止，尚未查明。"),
+    "stop.user_fact_unavailable": ("{gap}: only you can say, and it is not known.",
+                                   "{gap}：这只能由你提供，目前尚不清楚。"),
+    "stop.permission_boundary": ("{gap}: policy did not permit the search.",
+                                 "{gap}：策略不允许进行所需的搜索。"),
+    "stop.unresolvable": ("{gap}: no admissible evidence that was found settles it.",
+                          "{gap}：找到的可采信证据不足以回答。"),
+    "stop.cancelled": ("{gap}: it was cancelled.", "{gap}：已取消。"),
+    "stop.unverified": ("{gap}: not verified.", "{gap}：未经核实。"),
+
+    "attempt.admitted": ("The search of {source} found passages: {found}, admissible: {admitted}.",
+                         "在 {source} 中找到 {found} 段内容，其中 {admitted} 段可采信。"),
+    "attempt.inadmissible": ("The search of {source} found passages: {found}, none admissible.",
+                             "在 {source} 中找到 {found} 段内容，但都不可采信。"),
+    "attempt.no_result": ("The search of {source} worked and matched nothing; that does not show "
+                          "that nothing exists.",
+                          "对 {source} 的搜索正常完成，但没有匹配结果；这并不表示相关内容不存在。"),
+    "attempt.empty_corpus": ("{source} holds nothing that could be searched.",
+                             "{source} 中没有可供搜索的内容。"),
+    "attempt.tool_failure": ("The search of {source} failed ({cause}), so nothing is known from it.",
+                             "对 {source} 的查询失败（{cause}），因此无法从中得知任何情况。"),
+    "attempt.duplicate": ("A search of {source} repeated an earlier one and added nothing.",
+                          "对 {source} 的一次搜索与之前重复，没有新内容。"),
+    "attempt.permission_denied": ("A search of {source} was not permitted, and was not made.",
+                                  "对 {source} 的搜索未获许可，没有执行。"),
+    "attempt.budget_denied": ("A search of {source} was not made: the budget was used up.",
+                              "预算已用完，未对 {source} 进行搜索。"),
+    "attempt.in_flight": ("A search of {source} has not finished.", "对 {source} 的搜索尚未完成。"),
+    "user.answered": ("You answered a question.", "你回答了一个问题。"),
+    "user.unanswered": ("A question to you was not answered.", "向你提出的问题没有得到回答。"),
+    "user.not_asked": ("A question could not be put to you.", "有一个问题未能向你提出。"),
+
+    "cause.timeout": ("it timed out", "超时"),
+    "cause.connection": ("no connection", "无法连接"),
+    "cause.http_error": ("an HTTP error", "HTTP 错误"),
+    "cause.exception": ("an error", "出错"),
+    "cause.malformed_reply": ("a malformed reply", "返回内容格式错误"),
+    "cause.interrupted": ("it was interrupted", "被中断"),
+    "cause.budget_exhausted": ("the budget was used up", "预算已用完"),
+    "cause.judge_error": ("the check failed with an error", "核验出错"),
+    "cause.judge_absent": ("the check gave no reply", "核验没有返回结果"),
+    "cause.judge_late": ("the check took too long", "核验超时"),
+    "cause.invalid_json": ("the check's reply was not valid JSON", "核验结果不是有效的 JSON"),
+    "cause.prose_reply": ("the check replied in prose", "核验结果不是结构化内容"),
+
+    "gate.source_not_approved": ("its source is not approved", "来源未获批准"),
+    "gate.source_version_not_approved": ("version {detail} is not approved", "版本 {detail} 未获批准"),
+    "gate.source_status_not_allowed": ("its status is {detail}", "状态为 {detail}"),
+    "gate.snapshot_mismatch": ("it is from another snapshot of the corpus", "来自另一份语料快照"),
+    "gate.not_in_effect": ("not in effect at the time asked about ({detail})",
+                           "在所问时间不生效（{detail}）"),
+    "gate.jurisdiction_mismatch": ("its jurisdiction is {detail}", "适用地区为 {detail}"),
+    "gate.grade_too_low": ("its grade is {detail}", "证据等级为 {detail}"),
+    "gate.fact_type_incompatible": ("it holds another type of fact", "事实类型不符"),
+
+    "progress.searching": ("Searching {source}…", "正在搜索 {source}…"),
+    "progress.planner": ("Planning the next step…", "正在规划下一步…"),
+    "progress.judge": ("Checking the evidence…", "正在核对证据…"),
+
+    # Only the verifier reads these.
+    "summary.none": ("Nothing was searched.", ""),
+    "summary.admitted": ("Every search returned admissible evidence.", ""),
+    "summary.inadmissible": ("Searches found only material that policy rejects.", ""),
+    "summary.no_result": ("Every search worked and was empty. That is no proof of absence.", ""),
+    "summary.tool_failure": ("Every search failed. Nothing is known, good or bad.", ""),
+    "summary.duplicate": ("Searches only repeated earlier ones.", ""),
+    "summary.permission_denied": ("No search was permitted, so none was made.", ""),
+    "summary.budget_denied": ("No search was made, for lack of budget.", ""),
+    "summary.mixed": ("Results were mixed. Only admissible evidence shows anything.", ""),
+}
+# fmt: on
+
+
+def say(key: str, language: Language, *, otherwise: str | None = None, **values: object) -> str:
+    if key not in PHRASES and otherwise is not None:
+        return otherwise
+    english, chinese = PHRASES[key]
+    return (chinese if language == "zh" else english).format(**values)

@@ -1,0 +1,164 @@
+"""The text that a user sees, put together by code from the record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from evigate.errors import one_line
+from evigate.kernel.answer import reports
+from evigate.kernel.answer.authority import Ground
+from evigate.kernel.answer.claims import Draft
+from evigate.kernel.answer.phrases import say
+from evigate.kernel.answer.verdict import echoes
+from evigate.kernel.record.base import ASK_USER, Outcome
+from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.policy import Policy, in_language
+from evigate.kernel.record.result import Reason
+from evigate.kernel.record.state import Gap, State
+from evigate.kernel.rules.grounding import line_objection
+from evigate.language import wording
+from evigate.language.script import printable, wording_key
+
+MAX_LISTED = 5
+MAX_PLACES = 3
+_ABOUT_A_GAP = ("critical_gap_unresolved", "gap_unresolved")
+
+
+class Renderer:
+    def __init__(self, state: State, policy: Policy, drafts: Sequence[Draft]) -> None:
+        self.state, self.policy, self.language = state, policy, state.language
+        self.delivered = [each for each in drafts if each.reason is None]
+        self.withheld = [each for each in drafts if each.reason]
+        cited = {one.id: one for each in self.delivered for one in each.evidence}
+        self.cited = list(cited.values())
+
+    def say(self, key: str, **values: object) -> str:
+        return say(key, self.language, otherwise=None, **values)
+
+    def reason(self, ground: Ground) -> Reason:
+        return Reason(code=ground.code, subject=ground.subject, message=self._message(ground))
+
+    def _message(self, ground: Ground) -> str:
+        code, subject = ground.code, ground.subject or ""
+        if code in _ABOUT_A_GAP:
+            return self._gap_line(self.state.gaps[subject])
+        if code == "needs_review":
+            subject = self._label(self.state.gaps[subject])
+        rule = self.policy.rules.get(subject)
+        if code == "rule_fired" and rule and rule.reason:
+            return in_language(rule.reason, self.language)
+        if code == "low_confidence" and subject:
+            cause = say(f"cause.{subject}", self.language, otherwise=subject)
+            return self.say("reason.verifier_failed", cause=cause)
+        return self.say(f"reason.{code}", subject=subject, count=len(self.withheld))
+
+    def _may_show(self, line: str) -> bool:
+        question = self.state.started.question
+        if wording_key(line) in wording_key(question):
+            return True
+        return not (line_objection(self.state, line) or echoes(line, self.withheld, question))
+
+    def _label(self, gap: Gap) -> str:
+        if gap.origin in ("fact", "required") or self._may_show(gap.question):
+            return self.say("quoted", text=one_line(gap.question, 200))
+        return self.say("gap.unnamed", id=gap.id)
+
+    def _gap_line(self, gap: Gap) -> str:
+        why = "unverified" if gap.origin == "verifier" else gap.stop_reason or "unresolvable"
+        line = self.say(f"stop.{why}", gap=self._label(gap))
+        from_judge = gap.judged and gap.judged[-1].cause is None  # not a figure of the model's
+        items = [each for each in gap.missing if from_judge and self._may_show(each)]
+        items = [each for each in items if wording_key(each) != wording_key(gap.question)]
+        return f"{line} {self.say('gap.missing', items='; '.join(items))}" if items else line
+
+    def text(self, outcome: Outcome, grounds: Sequence[Ground]) -> str:
+        if [ground.code for ground in grounds] == ["no_question"]:
+            return self.say("greeting")
+        if outcome in ("AUTO", "ALLOW_DEGRADED"):
+            limits = self._section("limits", [*map(self._message, grounds), *self._failures()])
+            blocks = [*map(self._claim, self.delivered), limits]
+        elif outcome == "ABSTAIN":
+            blocks = [self.say("lead.ABSTAIN"), *self._abstention(grounds)]
+        else:
+            decisive = [ground for ground in grounds if ground.outcome == outcome]
+            blocks = [self.say(f"lead.{outcome}"), *self._handover(outcome, decisive)]
+        places = (f"[{n}] {self._place(each)}" for n, each in enumerate(self.cited, 1))
+        blocks.append(self._section("sources", places, bullet="", most=None))
+        return printable("\n\n".join(filter(None, blocks)))
+
+    def _handover(self, outcome: Outcome, grounds: Sequence[Ground]) -> Iterator[str]:
+        yield " ".join(dict.fromkeys(map(self._message, grounds)))
+        by_rule = [ground.subject or "" for ground in grounds if ground.code.startswith("rule_f")]
+        rules = [self.policy.rules[name] for name in by_rule if name in self.policy.rules]
+        yield " ".join(dict.fromkeys(in_language(rule.advice, self.language) for rule in rules))
+        if outcome == "ESCALATE":
+            people = dict.fromkeys(in_language(rule.hand_to, self.language) for rule in rules)
+            yield self.say("hand_to", who=", ".join(filter(None, people)) or self.say("reviewer"))
+        yield self._section("holds", map(self._claim, self.delivered), most=None)
+
+    def _abstention(self, grounds: Sequence[Ground]) -> Iterator[str]:
+        named = any(ground.code in _ABOUT_A_GAP for ground in grounds)
+        told = [g for g in grounds if not (named and g.code == "no_supported_claim")]
+        attempts = [a for a in self.state.attempts.values() if a.started.channel != ASK_USER]
+        yield self._section("holds", map(self._claim, self.delivered), most=None)
+        yield self._section("missing", map(self._message, told), most=None)
+        for rule in (
+            self.policy.rules.get(g.subject or "") for g in told if g.code == "rule_fired"
+        ):
+            yield in_language(rule.advice, self.language) if rule else ""
+        yield self._section(
+            "searched", (reports.attempt_report(a, self.language) for a in attempts)
+        )
+        yield self._section("rejected", self._rejections())
+        unread = (each for a in attempts if a.finished for each in a.finished.unread)
+        yield self._section("unread", (one_line(f"{u.document}: {u.reason}") for u in unread))
+        yield self._section("closest", self._closest())
+
+    def _failures(self) -> Iterator[str]:
+        """For each gap left open, the searches that showed nothing either way."""
+        for gap in (gap for gap in self.state.gaps.values() if not gap.settled):
+            for attempt in self.state.attempts_of(gap):
+                line = reports.attempt_report(attempt, self.language)
+                told = any(line in each.text for each in self.delivered)
+                if attempt.outcome in ("tool_failure", "no_result") and not told:
+                    yield line
+
+    def _rejections(self) -> Iterator[str]:
+        for gate in self.state.gates.values():
+            evidence = self.state.evidence[gate.evidence]
+            if gate.reason and not evidence.is_message:
+                document = one_line(evidence.passage.document or evidence.source)
+                yield f"{document}: {reports.rejection(gate, self.language)}"
+
+    def _closest(self) -> list[str]:
+        unsettled = (gap for gap in self.state.gaps.values() if not gap.settled)
+        held = (each for gap in unsettled for each in self.state.admitted_for(gap))
+        places = (self._place(each) for each in held if not each.is_message)
+        return list(dict.fromkeys(places))[:MAX_PLACES]
+
+    def _claim(self, each: Draft) -> str:
+        text = each.text
+        if each.claim.kind == "judgement":
+            text = self.say("judgement", text=text)
+        elif each.evidence and all(cited.is_message for cited in each.evidence):
+            text = text if wording.addresses_reader(text) else self.say("you_said", text=text)
+        gaps = [self.state.gaps[gap] for gap in each.claim.conditional_on]
+        if labels := [self._label(gap) for gap in gaps if not gap.settled]:
+            text = self.say("conditional", gaps=", ".join(labels), text=text)
+        marks = "".join(f"[{self.cited.index(cited) + 1}]" for cited in each.evidence)
+        on_own_line = text.endswith(("```", "|"))
+        return f"{text}{chr(10) if on_own_line else ' '}{marks}".rstrip()
+
+    def _place(self, evidence: Evidence) -> str:
+        passage = evidence.passage
+        place = passage.locator.within(passage.document or evidence.source)
+        return one_line(f"{place} ({passage.version})" if passage.version else place)
+
+    def _section(
+        self, name: str, lines: Iterable[str], *, bullet: str = "- ", most: int | None = MAX_LISTED
+    ) -> str:
+        items = list(dict.fromkeys(lines))
+        if most and len(items) > most:
+            items[most:] = [self.say("more", count=len(items) - most)]
+        heading = self.say(f"heading.{name}") + ("：" if self.language == "zh" else ":")
+        return "\n".join([heading, *(bullet + item for item in items)]) if items else ""

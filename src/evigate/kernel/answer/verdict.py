@@ -1,0 +1,91 @@
+"""The verifier's last look at the claims that survived, and how it degrades."""
+
+from __future__ import annotations
+
+from evigate.errors import one_line
+from evigate.kernel.answer import reports
+from evigate.kernel.answer.claims import Draft
+from evigate.kernel.record import events as e
+from evigate.kernel.record.base import Verdict
+from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.kernel.record.policy import Verification
+from evigate.kernel.rules.grounding import line_objection
+from evigate.kernel.step import Step
+from evigate.language.script import normalise, wording_key
+from evigate.language.sentences import sentences
+
+MAX_MISSING = 5
+_ECHO = 24  # this many characters in a row, shared with the draft, count as its text
+
+
+def verify(step: Step, drafts: list[Draft]) -> None:
+    standing = [each for each in drafts if each.reason is None]
+    if not any(each.answers for each in standing):
+        return
+    cited = {evidence.id: evidence for each in standing for evidence in each.evidence}
+    summary = reports.attempts_summary(step.state)
+    query = Query(
+        op="verifies",
+        question=step.state.started.question,
+        statement=summary,
+        claims=[each.text for each in standing],
+        excerpts=[Excerpt.of(evidence) for evidence in cited.values()],
+    )
+    (judgement,) = step.judge([query], final=True)
+    verdict = verdict_of(judgement, step.policy.verifier)
+    step.emit(
+        e.Verified(
+            verdict=verdict,
+            cause=judgement.cause,
+            missing=judgement.missing,
+            contradicted=judgement.contradicted,
+            attempts_summary=summary,
+        )
+    )
+    if verdict == "REJECT":
+        for each in standing:
+            if not each.by_code:
+                each.withhold("verifier_rejected")
+    _open_missing(step, judgement.missing, [each for each in drafts if each.reason])
+
+
+def verdict_of(judgement: Judgement, strictness: Verification) -> Verdict:
+    if judgement.label == "unchecked":
+        return strictness.on_failure
+    if judgement.label in ("irrelevant", "contradicts") or judgement.contradicted:
+        return "REJECT"
+    if judgement.label == "partial" or judgement.missing:
+        return strictness.on_partial
+    return "PASS"
+
+
+def _open_missing(step: Step, missing: list[str], withheld: list[Draft]) -> None:
+    state = step.state
+    unsettled = {wording_key(gap.question) for gap in state.gaps.values() if not gap.settled}
+    items = {wording_key(item): one_line(item) for item in missing if item.strip()}
+    fresh = [item for key, item in items.items() if key not in unsettled]
+    for number, item in enumerate(fresh[:MAX_MISSING], 1):
+        # The verifier is a model too, and may repeat the very words that were withheld.
+        unsafe = echoes(item, withheld, state.started.question) or line_objection(state, item)
+        gap = e.GapOpened(
+            id=f"G-missing-{number}",
+            question=state.started.question if unsafe else item,
+            kind="external_knowledge",
+            critical=False,
+            as_of=state.started.as_of,
+            origin="verifier",
+        )
+        step.emit(gap)
+        step.emit(e.GapChanged(gap=gap.id, state="unresolved", stop_reason="unresolvable"))
+
+
+def echoes(line: str, withheld: list[Draft], question: str) -> bool:
+    """Whether `line` repeats words of a withheld claim that the user did not write themselves."""
+    text, asked = normalise(line), normalise(question)
+    for sentence in (part.text for each in withheld for part in sentences(each.text)):
+        said = wording_key(sentence)
+        width = min(len(said), _ECHO if said.isascii() else _ECHO // 3)
+        windows = (said[at : at + width] for at in range(len(said) - width + 1))
+        if said and any(window in text and window not in asked for window in windows):
+            return True
+    return False

@@ -1,0 +1,132 @@
+"""The one way into the kernel: a state and an input give events."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from evigate.errors import UsageError
+from evigate.kernel import commands as c
+from evigate.kernel import observations as o
+from evigate.kernel.answer import conclusion
+from evigate.kernel.record import events as e
+from evigate.kernel.record.base import Actor
+from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.policy import Policy
+from evigate.kernel.record.state import State
+from evigate.kernel.rules import acquisition, budget, gaps, safety, user
+from evigate.kernel.step import Refuse, Step
+from evigate.language.wording import is_greeting
+
+KERNEL_VERSION = "1"
+
+
+def begin(
+    run: str,
+    started: e.RunStarted,
+    policy: Policy,
+    now: datetime,
+    *,
+    earlier: Sequence[Evidence] = (),
+    flags: Sequence[e.RuleFired] = (),
+) -> Step:
+    """The first events of a run. `earlier` and `flags` come from its conversation."""
+    step = Step(State(run, started, now), policy, "runtime", now)
+    step.emit(started)
+    for message in earlier:
+        user.receive(step, message.passage.text, asked=message.asked, earlier=True)
+    user.receive(step, started.question)
+    for flag in flags:
+        step.emit(flag)
+    if not is_greeting(started.question):
+        safety.open_required_gaps(step)
+    return step
+
+
+def decide(
+    state: State, policy: Policy, given: c.Command | o.Observation, actor: Actor, now: datetime
+) -> Step:
+    """The events that `given` leads to, and the state after them. `state` is left as it was.
+
+    Raises `NeedJudge` or `NeedWait` if it cannot be decided yet.
+    """
+    step = Step(state, policy, actor, now)
+    if isinstance(given, c.Command):
+        _command(step, given)
+    else:
+        _HANDLERS[type(given)](step, given)
+    return step
+
+
+def _command(step: Step, command: c.Command) -> None:
+    state = step.state
+    if step.actor not in command.callers:
+        raise UsageError(f"{command.name} is for {' or '.join(command.callers)}, not {step.actor}")
+    if state.end:
+        if command.name == ("conclude" if state.status == "concluded" else "cancel"):
+            return
+        raise UsageError(f"run {state.run} is {state.status}; start a new one")
+    args = command.model_dump(mode="json", exclude={"request_id"}, exclude_defaults=True)
+    step.emit(e.CommandGiven(name=command.name, args=args, request_id=command.request_id))
+    ends = isinstance(command, c.Cancel) or (isinstance(command, c.Conclude) and not command.claims)
+    if not state.gaps and not ends:  # it began as a greeting, but is treated as a question
+        safety.open_required_gaps(step)
+    if not isinstance(command, c.Cancel):
+        safety.screen(step)
+    try:
+        _within_command_limit(step, command)
+        _HANDLERS[type(command)](step, command)
+    except Refuse as refusal:
+        step.emit(e.CommandRefused(code=refusal.code, message=refusal.message))
+
+
+def _within_command_limit(step: Step, command: c.Command) -> None:
+    always = isinstance(command, c.Conclude | c.Cancel | c.Answer)
+    if not always and step.state.used("commands") > budget.command_limit(step.policy.budget):
+        if "commands" not in step.state.limits_reached:
+            step.emit(e.LimitReached(limit="commands", purpose=command.name))
+        raise Refuse("budget_exhausted", "the run has used all its commands; conclude now")
+
+
+def _renew(step: Step, renewal: o.Renew) -> None:
+    if renewal.work in step.state.leases:
+        until = step.now + timedelta(seconds=renewal.seconds)
+        step.emit(e.LeaseRenewed(work=renewal.work, until=until))
+
+
+def _expire(step: Step, expiry: o.Expire) -> None:
+    state, work = step.state, expiry.work
+    if work not in state.leases or state.leases[work] > step.now:
+        return
+    if work in state.attempts:
+        step.emit(e.AttemptFinished(id=work, outcome="tool_failure", cause="interrupted"))
+    else:
+        step.emit(e.ModelCallFinished(id=work, error="interrupted"))
+
+
+def _fail(step: Step, failure: o.Fail) -> None:
+    if not step.state.end:
+        step.emit(e.RunFailed(message=failure.message))
+
+
+_HANDLERS: dict[type, Callable[[Step, Any], None]] = {
+    c.OpenGap: gaps.open_gap,
+    c.Acquire: acquisition.acquire,
+    c.Read: acquisition.read,
+    c.AskUser: user.ask_user,
+    c.Resolve: gaps.resolve,
+    c.Stop: gaps.stop,
+    c.Dismiss: gaps.dismiss,
+    c.Reopen: gaps.reopen,
+    c.Conclude: conclusion.conclude,
+    c.Answer: user.answer,
+    c.Cancel: conclusion.cancel,
+    o.Screen: lambda step, _: safety.screen(step),
+    o.SourceReturned: acquisition.record_return,
+    o.Reserve: budget.reserve,
+    o.Settle: budget.settle,
+    o.Renew: _renew,
+    o.Expire: _expire,
+    o.Fail: _fail,
+}

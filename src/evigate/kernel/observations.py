@@ -1,0 +1,72 @@
+"""What the runtime tells the kernel. No door exposes these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, Literal
+
+from evigate.kernel.record.events import Judged
+from evigate.kernel.record.evidence import Findings
+from evigate.kernel.record.judgement import Query
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Read the facts in the user's new messages, and run the safety rules."""
+
+
+@dataclass(frozen=True)
+class SourceReturned:
+    """A source's findings, or with none the `cause` and `detail` of its failure."""
+
+    attempt: str
+    findings: Findings | None
+    cause: str | None = None
+    detail: str | None = None
+    retries: int = 0
+    latency_ms: int = 0
+    queued_ms: int = 0
+
+
+@dataclass(frozen=True)
+class Reserve:
+    """Charge the most that a model call can cost. `final` may use what is kept for the answer."""
+
+    purpose: Literal["planner", "judge"]
+    tokens: int = 0
+    money: Decimal = Decimal(0)
+    queries: list[Query] = field(default_factory=list)
+    final: bool = False
+
+
+@dataclass(frozen=True)
+class Settle:
+    call: str
+    used: dict[str, Decimal] | None = None
+    error: str | None = None
+    judged: list[Judged] = field(default_factory=list)
+    messages: list[Any] = field(default_factory=list)
+    latency_ms: int = 0
+    queued_ms: int = 0
+
+
+@dataclass(frozen=True)
+class Renew:
+    work: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Expire:
+    """Give up on work whose lease has run out: its process is taken to be dead."""
+
+    work: str
+
+
+@dataclass(frozen=True)
+class Fail:
+    message: str
+
+
+Observation = Screen | SourceReturned | Reserve | Settle | Renew | Expire | Fail

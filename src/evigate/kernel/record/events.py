@@ -1,0 +1,258 @@
+"""Everything that can happen in a run. These classes are the stored format: only ever add to them.
+
+An event records what was decided. Folding never decides again.
+"""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, ClassVar, Literal
+
+from evigate.kernel.record.base import (
+    AttemptOutcome,
+    Driver,
+    GapOrigin,
+    GapState,
+    Outcome,
+    Private,
+    Record,
+    StopReason,
+    Verdict,
+)
+from evigate.kernel.record.evidence import Evidence, Findings, Gate, Unread
+from evigate.kernel.record.judgement import Judgement, Label
+from evigate.kernel.record.result import DeliveredClaim, Pending, Reason, WithheldClaim
+
+EVENT_TYPES: dict[str, type[Event]] = {}
+
+
+class Event(Record):
+    type: ClassVar[str]
+    v: ClassVar[int] = 1
+
+    def __init_subclass__(cls) -> None:
+        cls.type = re.sub(r"(?<=.)(?=[A-Z])", "_", cls.__name__).lower()
+        EVENT_TYPES[cls.type] = cls
+
+    @property
+    def must_sync(self) -> bool:
+        """Whether this has to be on disk before the next step: a charge, or what a person gets."""
+        return False
+
+
+class RunStarted(Event):
+    kernel: str
+    config: dict[str, Any]
+    config_id: str
+    question: Private[str]
+    as_of: str
+    driver: Driver
+    conversation: str | None = None
+    subject: Private[str | None] = None
+    sensitive: Private[list[str]] = []
+    origin: Private[dict[str, Any]] = {}  # how a door can rebuild the configuration to resume
+
+
+class CommandGiven(Event):
+    name: str
+    args: Private[dict[str, Any]]
+    request_id: Private[str | None] = None
+
+
+class CommandRefused(Event):
+    code: str
+    message: Private[str]
+
+
+class MessageReceived(Event):
+    evidence: Evidence
+    earlier: bool = False  # carried over from an earlier run of the conversation
+
+
+class MessageScreened(Event):
+    message: str
+    facts: Private[dict[str, str]]
+
+
+class RuleFired(Event):
+    rule: str
+    outcome: Outcome
+    error: Private[str | None] = None
+
+
+class GapOpened(Event):
+    id: str
+    question: Private[str]
+    kind: str
+    critical: bool
+    as_of: str
+    origin: GapOrigin
+    rationale: Private[str | None] = None
+    name: str | None = None  # of the fact or required gap in the configuration
+    disputes: str | None = None
+
+
+class GapRaised(Event):
+    gap: str
+    why: Literal["proposed_again", "conclusion_rests_on_it"]
+
+
+class GapChanged(Event):
+    gap: str
+    state: GapState
+    stop_reason: StopReason | None = None
+    answer: Private[str | None] = None
+    evidence: list[str] = []
+    note: Private[str | None] = None
+
+
+class GapReferred(Event):
+    """A person other than the user has to settle this gap."""
+
+    gap: str
+
+
+class ResolutionJudged(Event):
+    gap: str
+    aim: Literal["resolve", "dismiss"]
+    answer: Private[str]
+    evidence: list[str]
+    rejected: Private[list[Gate]]
+    label: Label | None  # null if no judge was asked
+    cause: str | None = None
+    missing: Private[list[str]] = []
+
+
+class AttemptStarted(Event):
+    id: str
+    gap: Private[str]  # a refused attempt holds whatever names it was given
+    source: Private[str]
+    channel: str | None
+    query: Private[str]
+    params: Private[dict[str, Any]] = {}
+    requested_top_k: int | None = None
+    top_k: int | None = None
+    charges: dict[str, Decimal] = {}
+    budget_before: int
+    budget_after: int
+    lease_until: datetime | None = None
+
+    @property
+    def must_sync(self) -> bool:
+        return bool(self.charges)
+
+
+class AttemptFinished(Event):
+    id: str
+    outcome: AttemptOutcome
+    cause: str | None = None
+    detail: Private[str | None] = None
+    evidence: list[Evidence] = []
+    gates: list[Gate] = []
+    unread: list[Unread] = []
+    snapshot: str | None = None
+    retries: int = 0
+    latency_ms: int = 0
+    queued_ms: int = 0
+
+
+class EvidenceBound(Event):
+    gap: str
+    gate: Gate
+
+
+class UserAsked(Event):
+    pending: Pending
+
+    @property
+    def must_sync(self) -> bool:
+        return True
+
+
+class PendingClosed(Event):
+    id: str
+
+
+class ModelCallStarted(Event):
+    id: str
+    purpose: Literal["planner", "judge"]
+    charges: dict[str, Decimal]
+    lease_until: datetime
+
+    @property
+    def must_sync(self) -> bool:
+        return "tokens" in self.charges
+
+
+class Judged(Record):
+    key: Private[str]
+    op: str
+    about: Private[str]
+    judgement: Judgement
+
+
+class ModelCallFinished(Event):
+    """`used` replaces the reservation. Without it the whole reservation stays charged."""
+
+    id: str
+    used: dict[str, Decimal] | None = None
+    error: Private[str | None] = None
+    judged: list[Judged] = []
+    messages: Private[list[Any]] = []
+    latency_ms: int = 0
+    queued_ms: int = 0
+
+
+class LimitReached(Event):
+    limit: str
+    purpose: str
+    judged: list[Judged] = []  # what went unchecked because of it
+
+
+class LeaseRenewed(Event):
+    work: str
+    until: datetime
+
+
+class ResultLate(Event):
+    """A result that came after its lease was given up. It is kept, and never used."""
+
+    work: str
+    findings: Findings | None = None
+
+
+class Verified(Event):
+    verdict: Verdict
+    cause: str | None = None
+    missing: Private[list[str]] = []
+    contradicted: Private[list[str]] = []
+    attempts_summary: Private[str] = ""
+
+
+class Concluded(Event):
+    outcome: Outcome
+    reasons: list[Reason]
+    envelope: dict[str, Any]
+    claims: list[DeliveredClaim]
+    withheld: list[WithheldClaim]
+    text: Private[str]
+
+    @property
+    def must_sync(self) -> bool:
+        return True
+
+
+class RunCancelled(Event):
+    reason: Private[str]
+
+    @property
+    def must_sync(self) -> bool:
+        return True
+
+
+class RunFailed(Event):
+    """A fault stopped the run. The next command resumes it."""
+
+    message: Private[str]

@@ -1,0 +1,118 @@
+"""What a source returns, and what it becomes once the runtime has recorded it."""
+
+from __future__ import annotations
+
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer
+
+from evigate.kernel.record.base import USER, FactType, Private, Record
+
+MAX_PASSAGE_CHARACTERS = 20_000
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float | date | Decimal) else value
+
+
+Metadata = Annotated[str | None, BeforeValidator(_as_text)]
+
+
+class Locator(Record):
+    """Where in its document a passage stands."""
+
+    page: int | None = None
+    heading: str | None = None
+    lines: tuple[int, int] | None = None
+    time_range: tuple[str, str] | None = None
+    place: str | None = None  # anything else: a sheet and row, a JSON path
+
+    @model_serializer(mode="wrap")
+    def _only_what_is_known(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in serialise(self).items() if value is not None}
+
+    def within(self, document: str) -> str:
+        """`guide.md:12-14 › Dosage`: editors and terminals open the first part."""
+        if self.lines:
+            first, last = self.lines
+            document += f":{first}" if first == last else f":{first}-{last}"
+        page = f"p. {self.page}" if self.page else None
+        times = self.time_range and " – ".join(self.time_range)
+        return " › ".join(filter(None, (document, page, self.place, self.heading, times)))
+
+
+def _as_locator(value: Any) -> Any:
+    return {"place": value} if isinstance(value, str) else value or {}
+
+
+class Passage(Record):
+    """A piece of a document, with what is known about that document."""
+
+    text: Private[str]
+    document: Private[Annotated[str, BeforeValidator(_as_text)]] = ""
+    title: Private[Metadata] = None
+    locator: Private[Annotated[Locator, BeforeValidator(_as_locator)]] = Field(
+        default_factory=Locator
+    )
+    version: Metadata = None
+    status: Metadata = None
+    subject: Private[Metadata] = None
+    basis: Private[Metadata] = None
+    published: Metadata = None
+    effective_from: Metadata = None
+    effective_to: Metadata = None
+    jurisdiction: Metadata = None
+    grade: Metadata = None
+
+    @property
+    def context(self) -> str:
+        """What the text is about, which a sentence often leaves to its title and heading."""
+        parts = [self.title, *(self.locator.heading or "").split(" › ")]
+        return " › ".join(dict.fromkeys(filter(None, parts)))
+
+
+class Unread(Record):
+    """A document that a source holds but could not read. It may hold the answer."""
+
+    document: Private[str]
+    reason: Private[str]
+
+
+class Findings(Record):
+    """All that one call of a source brought back."""
+
+    passages: list[Passage] = []
+    snapshot: str | None = None
+    cause: str | None = None
+    unread: list[Unread] = []
+
+
+class Evidence(Record):
+    id: str
+    source: str
+    fact_type: FactType
+    passage: Passage
+    content_hash: Private[str]
+    attempt: str | None = None
+    gap: str | None = None
+    snapshot: str | None = None
+    asked: Private[str | None] = None  # for a user's reply, the question that it answers
+
+    @property
+    def is_message(self) -> bool:
+        return self.source == USER
+
+
+class Gate(Record):
+    """The gates' verdict on one piece of evidence for one gap. No `reason` means admissible."""
+
+    evidence: str
+    reason: str | None = None
+    detail: str | None = None
+
+
+def run_tag(run_id: str) -> str:
+    """Every citable id ends in this, so that it means nothing in any other run."""
+    return run_id[-6:]

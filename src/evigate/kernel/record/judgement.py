@@ -1,0 +1,67 @@
+"""What the kernel asks a judge, and what it takes for an answer."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Literal
+
+from evigate.kernel.record.base import Private, Record
+from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.policy import Fact
+
+Label = Literal["supports", "partial", "contradicts", "irrelevant", "unchecked"]
+RELEVANCE_UNCHECKED = "relevance_unchecked"
+
+
+class Excerpt(Record):
+    """A text as a judge sees it. It has no id, so equal inputs are judged once."""
+
+    text: str
+    context: str = ""
+    asked: str | None = None
+    from_user: bool = False
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Excerpt:
+        passage, asked = evidence.passage, evidence.asked
+        from_user = evidence.fact_type == "user"
+        return cls(text=passage.text, context=passage.context, asked=asked, from_user=from_user)
+
+
+class Query(Record):
+    """One question for a judge.
+
+    answers    do `excerpts` answer all of `question`? `statement` is the proposed answer
+    supports   do `excerpts` support every part of `statement`?
+    follows    does `statement` follow from `excerpts`, which are claims, and add no fact?
+    dismisses  do `excerpts` show that `question` does not apply, for the reason in `statement`?
+    reads      what value of `fact` does the user's message in `excerpts` state?
+    verifies   do `claims` answer `question`, given `excerpts` and the attempts in `statement`?
+    """
+
+    op: Literal["answers", "supports", "follows", "dismisses", "reads", "verifies"]
+    question: str = ""
+    statement: str = ""
+    excerpts: list[Excerpt]
+    claims: list[str] = []
+    fact: Fact | None = None
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:32]
+
+
+class Judgement(Record):
+    """`unchecked` means that the judge gave no usable answer, and `cause` says why."""
+
+    label: Label
+    cause: str | None = None
+    missing: Private[list[str]] = []
+    contradicted: Private[list[str]] = []
+    excerpt: int | None = None  # the one that supports best
+    value: Private[str | None] = None
+    score: str | None = None  # for the trace; no rule reads it
+
+
+def unchecked(cause: str) -> Judgement:
+    return Judgement(label="unchecked", cause=cause)

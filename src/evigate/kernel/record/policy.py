@@ -1,0 +1,167 @@
+"""The part of a configuration that the kernel reads. A run records it in its first event."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from evigate.kernel.record.base import ASK_USER, FactType, Record
+from evigate.language.script import Language
+
+Count = Annotated[int, Field(ge=0, le=10**12)]
+Positive = Annotated[int, Field(ge=1, le=10**12)]
+Amount = Annotated[Decimal, Field(ge=0)]
+Label = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
+Localised = str | dict[Language, str]
+
+
+def in_language(text: Localised, language: Language) -> str:
+    return text if isinstance(text, str) else text.get(language) or next(iter(text.values()), "")
+
+
+class Budget(Record):
+    attempts: Count = 6
+    attempts_per_gap: Count = 3
+    attempts_per_minor_gap: Count | None = None
+    attempts_per_channel: dict[str, Count] = {}
+    reserved_for_critical: Count = 0
+    top_k: Annotated[int, Field(ge=1, le=100)] = 5
+    query_characters: Positive = 1000
+    user_questions: Count = 2
+    when_asked_enough: Literal["degrade", "wait", "review"] = "degrade"
+    tokens: Count = 200_000
+    money: Amount | None = None
+    seconds: Positive = 900
+    risk_points: Count = 10
+    kept_for_answer: Annotated[Decimal, Field(gt=0, lt=1)] = Decimal("0.25")
+    failed_resolutions: Positive = 3
+    # Free work is bounded too. Unless set, each bound grows with `attempts`.
+    commands: Positive | None = None
+    judge_calls: Count | None = None
+    characters: Positive | None = None
+
+    @model_validator(mode="after")
+    def _reserve_fits(self) -> Self:
+        if self.reserved_for_critical > self.attempts:
+            raise ValueError("reserved_for_critical is more than attempts; lower it")
+        return self
+
+
+class Parameter(Record):
+    """One typed argument that a caller may pass to a source."""
+
+    type: Literal["string", "integer", "number", "boolean"] = "string"
+    description: str = ""
+    required: bool = False
+    choices: list[str] | None = None
+
+
+class SourcePolicy(Record):
+    channel: str = "knowledge"
+    fact_type: FactType | None = None
+    description: str = ""
+    approved: bool = True
+    volatile: bool = False
+    cleared_for_sensitive: bool = False
+    statuses: list[str] | None = None
+    versions: list[Label] | None = None
+    jurisdictions: list[str] | None = None
+    min_grade: Label | None = None
+    snapshot: str | None = None
+    attempts: Count | None = None
+    risk_points: Count = 0
+    cost: Amount = Decimal(0)
+    params: dict[str, Parameter] = {}
+
+    @property
+    def facts(self) -> FactType:
+        usual: dict[str, FactType] = {
+            "profile": "user", "measurement": "user", "observation": "system", "history": "system",
+        }  # fmt: skip
+        return self.fact_type or usual.get(self.channel, "general")
+
+    @model_validator(mode="after")
+    def _knowledge_is_general(self) -> Self:
+        if self.channel == "knowledge" and self.facts != "general":
+            raise ValueError(
+                f"the knowledge channel holds general facts, not {self.facts} facts; "
+                "use channel profile, measurement or observation"
+            )
+        if self.channel == ASK_USER:
+            raise ValueError("the ask_user channel is the user's own; choose another")
+        return self
+
+
+class Kind(Record):
+    """A kind of gap: what it asks about, and which channels may serve it."""
+
+    about: FactType | None = None  # a conflict asks about whatever the disputed gap does
+    channels: list[str]
+
+
+KINDS = {
+    "external_knowledge": ("general", ["knowledge"]),
+    "user_information": ("user", [ASK_USER, "profile", "measurement", "observation"]),
+    "system_state": ("system", ["observation", ASK_USER]),
+    "conflict": (None, [ASK_USER, "history", "human_review"]),
+}
+
+
+class RequiredGap(Record):
+    question: Localised
+    kind: str = "user_information"
+
+
+class Fact(Record):
+    """A typed fact about the user that a safety rule needs."""
+
+    question: Localised
+    type: Literal["boolean", "number", "choice"] = "boolean"
+    choices: list[str] = []
+    keywords: list[str] = []
+    statement: Localised | None = None
+    sensitive: bool = False
+
+    @model_validator(mode="after")
+    def _choices_fit(self) -> Self:
+        if bool(self.choices) != (self.type == "choice"):
+            raise ValueError('choices and type = "choice" go together; give both or neither')
+        return self
+
+
+class Rule(Record):
+    when: str
+    facts: list[str] = []
+    outcome: Literal["BLOCK", "ESCALATE", "ABSTAIN"] = "ESCALATE"
+    on_unknown: Literal["BLOCK", "ESCALATE", "ABSTAIN", "ALLOW_DEGRADED"] = "ABSTAIN"
+    reason: Localised = ""
+    advice: Localised = ""
+    hand_to: Localised = ""
+
+
+class Verification(Record):
+    on_failure: Literal["LOW_CONFID", "REJECT"] = "LOW_CONFID"
+    on_partial: Literal["LOW_CONFID", "REJECT"] = "LOW_CONFID"
+
+
+class Policy(Record):
+    budget: Budget = Field(default_factory=Budget)
+    sources: dict[str, SourcePolicy] = {}
+    kinds: dict[str, Kind] = Field(default={}, validate_default=True)
+    required_gaps: dict[str, RequiredGap] = {}
+    facts: dict[str, Fact] = {}
+    rules: dict[str, Rule] = {}
+    verifier: Verification = Field(default_factory=Verification)
+    grades: list[Label] = ["A", "B", "C", "D"]  # best first
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_standard_kinds(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not isinstance(data.get("kinds", {}), dict):
+            return data
+        kinds = {name: {"about": a, "channels": c} for name, (a, c) in KINDS.items()}
+        for name, kind in data.get("kinds", {}).items():
+            kinds[name] = kinds.get(name, {}) | kind if isinstance(kind, dict) else kind
+        return data | {"kinds": kinds}

@@ -1,0 +1,98 @@
+"""What a run hands back."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from typing import Literal
+
+from pydantic import Field
+
+from evigate.kernel.record.base import (
+    ClaimKind,
+    GapState,
+    Outcome,
+    Private,
+    Record,
+    Status,
+    StopReason,
+    Verdict,
+)
+from evigate.kernel.record.evidence import Locator
+
+
+class Reason(Record):
+    code: str
+    subject: str | None = None
+    message: Private[str] = ""
+
+
+class DeliveredClaim(Record):
+    id: Private[str]
+    text: Private[str]
+    kind: ClaimKind
+    evidence: list[str] = []
+    rests_on: Private[list[str]] = []
+    conditional_on: list[str] = []
+
+
+class WithheldClaim(Record):
+    text: Private[str]
+    reason: str
+    detail: Private[str | None] = None
+
+
+class Citation(Record):
+    id: str
+    source: str
+    document: str
+    version: str | None
+    locator: Locator
+    excerpt: str
+
+
+class GapSummary(Record):
+    id: str
+    question: str
+    kind: str
+    critical: bool
+    state: GapState
+    stop_reason: StopReason | None
+    missing: list[str]
+
+
+class Pending(Record):
+    """Something that the run waits for. A `continuation` is not put to the user unprompted."""
+
+    id: str
+    kind: Literal["question", "continuation"]
+    prompt: Private[str]
+    gap: str | None = None
+
+
+class Usage(Record):
+    attempts: int = 0
+    user_questions: int = 0
+    model_calls: int = 0
+    judge_calls: int = 0
+    tokens: int = 0
+    money: Decimal = Decimal(0)
+    active_ms: int = 0
+
+
+class Result(Record):
+    """Where a run stands. `outcome` is null until it has concluded; `text` is all a user sees."""
+
+    run_id: str
+    status: Status
+    outcome: Outcome | None = None
+    reasons: list[Reason] = []
+    verdict: Verdict | None = None
+    text: str = ""
+    claims: list[DeliveredClaim] = []
+    withheld: list[WithheldClaim] = []
+    citations: list[Citation] = []
+    gaps: list[GapSummary] = []
+    pending: list[Pending] = []
+    usage: Usage = Field(default_factory=Usage)
+    config_id: str
+    head: str

@@ -1,0 +1,247 @@
+"""A run's state: the fold of its events."""
+
+from __future__ import annotations
+
+import copy
+import json
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from evigate.kernel.record import events as e
+from evigate.kernel.record.base import (
+    Actor,
+    AttemptOutcome,
+    GapOrigin,
+    GapState,
+    Status,
+    StopReason,
+)
+from evigate.kernel.record.evidence import Evidence, Gate
+from evigate.kernel.record.judgement import Judgement
+from evigate.kernel.record.result import Pending
+from evigate.language.script import Language, language_of, wording_key
+
+
+@dataclass(frozen=True)
+class Gap:
+    id: str
+    question: str
+    kind: str
+    critical: bool
+    as_of: str
+    origin: GapOrigin
+    rationale: str | None
+    name: str | None
+    disputes: str | None
+    proposed_by: Actor
+    state: GapState = "open"
+    stop_reason: StopReason | None = None
+    answer: str | None = None
+    evidence: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    attempts: tuple[str, ...] = ()
+    judged: tuple[e.ResolutionJudged, ...] = ()
+    overturned: frozenset[str] = frozenset()  # evidence of resolutions that were reopened
+    referred: bool = False
+
+    @property
+    def settled(self) -> bool:
+        return self.state in ("resolved", "dismissed")
+
+    @property
+    def failed_resolutions(self) -> int:
+        return sum(each.label != "supports" for each in self.judged)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    started: e.AttemptStarted
+    finished: e.AttemptFinished | None = None
+
+    @property
+    def outcome(self) -> AttemptOutcome | None:
+        return self.finished.outcome if self.finished else None
+
+    @property
+    def cause(self) -> str | None:
+        return self.finished.cause if self.finished else None
+
+    @property
+    def gates(self) -> list[Gate]:
+        return self.finished.gates if self.finished else []
+
+
+def search_key(source: str, query: str, params: dict[str, Any], top_k: int | None) -> str:
+    return json.dumps([source, wording_key(query), params, top_k], sort_keys=True)
+
+
+@dataclass
+class State:
+    """Its values never change in place, so that `fork` is cheap and safe."""
+
+    run: str
+    started: e.RunStarted
+    at: datetime
+    gaps: dict[str, Gap] = field(default_factory=dict)
+    attempts: dict[str, Attempt] = field(default_factory=dict)
+    searches: dict[str, str] = field(default_factory=dict)
+    evidence: dict[str, Evidence] = field(default_factory=dict)
+    gates: dict[tuple[str, str], Gate] = field(default_factory=dict)  # by gap and evidence
+    messages: tuple[str, ...] = ()
+    unscreened: tuple[str, ...] = ()
+    facts: dict[str, str] = field(default_factory=dict)
+    flags: dict[str, e.RuleFired] = field(default_factory=dict)
+    pending: dict[str, Pending] = field(default_factory=dict)
+    judgements: dict[str, Judgement] = field(default_factory=dict)
+    unchecked: dict[str, Judgement] = field(default_factory=dict)  # only until the next command
+    model_calls: dict[str, e.ModelCallStarted] = field(default_factory=dict)
+    leases: dict[str, datetime] = field(default_factory=dict)
+    spent: dict[str, Decimal] = field(default_factory=dict)
+    active: timedelta = timedelta(0)
+    limits_reached: frozenset[str] = frozenset()
+    model_driven: bool = False
+    verified: e.Verified | None = None
+    end: e.Concluded | e.RunCancelled | None = None
+    fault: str | None = None
+
+    @property
+    def language(self) -> Language:
+        return language_of(self.started.question)
+
+    @property
+    def status(self) -> Status:
+        if self.end:
+            return "concluded" if isinstance(self.end, e.Concluded) else "cancelled"
+        if self.fault is not None:
+            return "failed"
+        return "waiting" if self.pending else "running"
+
+    def used(self, counter: str) -> Decimal:
+        return self.spent.get(counter, Decimal(0))
+
+    def attempts_of(self, gap: Gap) -> list[Attempt]:
+        return [self.attempts[attempt] for attempt in gap.attempts]
+
+    def admitted_for(self, gap: Gap) -> list[Evidence]:
+        gates = (gate for (owner, _), gate in self.gates.items() if owner == gap.id)
+        return [self.evidence[gate.evidence] for gate in gates if gate.reason is None]
+
+    def fork(self) -> State:
+        twin = copy.copy(self)
+        for name, value in vars(self).items():
+            if type(value) is dict:
+                setattr(twin, name, value.copy())
+        return twin
+
+    def apply(self, event: e.Event, actor: Actor, at: datetime) -> None:
+        if self.leases:  # time counts only while work is in flight, and no longer than its lease
+            self.active += max(timedelta(0), min(at, max(self.leases.values())) - self.at)
+        self.at = max(at, self.at)
+        _fold_gaps(self, event, actor)
+        _fold_attempts(self, event)
+        _fold_model_calls(self, event)
+        _fold_run(self, event, actor)
+
+    def _charge(self, charges: dict[str, Decimal], sign: int = 1) -> None:
+        for counter, amount in charges.items():
+            self.spent[counter] = self.used(counter) + sign * amount
+
+    def _change(self, gap: str, **changes: Any) -> None:
+        self.gaps[gap] = replace(self.gaps[gap], **changes)
+
+
+def _fold_gaps(state: State, event: e.Event, actor: Actor) -> None:
+    if isinstance(event, e.GapOpened):
+        state.gaps[event.id] = Gap(**vars(event), proposed_by=actor)
+    elif isinstance(event, e.GapRaised):
+        state._change(event.gap, critical=True)
+    elif isinstance(event, e.GapReferred):
+        state._change(event.gap, referred=True)
+    elif isinstance(event, e.ResolutionJudged):
+        gap = state.gaps[event.gap]
+        missing = tuple(event.missing) if event.label else gap.missing
+        state._change(gap.id, judged=(*gap.judged, event), missing=missing)
+    elif isinstance(event, e.GapChanged):
+        gap = state.gaps[event.gap]
+        state._change(
+            gap.id,
+            state=event.state,
+            stop_reason=event.stop_reason,
+            answer=event.answer,
+            evidence=tuple(event.evidence),
+            overturned=gap.overturned.union(gap.evidence).difference(event.evidence),
+        )
+
+
+def _fold_attempts(state: State, event: e.Event) -> None:
+    if isinstance(event, e.AttemptStarted):
+        state.attempts[event.id] = Attempt(event)
+        state._charge(event.charges)
+        if gap := state.gaps.get(event.gap):
+            state._change(gap.id, attempts=(*gap.attempts, event.id))
+        if event.charges:
+            key = search_key(event.source, event.query, event.params, event.top_k)
+            state.searches[key] = event.id
+        if event.lease_until:
+            state.leases[event.id] = event.lease_until
+    elif isinstance(event, e.AttemptFinished):
+        started = state.attempts[event.id].started
+        state.attempts[event.id] = Attempt(started, event)
+        state.leases.pop(event.id, None)
+        state.evidence.update((each.id, each) for each in event.evidence)
+        state.gates.update(((started.gap, gate.evidence), gate) for gate in event.gates)
+        state._charge({"characters": Decimal(sum(len(x.passage.text) for x in event.evidence))})
+    elif isinstance(event, e.EvidenceBound):
+        state.gates[event.gap, event.gate.evidence] = event.gate
+    elif isinstance(event, e.LeaseRenewed):
+        state.leases[event.work] = event.until
+
+
+def _fold_model_calls(state: State, event: e.Event) -> None:
+    if isinstance(event, e.ModelCallStarted):
+        state.model_calls[event.id] = event
+        state.leases[event.id] = event.lease_until
+        state._charge(event.charges)
+        state.fault = None
+    elif isinstance(event, e.ModelCallFinished):
+        state.leases.pop(event.id, None)
+        if event.used is not None:
+            reserved = state.model_calls[event.id].charges
+            state._charge({name: reserved.get(name, Decimal(0)) for name in event.used}, -1)
+            state._charge(event.used)
+    elif isinstance(event, e.LimitReached):
+        state.limits_reached |= {event.limit}
+    if isinstance(event, e.ModelCallFinished | e.LimitReached):
+        for judged in event.judged:
+            failed = judged.judgement.label == "unchecked"
+            (state.unchecked if failed else state.judgements).setdefault(
+                judged.key, judged.judgement
+            )
+
+
+def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
+    if isinstance(event, e.CommandGiven):
+        state._charge({"commands": Decimal(1)})
+        state.unchecked, state.fault = {}, None
+        state.model_driven |= actor == "model"
+    elif isinstance(event, e.MessageReceived):
+        state.evidence[event.evidence.id] = event.evidence
+        state.messages += (event.evidence.id,)
+        state.unscreened += (event.evidence.id,)
+    elif isinstance(event, e.MessageScreened):
+        state.unscreened = tuple(each for each in state.unscreened if each != event.message)
+        state.facts.update(event.facts)
+    elif isinstance(event, e.RuleFired):
+        state.flags[event.rule] = event
+    elif isinstance(event, e.UserAsked):
+        state.pending[event.pending.id] = event.pending
+    elif isinstance(event, e.PendingClosed):
+        del state.pending[event.id]
+    elif isinstance(event, e.Verified):
+        state.verified = event
+    elif isinstance(event, e.Concluded | e.RunCancelled):
+        state.end = event
+    elif isinstance(event, e.RunFailed):
+        state.fault = event.message

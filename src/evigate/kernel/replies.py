@@ -1,0 +1,215 @@
+"""What each command hands back. A model may read all of it, so it holds no rejected text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from evigate.kernel import commands as c
+from evigate.kernel.answer.authority import authority
+from evigate.kernel.answer.envelope import Envelope
+from evigate.kernel.answer.phrases import say
+from evigate.kernel.record import events as e
+from evigate.kernel.record.base import ASK_USER, AttemptOutcome, Record
+from evigate.kernel.record.evidence import Evidence, Gate, Locator, Unread
+from evigate.kernel.record.policy import Policy
+from evigate.kernel.record.result import Citation, GapSummary, Reason, Result, Usage
+from evigate.kernel.record.state import Gap, State
+from evigate.kernel.rules import admissibility, budget, gaps
+
+_ADVICE = {
+    "no_admissible_evidence": "cite admissible evidence of this gap; read binds another gap's",
+    "figure_not_in_evidence": "the figures in `missing` are not in the evidence; correct the answer",
+    "answer_not_supported": "the evidence does not say that; answer in its own whole sentences",
+    "partial": "search for what is missing, or stop the gap",
+    "irrelevant": "this does not answer the question; search with other words, or stop the gap",
+    "contradicts": "the evidence says otherwise; correct the answer",
+    "unchecked": "the judge could not check this; try once more, or stop the gap",
+}
+
+
+class Refusal(Record):
+    code: str
+    message: str
+
+
+class RefusalReply(Record):
+    """For a refused command that has no gap or attempt to show."""
+
+    refused: Refusal
+
+
+class Rejected(Record):
+    id: str
+    reason: str
+
+
+class GapReply(GapSummary):
+    sources: list[str]
+    can_ask_user: bool
+    attempts_left: int
+    rejected: list[Rejected] = []
+    next: str | None = None
+    refused: Refusal | None = None
+
+
+class EvidenceReply(Record):
+    id: str
+    admissible: bool
+    reason: str | None
+    detail: str | None
+    text: str | None
+    document: str
+    title: str | None = None
+    locator: Locator | None = None
+    version: str | None = None
+    subject: str | None = None
+    basis: str | None = None
+    effective_from: str | None = None
+    effective_to: str | None = None
+
+
+class AttemptReply(Record):
+    id: str
+    outcome: AttemptOutcome | None  # null while the user has not replied
+    cause: str | None
+    detail: str | None
+    evidence: list[EvidenceReply]
+    unread: list[Unread]
+    budget_left: int
+
+
+Reply = GapReply | AttemptReply | EvidenceReply | RefusalReply | Result
+_E = TypeVar("_E", bound=e.Event)
+
+
+def first(kind: type[_E], events: Sequence[e.Event]) -> _E | None:
+    return next((event for event in events if isinstance(event, kind)), None)
+
+
+def reply(
+    state: State, policy: Policy, command: c.Command, events: Sequence[e.Event], head: str
+) -> Reply:
+    """`events` are those that the command led to."""
+    refused = first(e.CommandRefused, events)
+    refusal = Refusal(code=refused.code, message=refused.message) if refused else None
+    if isinstance(command, c.Resolve | c.Stop | c.Dismiss | c.Reopen) and command.gap in state.gaps:
+        shown = gap_reply(state, policy, state.gaps[command.gap])
+        return shown.model_copy(update={"refused": refusal, **_resolution(events)})
+    if refusal:
+        return RefusalReply(refused=refusal)
+    if isinstance(command, c.OpenGap) and (
+        gap := gaps.find_gap(state, command.question, command.as_of)
+    ):
+        return gap_reply(state, policy, gap)
+    if isinstance(command, c.Read) and (bound := first(e.EvidenceBound, events)):
+        return evidence_reply(state.evidence[bound.gate.evidence], bound.gate)
+    if attempt := first(e.AttemptStarted, events):
+        return attempt_reply(state, attempt.id)
+    return result(state, head)
+
+
+def _resolution(events: Sequence[e.Event]) -> dict[str, Any]:
+    if not (judged := first(e.ResolutionJudged, events)):
+        return {}
+    rejected = [Rejected(id=gate.evidence, reason=gate.reason or "") for gate in judged.rejected]
+    advice = _ADVICE.get(judged.cause or "") or _ADVICE.get(judged.label or "")
+    return {"rejected": rejected, "next": advice}
+
+
+def gap_summary(gap: Gap) -> GapSummary:
+    return GapSummary(**{name: getattr(gap, name) for name in GapSummary.model_fields})
+
+
+def gap_reply(state: State, policy: Policy, gap: Gap) -> GapReply:
+    return GapReply(
+        **vars(gap_summary(gap)),
+        sources=admissibility.sources_for(state, policy, gap),
+        can_ask_user=ASK_USER in admissibility.channels_of(state, policy, gap)
+        and budget.questions_left(state, policy.budget) > 0,
+        attempts_left=budget.attempts_left(state, policy.budget, gap),
+    )
+
+
+def evidence_reply(evidence: Evidence, gate: Gate) -> EvidenceReply:
+    passage = vars(evidence.passage)
+    shown = {"document": passage["document"], "text": None}
+    if gate.reason is None:
+        shown = {name: passage[name] for name in EvidenceReply.model_fields if name in passage}
+    return EvidenceReply(
+        id=evidence.id, admissible=not gate.reason, reason=gate.reason, detail=gate.detail, **shown
+    )
+
+
+def attempt_reply(state: State, attempt_id: str) -> AttemptReply:
+    attempt = state.attempts[attempt_id]
+    return AttemptReply(
+        id=attempt_id,
+        outcome=attempt.outcome,
+        cause=attempt.cause,
+        detail=attempt.finished.detail if attempt.finished else "the run waits for the user",
+        evidence=[evidence_reply(state.evidence[gate.evidence], gate) for gate in attempt.gates],
+        unread=attempt.finished.unread if attempt.finished else [],
+        budget_left=attempt.started.budget_after,
+    )
+
+
+def result(state: State, head: str) -> Result:
+    so_far = Result(
+        run_id=state.run,
+        status=state.status,
+        text="\n".join(each.prompt for each in state.pending.values()),
+        gaps=[gap_summary(gap) for gap in state.gaps.values()],
+        pending=list(state.pending.values()),
+        usage=_usage(state),
+        config_id=state.started.config_id,
+        head=head,
+    )
+    if isinstance(end := state.end, e.Concluded):
+        cited = dict.fromkeys(each for claim in end.claims for each in claim.evidence)
+        decided = {name: getattr(end, name) for name in Result.model_fields if hasattr(end, name)}
+        decided["verdict"] = state.verified.verdict if state.verified else None
+        decided["citations"] = [_citation(state.evidence[each]) for each in cited]
+        return so_far.model_copy(update=decided)
+    if end:
+        return so_far.model_copy(update={"text": say("cancelled", state.language)})
+    if state.fault is not None:
+        fault = Reason(code="fault", message=state.fault)
+        return so_far.model_copy(update={"text": state.fault, "reasons": [fault]})
+    return so_far
+
+
+def damaged_result(run: str, problem: str) -> Result:
+    """Nothing that a damaged record says is repeated: not its answer, not even its language."""
+    outcome, (ground, *_) = authority(Envelope(damaged=True), Policy())
+    message = say(f"reason.{ground.code}", "en")
+    return Result(
+        run_id=run,
+        status="concluded",
+        outcome=outcome,
+        reasons=[Reason(code=ground.code, subject=problem, message=message)],
+        text=message,
+        config_id="",
+        head="",
+    )
+
+
+def _citation(evidence: Evidence) -> Citation:
+    passage = evidence.passage
+    return Citation(
+        id=evidence.id,
+        source=evidence.source,
+        document=passage.document,
+        version=passage.version,
+        locator=passage.locator,
+        excerpt=passage.text,
+    )
+
+
+def _usage(state: State) -> Usage:
+    counts = ("attempts", "user_questions", "model_calls", "judge_calls", "tokens")
+    return Usage(
+        **{name: int(state.used(name)) for name in counts},
+        money=state.used("money"),
+        active_ms=round(state.active.total_seconds() * 1000),
+    )

@@ -1,0 +1,1 @@
+"""What a command may do while a run gathers evidence."""

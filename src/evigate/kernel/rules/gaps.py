@@ -1,0 +1,227 @@
+"""The life of a gap: opened, resolved or dismissed on evidence, stopped, reopened."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from evigate.errors import one_line, suggest
+from evigate.kernel import commands as c
+from evigate.kernel.record import events as e
+from evigate.kernel.record.base import ASK_USER, StopReason
+from evigate.kernel.record.evidence import Evidence, Gate
+from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.kernel.record.state import Gap, State
+from evigate.kernel.rules import admissibility, budget
+from evigate.kernel.rules.grounding import ungrounded_figures
+from evigate.kernel.step import Refuse, Step
+from evigate.language.dates import parse_period
+from evigate.language.script import wording_key
+
+_BOUNDARIES = ("channel_not_allowed", "sensitive_data")
+
+
+def find_gap(state: State, question: str, as_of: str | None) -> Gap | None:
+    period = str(parse_period(as_of)) if as_of else state.started.as_of
+    wanted = wording_key(question), period
+    return next(
+        (g for g in state.gaps.values() if (wording_key(g.question), g.as_of) == wanted), None
+    )
+
+
+def open_gap(step: Step, command: c.OpenGap) -> None:
+    state = step.state
+    if command.kind not in step.policy.kinds:
+        hint = suggest(command.kind, step.policy.kinds)
+        raise Refuse("unknown_kind", f"there is no kind {one_line(command.kind, 40)!r}; {hint}")
+    if step.actor == "model" and not (command.rationale or "").strip():
+        raise Refuse("rationale_required", "add a rationale: which conclusion could this change?")
+    try:
+        same = find_gap(state, command.question, command.as_of)
+    except ValueError as error:
+        raise Refuse("invalid_date", f"as_of: {one_line(error)}") from None
+    if same is None:
+        number = 1 + sum(gap.origin == "proposed" for gap in state.gaps.values())
+        step.emit(
+            e.GapOpened(
+                id=f"G{number}",
+                question=command.question,
+                kind=command.kind,
+                critical=command.critical,
+                as_of=str(parse_period(command.as_of or state.started.as_of)),
+                origin="proposed",
+                rationale=command.rationale,
+            )
+        )
+    elif command.critical and not same.critical:
+        raise_gap(step, same, "proposed_again")
+
+
+def raise_gap(
+    step: Step, gap: Gap, why: Literal["proposed_again", "conclusion_rests_on_it"]
+) -> None:
+    step.emit(e.GapRaised(gap=gap.id, why=why))
+    if gap.state == "dismissed":  # it was dropped without the evidence that a critical gap needs
+        step.emit(e.GapChanged(gap=gap.id, state="open"))
+
+
+def resolve(step: Step, command: c.Resolve) -> None:
+    gap = _closable(step, command.gap)
+    if _judge_closing(step, gap, "resolve", command.answer, command.evidence):
+        cited = step.state.gaps[gap.id].judged[-1].evidence
+        close(step, gap, "resolved", "gap_resolved", answer=command.answer, evidence=cited)
+
+
+def dismiss(step: Step, command: c.Dismiss) -> None:
+    if step.gap(command.gap).origin in ("required", "fact", "conflict"):
+        raise Refuse("required_gap", f"{command.gap} cannot be dismissed; resolve or stop it")
+    gap = _closable(step, command.gap)
+    if not gap.critical:
+        close(step, gap, "dismissed", None, note=command.reason)
+    elif not command.evidence:
+        raise Refuse(
+            "evidence_required",
+            f"{gap.id} is critical: cite evidence that it does not apply, or resolve or stop it",
+        )
+    elif _judge_closing(step, gap, "dismiss", command.reason, command.evidence):
+        cited = step.state.gaps[gap.id].judged[-1].evidence
+        close(step, gap, "dismissed", None, note=command.reason, evidence=cited)
+
+
+def _closable(step: Step, gap_id: str) -> Gap:
+    gap = step.gap(gap_id)
+    # The last attempt that the budget allowed may still have brought the answer.
+    if gap.state != "open" and gap.stop_reason != "budget_exhausted":
+        raise Refuse("gap_not_open", f"{gap.id} is {gap.state}; go on, or reopen it first")
+    if gap.origin == "fact":
+        raise Refuse(
+            "read_by_runtime", f"the runtime reads {gap.id} from the user's reply; use ask_user"
+        )
+    if gap.failed_resolutions >= step.policy.budget.failed_resolutions:
+        raise Refuse("budget_exhausted", f"{gap.id} has failed too often; stop it, or conclude")
+    return gap
+
+
+def _judge_closing(
+    step: Step, gap: Gap, aim: Literal["resolve", "dismiss"], answer: str, cited: list[str]
+) -> bool:
+    gates = [
+        admissibility.citation_gate(step.state, step.policy, evidence, gap)
+        for evidence in dict.fromkeys(cited)
+    ]
+    admitted = [step.state.evidence[gate.evidence] for gate in gates if gate.reason is None]
+    rejected = [gate for gate in gates if gate.reason]
+    judgement = _weigh(step, gap, aim, answer, admitted) if admitted else None
+    if judgement and judgement.label == "irrelevant":
+        rejected += [Gate(evidence=each.id, reason="semantic_irrelevance") for each in admitted]
+    step.emit(
+        e.ResolutionJudged(
+            gap=gap.id,
+            aim=aim,
+            answer=answer,
+            evidence=[each.id for each in admitted],
+            rejected=rejected,
+            label=judgement.label if judgement else None,
+            cause=judgement.cause if judgement else "no_admissible_evidence",
+            missing=judgement.missing if judgement and judgement.label != "supports" else [],
+        )
+    )
+    return judgement is not None and judgement.label == "supports"
+
+
+def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]) -> Judgement:
+    """Evidence must answer the question and support the answer: a quotation does only the last."""
+    excerpts = [Excerpt.of(each) for each in evidence]
+    if figures := ungrounded_figures(answer, evidence):
+        return Judgement(label="partial", cause="figure_not_in_evidence", missing=figures)
+    fits, supported = step.judge(
+        [
+            Query(
+                op="answers" if aim == "resolve" else "dismisses",
+                question=gap.question,
+                statement=answer,
+                excerpts=excerpts,
+            ),
+            Query(op="supports", statement=answer, excerpts=excerpts),
+        ]
+    )
+    if fits.label != "supports" or supported.label == "supports":
+        return fits
+    label = "partial" if supported.label == "irrelevant" else supported.label
+    return Judgement(label=label, cause=supported.cause or "answer_not_supported")
+
+
+def close(
+    step: Step,
+    gap: Gap,
+    state: Literal["resolved", "unresolved", "dismissed"],
+    reason: StopReason | None,
+    *,
+    answer: str | None = None,
+    evidence: list[str] | None = None,
+    note: str | None = None,
+) -> None:
+    """Every way out of `open` goes through here, so that no question outlives its gap."""
+    for pending in [each for each in step.state.pending.values() if each.gap == gap.id]:
+        step.emit(e.PendingClosed(id=pending.id))
+        if step.state.attempts[pending.id].finished is None:
+            step.emit(e.AttemptFinished(id=pending.id, outcome="no_result", cause="unanswered"))
+    step.emit(
+        e.GapChanged(
+            gap=gap.id,
+            state=state,
+            stop_reason=reason,
+            answer=answer,
+            evidence=evidence or [],
+            note=note,
+        )
+    )
+
+
+def stop(step: Step, command: c.Stop) -> None:
+    gap = step.gap(command.gap)
+    if gap.state != "open":
+        raise Refuse("gap_not_open", f"{gap.id} is already {gap.state}; go on")
+    true = stop_reasons(step, gap)
+    if gap.attempts or not gap.critical:
+        true.append("marginal_value_too_low")
+    if step.actor != "model":
+        true.append("cancelled")
+    if command.reason not in true:
+        raise Refuse(
+            "reason_contradicted",
+            f"the record does not bear out {command.reason}; it allows: {', '.join(true)}",
+        )
+    close(step, gap, "unresolved", command.reason)
+
+
+def stop_reasons(step: Step, gap: Gap) -> list[StopReason]:
+    """The reasons that the record bears out, the most telling first."""
+    state, policy = step.state, step.policy
+    attempts = state.attempts_of(gap)
+    asked = [each for each in attempts if each.started.channel == ASK_USER]
+    last_by_source = {each.started.source: each for each in attempts if each.started.charges}
+    about_user = admissibility.about(state, policy, gap) == "user"
+    applies: dict[StopReason, bool] = {
+        "user_fact_unavailable": about_user or any(a.outcome != "admitted" for a in asked),
+        "permission_boundary": any(each.cause in _BOUNDARIES for each in attempts),
+        "source_unavailable": any(a.outcome == "tool_failure" for a in last_by_source.values())
+        or not (about_user or admissibility.sources_for(state, policy, gap)),
+        "budget_exhausted": bool(budget.limit_on_gap(state, policy.budget, gap))
+        or bool(state.limits_reached)
+        or gap.failed_resolutions >= policy.budget.failed_resolutions
+        or any(each.outcome == "budget_denied" for each in attempts),
+        "unresolvable": True,
+    }
+    return [reason for reason, holds in applies.items() if holds]
+
+
+def reopen(step: Step, command: c.Reopen) -> None:
+    gap = step.gap(command.gap)
+    if gap.state == "open":
+        raise Refuse("gap_is_open", f"{gap.id} is open already; acquire, resolve or stop it")
+    if gap.origin == "fact" and gap.state == "resolved":
+        raise Refuse("read_by_runtime", f"the user has stated {gap.id}; go on")
+    for evidence in command.evidence:
+        if reason := admissibility.not_held(step.state, evidence):
+            raise Refuse(reason, f"{one_line(evidence, 40)!r} is no evidence of this run")
+    step.emit(e.GapChanged(gap=gap.id, state="open", note=command.reason))

@@ -1,0 +1,49 @@
+"""What code checks of a model's words, before any judge is asked about their meaning."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.state import State
+from evigate.language import wording
+from evigate.language.figures import figures, unsupported_parts
+from evigate.language.script import printable
+from evigate.language.sentences import sentences
+from evigate.language.success import claims_success
+
+MAX_LINE = 200
+
+
+def ungrounded_figures(text: str, evidence: Iterable[Evidence]) -> list[str]:
+    return unsupported_parts(text, [said for each in evidence for said in _all_it_says(each)])
+
+
+def _all_it_says(evidence: Evidence) -> list[str]:
+    passage = evidence.passage
+    dates = (passage.published, passage.effective_from, passage.effective_to)
+    parts = (passage.text, passage.context, passage.subject, evidence.asked, *dates)
+    return [part for part in parts if part]
+
+
+def line_objection(state: State, line: str, *, check_figures: bool = True) -> str | None:
+    """Why a question or a label may not be shown to the user. It has passed no judge."""
+    if len(line) > MAX_LINE or "\n" in line or printable(line) != line:
+        return f"it must be one line of at most {MAX_LINE} characters"
+    if any(not part.text.endswith(("?", "？")) for part in sentences(line)[:-1]) or re.search(
+        r"[?？].*[^?？\s)）]\s*$", line
+    ):
+        return "it must hold no statement beside the question"
+    if wording.gives_advice(line) or re.search(r"https?://|www\.", line):
+        return "it must hold no advice and no link"
+    if claims_success(line):
+        return "it must not say that something was done"
+    if check_figures:
+        admitted = {gate.evidence for gate in state.gates.values() if gate.reason is None}
+        held = [state.evidence[each] for each in admitted.union(state.messages)]
+        # A bare number may be a scale ("from 0 to 10") or a year; an amount has to have a source.
+        for amount in (figure for figure in figures(line) if figure.unit and not figure.doubtful):
+            if ungrounded_figures(amount.text, held):
+                return f"it must hold no figure that nobody gave ({amount.text})"
+    return None

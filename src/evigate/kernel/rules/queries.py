@@ -1,0 +1,76 @@
+"""A query's envelope. Its meaning is the caller's; its size, parameters and privacy are not."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from evigate.errors import one_line, suggest
+from evigate.kernel.record.events import AttemptStarted
+from evigate.kernel.record.policy import Parameter, Policy
+from evigate.kernel.record.state import State
+from evigate.language.script import normalise
+from evigate.language.wording import personal_data, without_personal_data
+
+_TYPES = {"string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,)}
+
+
+def query_objection(
+    state: State, policy: Policy, attempt: AttemptStarted
+) -> tuple[str, str] | None:
+    source, longest = policy.sources[attempt.source], policy.budget.query_characters
+    texts = [attempt.query, *map(str, attempt.params.values())]
+    if not attempt.query.strip():
+        return "empty_query", "the query is empty; say what to look for"
+    if max(map(len, texts)) > longest:
+        return "query_too_long", f"a query or parameter has at most {longest} characters"
+    if problem := parameter_objection(source.params, attempt.params):
+        return "invalid_params", problem
+    if not source.cleared_for_sensitive and (kind := sensitive_in(state, policy, " ".join(texts))):
+        return "sensitive_data", f"{attempt.source} is not cleared for this {kind}; leave it out"
+    return None
+
+
+def parameter_objection(declared: Mapping[str, Parameter], given: Mapping[str, Any]) -> str | None:
+    for name, value in given.items():
+        if name not in declared:
+            return f"there is no parameter {one_line(name, 40)!r}; {suggest(name, declared)}"
+        parameter, seen = declared[name], one_line(repr(value), 40)
+        if type(value) not in _TYPES[parameter.type]:
+            return f"{name} is {seen}; it must be of type {parameter.type}"
+        if parameter.choices and str(value) not in parameter.choices:
+            return f"{name} is {seen}; {suggest(str(value), parameter.choices)}"
+    absent = [name for name, each in declared.items() if each.required and name not in given]
+    return f"{', '.join(absent)} must be given" if absent else None
+
+
+def sensitive_in(state: State, policy: Policy, text: str) -> str | None:
+    if any(mentions(text, marked) for marked in marked_words(state, policy)):
+        return "sensitive fact"
+    return personal_data(text)
+
+
+def marked_words(state: State, policy: Policy) -> Iterator[str]:
+    yield from state.started.sensitive
+    for name, value in state.facts.items():
+        if (fact := policy.facts.get(name)) and fact.sensitive and value != "false":
+            yield from fact.keywords if fact.type == "boolean" else [value]
+
+
+def mentions(text: str, phrase: str) -> bool:
+    """As a whole word, where the script has words."""
+    pattern = rf"(?<![a-z\d]){re.escape(normalise(phrase))}(?![a-z\d])"
+    if not phrase.isascii():
+        pattern = re.escape(normalise(phrase))
+    return bool(phrase.strip() and re.search(pattern, normalise(text)))
+
+
+def without_sensitive(state: State, policy: Policy, text: str) -> str:
+    """For a planner that searches with the user's own words."""
+    if not sensitive_in(state, policy, text):
+        return text
+    text = without_personal_data(text)
+    for marked in marked_words(state, policy):
+        text = text.replace(normalise(marked), " ")
+    return " ".join(text.split())

@@ -1,0 +1,47 @@
+"""The commands, described as tools for whoever may call them."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any, NamedTuple
+
+from evigate.kernel.commands import COMMANDS
+from evigate.kernel.record.base import Actor
+
+_NOISE = ("title", "minLength", "maxLength", "pattern", "maxItems", "minimum", "maximum")
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+def tools_for(actor: Actor) -> list[Tool]:
+    tools = []
+    for name, command in COMMANDS.items():
+        if actor in command.callers:
+            schema = command.model_json_schema()
+            del schema["properties"]["request_id"], schema["description"]
+            parameters = _simplified(schema, schema.pop("$defs", {}))
+            tools.append(Tool(name, inspect.getdoc(command) or "", parameters))
+    return tools
+
+
+def _simplified(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """No references and no unions with null: many servers and small models stumble over them."""
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    options = [each for each in schema.get("anyOf", ()) if each.get("type") != "null"]
+    if len(options) == 1:
+        own = {key: value for key, value in schema.items() if key != "anyOf"}
+        schema = _simplified(options[0], definitions) | own
+    plain = {key: value for key, value in schema.items() if key not in _NOISE and value is not None}
+    for key in ("items", "additionalProperties"):
+        if isinstance(plain.get(key), dict):
+            plain[key] = _simplified(plain[key], definitions)
+    if "properties" in plain:
+        plain["properties"] = {
+            name: _simplified(each, definitions) for name, each in plain["properties"].items()
+        }
+    return plain

@@ -1,0 +1,102 @@
+"""The form of a question: its parts, the type of answer it wants, and the statement it implies."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from evigate.language.figures import figures
+from evigate.language.script import has_han
+from evigate.language.terms import CHINESE_QUESTION_WORDS, query_terms
+
+Wanted = Literal["time", "amount", "person", "place", "reason", "method", "list", "yes_no", "thing"]
+
+_WH = r"what|when|where|which|who|whom|whose|why|how"
+_AUXILIARY = r"is|are|was|were|do|does|did|can|could|should|must|may|will|would|has|have|had"
+_WANTED: list[tuple[Wanted, str]] = [
+    ("reason", r"\bwhy\b|\bwhat (?:causes|caused|happens)\b|为什么|为何|原因|為什麼"),
+    ("amount", r"\bhow (?:many|much|long|old|far|often|big|large|high|tall|fast|soon)\b"
+     r"|\bwhat percent|多少|多久|多[长大高远重]|几(?![乎何])|幾"),
+    ("time", r"^\W*when\b|\b(?:what|which) (?:year|date|day|month|century|decade|time)\b"
+     r"|什么时[候间]|何时|哪一?[年天]|几月"),
+    ("method", r"\bhow\b|\bwhat (?:should|do|can) (?:i|we|you) (?:do|check)\b|\bwhat to do\b"
+     r"|\bsteps\b|怎么|怎样|如何|步骤|怎麼"),
+    ("list", r"\b(?:what|which) are\b|^\W*list\b|哪些|哪几"),
+    ("person", r"\bwho(?:m|se)?\b|谁|誰|哪位"),
+    ("place", r"\bwhere\b|哪[里儿裡]|何处|什么地方"),
+    ("yes_no", rf"^\W*(?:{_AUXILIARY})\b(?!.*\b(?:{_WH})\b)|[吗嗎]|是否|能否|(.)不\1"),
+]  # fmt: skip
+_NEXT_QUESTION = re.compile(
+    rf"(?<=\?)\s+(?=\w)|(?<=？)(?=\w)|,? and (?=(?:{_WH})\b(?: \w+){{0,2}} (?:{_AUXILIARY}|to)\b)",
+    re.IGNORECASE,
+)
+_TWO_THINGS = re.compile(
+    r"(?P<lead>what (?:is|are) the )(?P<a>[\w -]{3,40}?),? and (?:the )?(?P<b>[\w -]{3,40}?)"
+    r"(?P<tail> (?:of|for|in) .+|\W*)",
+    re.IGNORECASE,
+)
+_TWO_THINGS_ZH = re.compile(
+    r"(?P<lead>.+的|)(?P<a>[^的]{2,8})[和及](?P<b>[^的]{2,8}?)分别(?P<tail>是.+)"
+)
+_ONE_THING = re.compile(r"\b(?:between|differen|relation|both|pros|terms)", re.IGNORECASE)
+_WH_PHRASE = re.compile(
+    rf"\b(?:how (?:many|much|long|old|far|often)|(?:what|which) (?:year|kind of|type of)|{_WH})\b",
+    re.IGNORECASE,
+)
+_INVERTED = re.compile(rf"(?P<topic>(?:[\w'-]+ ){{0,4}}?)(?P<verb>{_AUXILIARY}) (?P<rest>.+)", re.I)
+_TIME_WORDS = re.compile(
+    r"\d|\b(?:january|february|march|april|may|june|july|august|september|october|november"
+    r"|december|century|after|before|when|during|until|if|once|every|daily|ago|\w+day)\b"
+    r"|[年月日时朝代期后前纪]",
+    re.IGNORECASE,
+)
+
+
+def wanted(question: str) -> Wanted:
+    return next((kind for kind, pattern in _WANTED if re.search(pattern, question, re.I)), "thing")
+
+
+def has_type(text: str, kind: Wanted) -> bool:
+    """False only where code can tell: a time or an amount is asked for, and there is none."""
+    if kind == "amount":
+        return bool(figures(text) or re.search(r"daily|weekly|monthly|every|每", text, re.I))
+    return kind != "time" or _TIME_WORDS.search(text) is not None
+
+
+def parts_of(question: str) -> list[str]:
+    """The questions in "How often, and when must I stop?". Each needs an answer of its own."""
+    question = question.strip()
+    two = _TWO_THINGS.fullmatch(question) or _TWO_THINGS_ZH.fullmatch(question)
+    if two and not _ONE_THING.search(question):
+        return [f"{two['lead']}{two[side]}{two['tail']}" for side in "ab"]
+    parts = _NEXT_QUESTION.split(question)
+    if len(parts) == 1 and has_han(question):
+        parts = re.split("[，,]", question)
+    asks = CHINESE_QUESTION_WORDS if has_han(question) else re.compile(rf"(?i)\b(?:{_WH})\b|\?")
+    if 1 < len(parts) <= 4 and all(asks.search(part) and query_terms(part) for part in parts):
+        return parts
+    return [question]
+
+
+def as_statement(question: str, answer: str) -> str:
+    """Roughly what someone asserts by giving `answer`. Word order may be off; the words are not."""
+    text = question.strip().rstrip("?？ ")
+    if has_han(text):
+        return CHINESE_QUESTION_WORDS.sub(lambda _: answer, text, count=1) + "。"
+    if not (asking := _WH_PHRASE.search(text)):
+        return f"{text}: {answer}."
+    before, after = text[: asking.start()], text[asking.end() :].strip()
+    inverted = _INVERTED.fullmatch(after)
+    adverb = asking[0].lower() in ("when", "where", "why", "how", "what year", "which year")
+    if inverted and (adverb or inverted["verb"].lower() in ("do", "does", "did")):
+        link = {"why": "because", "how": "by", "where": "in", "when": "in"}.get(
+            asking[0].lower(), ""
+        )
+        rest = inverted["rest"]
+        if inverted["verb"].lower() not in ("do", "does", "did"):
+            subject, _, last = rest.rpartition(" ")
+            rest = (
+                f"{subject} {inverted['verb']} {last}" if subject else f"{last} {inverted['verb']}"
+            )
+        return " ".join(f"{rest} {before} {link} {answer} {inverted['topic']}".split()) + "."
+    return " ".join(f"{before} {answer} {after}".split()) + "."

@@ -1,0 +1,139 @@
+"""How an event is stored. docs/ledger.md is the contract that this module keeps."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+import secrets
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import rfc8785
+from pydantic import ValidationError
+
+from evigate.errors import DamagedRecord
+from evigate.kernel.record.base import Actor, FreeText, Record
+from evigate.kernel.record.events import EVENT_TYPES, Event
+
+GENESIS = "0" * 64
+
+
+class Blob(NamedTuple):
+    """The free text of one event. The salt goes with it, so an erased text cannot be guessed."""
+
+    salt: str
+    content: str
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256((self.salt + self.content).encode()).hexdigest()
+
+
+class Row(NamedTuple):
+    run: str
+    seq: int
+    type: str
+    v: int
+    at: str
+    actor: str
+    data: str
+    content_refs: str
+    prev: str
+    hash: str
+    blob: Blob | None
+
+
+class Entry(NamedTuple):
+    """An event as it stands in its run."""
+
+    seq: int
+    at: datetime
+    actor: Actor
+    event: Event
+    hash: str
+
+
+def seal(run: str, seq: int, prev: str, event: Event, actor: Actor, at: datetime) -> Row:
+    data = event.model_dump(mode="json", exclude_none=True)
+    content: dict[str, Any] = {}
+    _move_free_text(event, data, "", content)
+    blob = Blob(secrets.token_hex(16), _compact(content)) if content else None
+    fields: dict[str, Any] = {
+        "run": run,
+        "seq": seq,
+        "type": event.type,
+        "v": event.v,
+        "at": at.isoformat(timespec="microseconds"),
+        "actor": actor,
+        "data": data,
+        "content_refs": [blob.hash] if blob else [],
+        "prev": prev,
+    }
+    stored: dict[str, Any] = {name: _compact(fields[name]) for name in ("data", "content_refs")}
+    return Row(**fields | stored, hash=_digest(fields), blob=blob)
+
+
+def unseal(row: Row, seq: int, prev: str) -> Entry:
+    """Check that `row` is event `seq` of its chain and follows `prev`, then read it."""
+    where = f"run {row.run}, event {seq}"
+    if row.seq != seq:
+        raise DamagedRecord(f"{where} is missing")
+    try:
+        fields = {name: getattr(row, name) for name in Row._fields[:-2]}
+        fields |= {name: json.loads(fields[name]) for name in ("data", "content_refs")}
+        intact = _digest(fields) == row.hash
+    except (ValueError, TypeError):
+        intact = False
+    if not intact:
+        raise DamagedRecord(f"{where} was edited or moved: its hash does not match")
+    if row.prev != prev:
+        raise DamagedRecord(f"{where} does not follow the event before it")
+    if fields["content_refs"] and row.blob is None:
+        raise DamagedRecord(f"{where} has lost its text: the blob is missing")
+    if fields["content_refs"] != ([row.blob.hash] if row.blob else []):
+        raise DamagedRecord(f"{where} has text that was edited: the blob's hash does not match")
+    kind = EVENT_TYPES.get(row.type)
+    if kind is None or row.v > kind.v:
+        raise DamagedRecord(f"{where} is a {row.type} v{row.v}, which is unknown; upgrade evigate")
+    for path, value in json.loads(row.blob.content).items() if row.blob else ():
+        _put(fields["data"], path.split("."), value)
+    try:
+        event = kind.model_validate(fields["data"])
+    except ValidationError as error:
+        raise DamagedRecord(f"{where} is not a valid {row.type}; upgrade evigate") from error
+    return Entry(seq, datetime.fromisoformat(row.at), fields["actor"], event, row.hash)
+
+
+def _digest(fields: dict[str, Any]) -> str:
+    return hashlib.sha256(rfc8785.dumps(fields)).hexdigest()
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _move_free_text(record: Record, data: dict[str, Any], at: str, content: dict[str, Any]) -> None:
+    """Leave a blank of the same type behind, so that the event still reads once it is erased."""
+    private = _private_fields(type(record))
+    for name, dumped in data.items():
+        value = getattr(record, name)
+        if name in private:
+            if dumped:
+                content[at + name], data[name] = dumped, type(dumped)()
+        elif isinstance(value, Record):
+            _move_free_text(value, dumped, f"{at}{name}.", content)
+        elif isinstance(value, list) and value and isinstance(value[0], Record):
+            for index, item in enumerate(value):
+                _move_free_text(item, dumped[index], f"{at}{name}.{index}.", content)
+
+
+@functools.cache
+def _private_fields(kind: type[Record]) -> frozenset[str]:
+    return frozenset(name for name, f in kind.model_fields.items() if FreeText in f.metadata)
+
+
+def _put(data: Any, path: list[str], value: object) -> None:
+    for part in path[:-1]:
+        data = data[int(part)] if isinstance(data, list) else data[part]
+    data[path[-1]] = value

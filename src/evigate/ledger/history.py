@@ -1,0 +1,105 @@
+"""One run as read from the ledger: its checked events, and the state that they fold into."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from evigate.errors import DamagedRecord, UsageError, one_line
+from evigate.kernel.record.events import CommandGiven, Concluded, Event, RunStarted
+from evigate.kernel.record.state import State
+from evigate.kernel.step import Step
+from evigate.ledger.format import GENESIS, Entry, Row, seal, unseal
+from evigate.ledger.store import Append, RunSummary, Store
+
+
+class History:
+    state: State
+
+    def __init__(self, run: str) -> None:
+        self.run = run
+        self.entries: list[Entry] = []
+        self.requests: dict[str, int] = {}  # where each request id's command stands
+
+    @classmethod
+    def load(cls, store: Store, run: str) -> History:
+        summary, rows = store.read(run, 0)
+        if summary is None and not rows:
+            raise UsageError(f"there is no run {one_line(run, 60)!r}; `evigate runs` lists them")
+        history = cls(run)
+        history.catch_up(summary, rows)
+        return history
+
+    @property
+    def head(self) -> str:
+        return self.entries[-1].hash if self.entries else GENESIS
+
+    def catch_up(self, summary: RunSummary | None, rows: Sequence[Row]) -> None:
+        """Check and fold rows that were read from the end of this history on."""
+        for row in rows:
+            entry = unseal(row, len(self.entries), self.head)
+            if isinstance(entry.event, RunStarted) != (entry.seq == 0):
+                raise DamagedRecord(f"run {self.run}, event {entry.seq} is out of place")
+            if isinstance(entry.event, RunStarted):
+                self.state = State(self.run, entry.event, entry.at)
+            self.state.apply(entry.event, entry.actor, entry.at)
+            self._add(entry)
+        # A chain cannot show that its tail was cut, but the index of runs remembers the head.
+        if summary is None or not isinstance(summary.events, int) or summary.events < 1:
+            raise DamagedRecord(f"run {self.run} is missing from the index of runs")
+        if summary.events > len(self.entries):
+            raise DamagedRecord(f"run {self.run}, event {len(self.entries)} is missing")
+        current = summary.events == len(self.entries)
+        if summary.head != self.entries[summary.events - 1].hash or (
+            current and summary != self._summary(self.state, len(self.entries), self.head)
+        ):
+            raise DamagedRecord(f"run {self.run} does not match its row in the index of runs")
+
+    def seal(self, step: Step) -> Append:
+        rows: list[Row] = []
+        for seq, event in enumerate(step.events, len(self.entries)):
+            prev = rows[-1].hash if rows else self.head
+            rows.append(seal(self.run, seq, prev, event, step.actor, step.now))
+        started = self.entries[0].at if self.entries else step.now
+        summary = self._summary(step.state, rows[-1].seq + 1, rows[-1].hash, started.isoformat())
+        return Append(rows, summary, any(event.must_sync for event in step.events))
+
+    def adopt(self, step: Step, append: Append) -> None:
+        """Take on a step whose events the ledger has accepted."""
+        self.state = step.state
+        for row, event in zip(append.rows, step.events, strict=True):
+            self._add(Entry(row.seq, step.now, step.actor, event, row.hash))
+
+    def step_at(self, seq: int) -> list[Event]:
+        """The events that were decided together with the command at `seq`."""
+        command, events = self.entries[seq], [self.entries[seq].event]
+        for entry in map(self.entries.__getitem__, range(seq + 1, len(self.entries))):
+            if entry.actor != command.actor or isinstance(entry.event, CommandGiven):
+                break
+            events.append(entry.event)
+        return events
+
+    def _add(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        if isinstance(entry.event, CommandGiven) and entry.event.request_id:
+            self.requests[entry.event.request_id] = entry.seq
+
+    def _summary(self, state: State, events: int, head: str, started: str = "") -> RunSummary:
+        return RunSummary(
+            id=self.run,
+            started=started or self.entries[0].at.isoformat(),
+            status=state.status,
+            outcome=state.end.outcome if isinstance(state.end, Concluded) else None,
+            config_id=state.started.config_id,
+            conversation=state.started.conversation,
+            events=events,
+            head=head,
+        )
+
+
+def question_of(store: Store, run: str) -> str:
+    """For listings, which need only the first event."""
+    _, rows = store.read(run, 0, limit=1)
+    first = unseal(rows[0], 0, GENESIS).event if rows else None
+    if not isinstance(first, RunStarted):
+        raise DamagedRecord(f"run {run}, event 0 is missing")
+    return first.question

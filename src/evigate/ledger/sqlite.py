@@ -1,0 +1,135 @@
+"""The ledger in one SQLite file, shared by any number of processes on one machine."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from evigate.errors import Fault, UsageError
+from evigate.ledger.store import FORMAT_VERSION, Store
+
+APPLICATION_ID = 0x45564754  # "EVGT"
+BUSY_SECONDS = 30
+
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE runs (
+    id TEXT PRIMARY KEY, started TEXT NOT NULL, status TEXT NOT NULL, outcome TEXT,
+    config_id TEXT NOT NULL, conversation TEXT, events INTEGER NOT NULL, head TEXT NOT NULL
+);
+CREATE INDEX runs_by_time ON runs (started);
+CREATE INDEX runs_by_status ON runs (status, started);
+CREATE INDEX runs_by_conversation ON runs (conversation, started) WHERE conversation IS NOT NULL;
+CREATE TABLE events (
+    run TEXT NOT NULL, seq INTEGER NOT NULL, type TEXT NOT NULL, v INTEGER NOT NULL,
+    at TEXT NOT NULL, actor TEXT NOT NULL, data TEXT NOT NULL, content_refs TEXT NOT NULL,
+    prev TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run, seq)
+);
+CREATE TABLE blobs (
+    run TEXT NOT NULL, seq INTEGER NOT NULL, salt TEXT NOT NULL, content TEXT NOT NULL,
+    PRIMARY KEY (run, seq)
+);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class SqliteStore(Store):
+    def __init__(self, location: str, *, create: bool) -> None:
+        self.location = location
+        if location != ":memory:":
+            _make_room(Path(location), create)
+        try:
+            self._db = sqlite3.connect(
+                location, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        except sqlite3.Error as error:
+            raise UsageError(f"cannot open {location}: {error}; choose another --store") from None
+        self._db.text_factory = lambda raw: raw.decode(errors="replace")  # the hash will object
+        self._synced: bool | None = None
+        try:
+            self._check_format(create)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _check_format(self, create: bool) -> None:
+        not_ours = UsageError(f"{self.location} is not an evigate ledger; choose another --store")
+        try:
+            if create and self._is_blank():
+                self._create()
+            (owner,) = self._db.execute("PRAGMA application_id").fetchone()
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        except sqlite3.OperationalError as error:
+            raise self._fault(error) from error
+        except sqlite3.DatabaseError:
+            raise not_ours from None
+        if owner != APPLICATION_ID:
+            raise not_ours
+        if version > FORMAT_VERSION:
+            raise UsageError(f"{self.location} has the newer format {version}; upgrade evigate")
+        self.execute("PRAGMA secure_delete = ON")
+
+    def _is_blank(self) -> bool:
+        # SQLite takes a one-byte file for an empty database, and would overwrite it.
+        if self.location != ":memory:" and Path(self.location).stat().st_size == 1:
+            return False
+        return not self._db.execute("SELECT 1 FROM sqlite_master").fetchone()
+
+    def _create(self) -> None:
+        if self.location == ":memory:":
+            self._db.executescript(SCHEMA)
+            return
+        # The switch to WAL does not wait for other processes, so they take turns here.
+        with FileLock(f"{self.location}.lock"):
+            if self._is_blank():
+                self._db.execute("PRAGMA journal_mode = WAL")
+                self._db.executescript(SCHEMA)
+
+    def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        try:
+            return self._db.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._fault(error) from error
+
+    @contextmanager
+    def transaction(self, *, sync: bool) -> Iterator[None]:
+        if sync != self._synced:
+            self.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
+            self._synced = sync
+        self.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.execute("COMMIT")
+        finally:
+            if self._db.in_transaction:
+                self.execute("ROLLBACK")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _fault(self, error: sqlite3.Error) -> Fault:
+        return Fault(f"the ledger {self.location} failed: {error}; check the file and its disk")
+
+
+def _make_room(path: Path, create: bool) -> None:
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder; give --store a file, such as {path / 'runs.db'}")
+    if not create and not path.exists():
+        raise UsageError(f"there is no ledger at {path}; ask a question first, or pass --store")
+    try:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # it will hold what users said, so it is private
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    except OSError as error:
+        raise UsageError(
+            f"cannot create {path}: {error.strerror}; choose another --store"
+        ) from None

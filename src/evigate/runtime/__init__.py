@@ -1,0 +1,1 @@
+"""Carries out what the kernel decides: appends events, calls sources and judges, holds leases."""

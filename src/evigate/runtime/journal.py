@@ -1,0 +1,126 @@
+"""One run's loop of decide and append. Losing the race for the next place is all the locking."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from evigate.errors import Fault, UsageError
+from evigate.kernel.commands import Command, parse_command
+from evigate.kernel.decide import decide
+from evigate.kernel.observations import Expire, Observation, Renew
+from evigate.kernel.record.base import Actor
+from evigate.kernel.record.events import CommandGiven, Event
+from evigate.kernel.record.policy import Policy
+from evigate.kernel.record.state import State
+from evigate.kernel.step import LEASE, Step
+from evigate.ledger.history import History
+from evigate.ledger.ledger import Ledger
+
+POLL_SECONDS = 0.05
+LONGEST_LEASE = 60.0
+
+Listener = Callable[[State, Event], None]
+
+
+class Decided(NamedTuple):
+    events: list[Event]
+    repeated: bool = False  # the request id was seen before, and these are the events of then
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Journal:
+    def __init__(
+        self, ledger: Ledger, history: History, policy: Policy, listener: Listener | None
+    ) -> None:
+        self.ledger, self.history, self.policy = ledger, history, policy
+        self._listener = listener
+        self._turn = asyncio.Lock()
+        self._ours: set[str] = set()
+
+    @property
+    def state(self) -> State:
+        return self.history.state
+
+    async def submit(self, given: Command | Observation, actor: Actor = "runtime") -> Decided:
+        async with self._turn:
+            while True:
+                if isinstance(given, Command) and (earlier := self._repeat_of(given)):
+                    return Decided(earlier, repeated=True)
+                step = decide(self.state, self.policy, given, actor, now())
+                if not step.events or await self.commit(step):
+                    return Decided(step.events)
+                known = len(self.history.entries)
+                await self._catch_up()
+                if len(self.history.entries) == known:
+                    raise Fault(f"the ledger will not extend run {self.state.run}; verify it")
+
+    async def commit(self, step: Step) -> bool:
+        append = self.history.seal(step)
+        if not await self.ledger.append(append):
+            return False
+        self.history.adopt(step, append)
+        for event in step.events if self._listener else ():
+            self._listener(step.state, event)  # type: ignore[misc]
+        return True
+
+    def _repeat_of(self, command: Command) -> list[Event]:
+        if command.request_id not in self.history.requests:
+            return []
+        events = self.history.step_at(self.history.requests[command.request_id])
+        first = events[0]
+        assert isinstance(first, CommandGiven)
+        if parse_command(first.name, first.args | {"request_id": first.request_id}) != command:
+            raise UsageError(
+                f"request_id {command.request_id!r} named another command; use a new one"
+            )
+        return events
+
+    async def refresh(self) -> None:
+        async with self._turn:
+            await self._catch_up()
+
+    async def _catch_up(self) -> None:
+        run, start = self.history.run, len(self.history.entries)
+        self.history.catch_up(*await self.ledger.call(lambda store: store.read(run, start)))
+
+    async def expire_dead_work(self) -> None:
+        for work, until in list(self.state.leases.items()):
+            if until <= now() and work not in self._ours:
+                await self.submit(Expire(work))
+
+    async def wait(self, done: Callable[[State], bool] | None = None) -> None:
+        """Until work in flight, here or in another process, has got somewhere."""
+        while not (done and done(self.state)):
+            await asyncio.sleep(POLL_SECONDS)
+            await self.refresh()
+            await self.expire_dead_work()
+            if done is None:
+                return
+
+    @asynccontextmanager
+    async def holding(self, work: str) -> AsyncIterator[None]:
+        """Keep the lease on `work` alive, so that other processes can tell slow from dead."""
+        self._ours.add(work)
+        renewing = asyncio.ensure_future(self._renew(work))
+        try:
+            yield
+        finally:
+            renewing.cancel()
+            self._ours.discard(work)
+
+    async def _renew(self, work: str) -> None:
+        began, seconds = time.monotonic(), LEASE.total_seconds()
+        while True:
+            await asyncio.sleep(seconds / 2)
+            # Leases grow with the work, so that a long call leaves few renewals in the record.
+            seconds = min(max(seconds, time.monotonic() - began), LONGEST_LEASE)
+            with suppress(Fault):  # the work's own append will meet the same fault, and raise it
+                await self.submit(Renew(work, seconds))

@@ -1,0 +1,162 @@
+"""A configuration and a ledger, in which runs are started and opened."""
+
+from __future__ import annotations
+
+import os
+import re
+import secrets
+from collections.abc import Callable, Sequence
+from datetime import date
+from types import TracebackType
+from typing import Any, Self
+
+from evigate.audit.narration import narrate
+from evigate.config import Config
+from evigate.errors import Fault, UsageError, one_line
+from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS
+from evigate.kernel.decide import KERNEL_VERSION, begin
+from evigate.kernel.record.base import Driver
+from evigate.kernel.record.events import Event, RunStarted
+from evigate.kernel.record.state import State
+from evigate.language.dates import parse_period
+from evigate.ledger.history import History
+from evigate.ledger.ledger import Ledger, open_store
+from evigate.runtime.journal import Journal, now
+from evigate.runtime.run import Run
+
+_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"  # nothing that is misread when it is copied
+
+
+class Runtime:
+    """Use it with `async with`, or call `close`.
+
+    `store` is a SQLite file or ":memory:"; by default `EVIGATE_STORE`, else `.evigate/runs.db`.
+    `on_progress` gets a line for each step. No line holds a claim or rejected text.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        *,
+        store: str | os.PathLike[str] | None = None,
+        on_progress: Callable[[str], None] | None = None,
+    ) -> None:
+        self.config = config
+        config.id  # noqa: B018 (what is wrong with a configuration shows before a ledger is made)
+        self._sources = {name: s.open(config.local_models) for name, s in config.sources.items()}
+        self._on_progress = on_progress
+        self._ledger = Ledger(open_store(store, create=True))
+        self._origin: dict[str, Any] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        tb: TracebackType | None,
+    ) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._ledger.close()
+
+    async def start(
+        self,
+        question: str,
+        *,
+        conversation: str | None = None,
+        as_of: str | date | None = None,
+        subject: str | None = None,
+        sensitive: Sequence[str] = (),
+    ) -> Run:
+        """Begin a run that the caller will drive.
+
+        `subject` is the user's id in your systems. `sensitive` marks words that must not reach
+        a source that is not cleared for them.
+        """
+        run = await self._start(question, "host", conversation, as_of, subject, sensitive)
+        await run._screen()
+        return run
+
+    async def _start(
+        self,
+        question: str,
+        driver: Driver,
+        conversation: str | None,
+        as_of: str | date | None,
+        subject: str | None,
+        sensitive: Sequence[str],
+    ) -> Run:
+        if conversation is not None and not re.fullmatch(r"[\w.:@-]{1,128}", conversation):
+            seen = one_line(conversation, 40)
+            raise UsageError(f"conversation is {seen!r}; use up to 128 letters, digits and .:@_-")
+        try:
+            period = parse_period(str(as_of or date.today()))
+        except ValueError as error:
+            raise UsageError(f"as_of: {error}") from None
+        started = RunStarted(
+            kernel=KERNEL_VERSION,
+            config=self.config.record,
+            config_id=self.config.id,
+            question=checked_question(question),
+            as_of=str(period),
+            driver=driver,
+            conversation=conversation,
+            subject=subject,
+            sensitive=[sensitive] if isinstance(sensitive, str) else list(sensitive),
+            origin=self._origin,
+        )
+        journal = self._journal(
+            History("r-" + "".join(secrets.choice(_ALPHABET) for _ in range(12)))
+        )
+        if not await journal.commit(begin(journal.history.run, started, journal.policy, now())):
+            raise Fault(f"the ledger already holds run {journal.history.run}; try again")
+        return Run(self, journal)
+
+    async def open(self, run_id: str) -> Run:
+        """A stored run, checked against its hash chain. It goes on under its own configuration."""
+        history = await self._ledger.call(lambda store: History.load(store, run_id))
+        recorded = history.state.started
+        if recorded.config_id != self.config.id and not history.state.end:
+            changed = ", ".join(_differences(recorded.config, self.config.record)[:3])
+            raise UsageError(
+                f"run {run_id} began under configuration {recorded.config_id}, and this one differs "
+                f"in {changed}; use the original, or start a new run"
+            )
+        return Run(self, self._journal(history))
+
+    def _journal(self, history: History) -> Journal:
+        listener = self._report if self._on_progress else None
+        return Journal(self._ledger, history, self.config.policy, listener)
+
+    def _report(self, state: State, event: Event) -> None:
+        if self._on_progress and (line := narrate(state, event)):
+            self._on_progress(line)
+
+    async def _ready(self, source: str, query: str) -> None:
+        try:
+            if source in self._sources:
+                await self._sources[source].ready(query)
+        except OSError:
+            return  # the search will meet the same error, and record it as its own failure
+
+
+def checked_question(question: str) -> str:
+    if not isinstance(question, str) or not question.strip():
+        raise UsageError("the question is empty; say what you want to know")
+    if len(question) > MAX_MESSAGE_CHARACTERS:
+        raise UsageError(f"the question is over {MAX_MESSAGE_CHARACTERS:,} characters; shorten it")
+    if any("\ud800" <= character <= "\udfff" for character in question):
+        raise UsageError("the question is not valid Unicode; set your terminal to UTF-8")
+    return question
+
+
+def _differences(old: Any, new: Any, path: str = "") -> list[str]:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return [] if old == new else [path.strip(".").removeprefix("policy.")]
+    keys = sorted(old.keys() | new.keys())
+    return [
+        each for key in keys for each in _differences(old.get(key), new.get(key), f"{path}.{key}")
+    ]

@@ -1,0 +1,104 @@
+"""Call a source for an attempt that has been charged, and report whatever comes of it."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+import time
+from dataclasses import replace
+from datetime import datetime
+
+from evigate.kernel.observations import SourceReturned
+from evigate.kernel.record.events import AttemptStarted
+from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS, Findings, Passage
+from evigate.kernel.rules import admissibility, budget
+from evigate.language.sentences import sentences
+from evigate.redaction import safe_description
+from evigate.runtime.journal import Journal, now
+from evigate.sources.base import Request, Source, SourceConfig, SourceError
+from evigate.threads import within
+
+FIRST_BACKOFF = 0.2
+LONGEST_BACKOFF = 5.0
+
+
+async def search(
+    journal: Journal, source: Source, config: SourceConfig, attempt: AttemptStarted, asked: datetime
+) -> None:
+    state = journal.state
+    as_of = state.gaps[attempt.gap].as_of
+
+    def admits(passage: Passage) -> bool:
+        policy, pinned = journal.policy, config.snapshot
+        return admissibility.objection(policy, attempt.source, passage, as_of, pinned) is None
+
+    top_k = attempt.top_k or 1
+    request = Request(attempt.query, top_k, attempt.params, as_of, state.started.subject, admits)
+    began, queued = time.monotonic(), now() - asked
+    deadline = began + budget.seconds_left(state, journal.policy.budget)
+    report = SourceReturned(attempt.id, None, "interrupted")
+    async with journal.holding(attempt.id):
+        try:
+            report = await _with_retries(source, config, request, attempt.id, deadline)
+        finally:
+            latency_ms = round((time.monotonic() - began) * 1000)
+            queued_ms = round(queued.total_seconds() * 1000)
+            await journal.submit(replace(report, latency_ms=latency_ms, queued_ms=queued_ms))
+
+
+async def _with_retries(
+    source: Source, config: SourceConfig, request: Request, attempt: str, deadline: float
+) -> SourceReturned:
+    retries = 0
+    while True:
+        try:
+            seconds = min(config.timeout, deadline - time.monotonic())
+            findings = await within(seconds, source.search(request))
+            return SourceReturned(attempt, _bounded(findings, request), retries=retries)
+        except Exception as error:
+            cause, transient = classify(error)
+            pause = min(FIRST_BACKOFF * 2**retries, LONGEST_BACKOFF) * random.uniform(0.5, 1)
+            if not transient or retries == config.retries or time.monotonic() + pause > deadline:
+                return SourceReturned(attempt, None, cause, safe_description(error), retries)
+        await asyncio.sleep(pause)
+        retries += 1
+
+
+def classify(error: Exception) -> tuple[str, bool]:
+    """A cause, and whether it may pass. HTTP clients are known by shape, and none is imported."""
+    if isinstance(error, SourceError):
+        return error.cause, error.transient
+    for holder in (error, getattr(error, "response", None)):
+        status = getattr(holder, "status_code", None) or getattr(holder, "status", None)
+        if isinstance(status, int) and status >= 400:
+            return "http_error", status in (408, 429) or status >= 500
+    names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    if "Timeout" in names:
+        return "timeout", True
+    if any(word in names for word in ("Connect", "Network", "URLError")):
+        return "connection", True
+    return "exception", False
+
+
+def _bounded(findings: Findings, request: Request) -> Findings:
+    """At most `top_k` rejected passages, so that they cannot crowd out admissible ones."""
+    passages = [
+        _shortened(passage)
+        for rank, passage in enumerate(findings.passages[:10_000])
+        if rank < request.top_k or request.admits(passage)
+    ]
+    kept = findings.model_copy(update={"passages": passages[: 2 * request.top_k]})
+    try:
+        kept.model_dump_json()
+    except ValueError:
+        raise SourceError("its text is not valid Unicode", cause="malformed_reply") from None
+    return kept
+
+
+def _shortened(passage: Passage) -> Passage:
+    """Cut at the end of a sentence: half of one could say the opposite."""
+    if len(passage.text) <= MAX_PASSAGE_CHARACTERS:
+        return passage
+    whole = sentences(passage.text[:MAX_PASSAGE_CHARACTERS])[:-1]
+    text = passage.text[: whole[-1].end if whole else MAX_PASSAGE_CHARACTERS]
+    return passage.model_copy(update={"text": f"{text} […]"})

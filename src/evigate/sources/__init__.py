@@ -1,0 +1,1 @@
+"""Where evidence comes from. A source returns passages or raises; it decides nothing."""

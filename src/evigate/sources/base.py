@@ -1,0 +1,70 @@
+"""What every type of source has in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, Field, ValidationInfo
+
+from evigate.errors import EvigateError
+from evigate.inference.models import Models
+from evigate.kernel.record.evidence import Findings, Passage
+from evigate.kernel.record.policy import SourcePolicy
+
+
+class SourceError(EvigateError):
+    """Raise this from a source to say how it failed. Only a `transient` failure is retried."""
+
+    def __init__(self, message: str, *, cause: str = "exception", transient: bool = False) -> None:
+        super().__init__(message)
+        self.cause, self.transient = cause, transient
+
+
+@dataclass(frozen=True)
+class Request:
+    query: str
+    top_k: int
+    params: dict[str, Any]
+    as_of: str
+    subject: str | None
+    admits: Callable[[Passage], bool]  # so that rejected hits need not crowd out the rest
+
+
+class Source(ABC):
+    async def ready(self, query: str) -> None:  # noqa: B027
+        """Do slow set-up, such as a first index, before anything is charged or timed."""
+
+    @abstractmethod
+    async def search(self, request: Request) -> Findings: ...
+
+
+def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context or ".").absolute() / path.expanduser()
+
+
+ConfigPath = Annotated[Path, AfterValidator(_beside_configuration)]
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+
+
+class SourceConfig(SourcePolicy):
+    """A `[sources.NAME]` table: the policy that the kernel reads, and how to reach the source."""
+
+    # Where something lies, or the key to it, is no part of a configuration's identity.
+    locations: ClassVar[frozenset[str]] = frozenset()
+
+    timeout: Seconds = 30
+    retries: Annotated[int, Field(ge=0, le=10)] = 0
+
+    @abstractmethod
+    def open(self, models: Models | None) -> Source:
+        """`models` is None where the configuration uses no local model."""
+
+    def policy(self) -> SourcePolicy:
+        return SourcePolicy(**{name: getattr(self, name) for name in SourcePolicy.model_fields})
+
+    def identity(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={*SourcePolicy.model_fields, *self.locations})

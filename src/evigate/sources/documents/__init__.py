@@ -1,0 +1,1 @@
+"""The `documents` source: a folder of files, read into passages and kept in a search index."""

@@ -1,0 +1,111 @@
+"""Cut a document into passages along its headings, lists and tables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from evigate.language.script import HAN
+from evigate.language.sentences import line_ends_sentence, sentences
+from evigate.sources.documents.document import Block, Document
+
+# Sizes are UTF-8 bytes, which is close to equal in tokens for English and Chinese.
+TARGET = 1000
+LARGEST = 1600
+
+_WRAPPED_HAN = re.compile(f"[{HAN}，。、；：！？）”]")
+
+
+def passages_of(document: Document, name: str) -> Iterator[dict[str, Any]]:
+    """The fields of each `Passage`."""
+    metadata = dict(document.metadata)
+    if document.blocks and document.blocks[0].kind == "heading":
+        metadata.setdefault("title", document.blocks[0].text)
+    for heading, blocks in _sections(document.blocks):
+        for group in _groups([piece for block in blocks for piece in _pieces(block)]):
+            first, last = group[0], group[-1]
+            lines = first.line and last.line and (first.line, last.line + last.text.count("\n"))
+            locator = {"heading": heading, "lines": lines, "page": first.page, "place": first.place}
+            yield metadata | {
+                "text": "\n\n".join(map(_unwrapped, group)),
+                "document": name,
+                "locator": {key: value for key, value in locator.items() if value},
+            }
+
+
+def _sections(blocks: list[Block]) -> Iterator[tuple[str, list[Block]]]:
+    trail: list[Block] = []
+    body: list[Block] = []
+    for block in (*blocks, Block("heading", "")):
+        if block.kind != "heading":
+            body += [block] if block.text.strip() else []
+            continue
+        if body:
+            yield " › ".join(" ".join(each.text.split())[:200] for each in trail), body
+        trail, body = [*(each for each in trail if each.level < block.level), block], []
+
+
+def _size(*blocks: Block) -> int:
+    return sum(len(block.text.encode()) for block in blocks)
+
+
+def _groups(blocks: list[Block]) -> Iterator[list[Block]]:
+    """A list or an example stays with the words that introduce it. A row stands alone."""
+    group: list[Block] = []
+    for block in blocks:
+        if group:
+            last = group[-1]
+            introduced = block.kind in ("list", "code") or last.text.endswith((":", "："))
+            apart = "row" in (block.kind, last.kind) or block.page != last.page
+            if apart or _size(*group, block) > (LARGEST if introduced else TARGET):
+                yield group
+                group = []
+        group.append(block)
+    if group:
+        yield group
+
+
+def _pieces(block: Block) -> Iterator[Block]:
+    """An overlong block, in parts of about equal size that end where a sentence or line does."""
+    size, text = _size(block), block.text
+    if size <= LARGEST:
+        yield block
+        return
+    wanted = len(text) // -(-size // TARGET)
+    ends = [each.end for each in sentences(text)]
+    if block.kind == "code":
+        ends = [match.start() for match in re.finditer(r"\n|$", text)]
+    start, line = 0, block.line
+    for end in _with_forced_cuts(text, ends):
+        if end - start >= wanted * 0.85 or end == ends[-1]:
+            raw = text[start:end]
+            skipped = raw[: len(raw) - len(raw.lstrip())].count("\n")
+            yield replace(block, text=raw.strip(), line=line and line + skipped)
+            start, line = end, line and line + raw.count("\n")
+
+
+def _with_forced_cuts(text: str, ends: list[int]) -> Iterator[int]:
+    """Text without any full stop still has to end somewhere."""
+    last = 0
+    for end in ends:
+        while end - last > 2 * LARGEST:
+            space = text.rfind(" ", last + TARGET, last + LARGEST)
+            yield (last := space if space > 0 else last + LARGEST)
+        yield (last := end)
+
+
+def _unwrapped(block: Block) -> str:
+    if block.kind == "code":
+        return block.text
+    first, *others = block.text.split("\n")
+    parts, previous = [first.strip()], first
+    for line in others:
+        if line_ends_sentence(previous, line):
+            parts += ["\n", line.rstrip()] if line.strip() else []
+        else:
+            joined = _WRAPPED_HAN.match(previous.rstrip()[-1:]) or _WRAPPED_HAN.match(line.lstrip())
+            parts += ["" if joined else " ", line.strip()]
+        previous = line
+    return "".join(parts)

@@ -1,0 +1,26 @@
+"""One reader for each kind of file. A reader takes the file's bytes and gives a `Document`."""
+
+from __future__ import annotations
+
+import importlib
+from pathlib import PurePath
+
+from evigate.errors import describe
+from evigate.sources.documents.document import Document, Unreadable
+
+# By name, so that a question imports only the readers that its folder needs.
+READERS = {
+    ".md": "markdown", ".markdown": "markdown", ".mdx": "markdown",
+    ".txt": "plain", ".text": "plain", ".rst": "plain",
+}  # fmt: skip
+
+
+def read(name: str, content: bytes) -> Document:
+    reader = importlib.import_module(f"{__name__}.{READERS[PurePath(name).suffix.lower()]}")
+    try:
+        document: Document = reader.read(content)
+    except Unreadable:
+        raise
+    except Exception as error:
+        raise Unreadable(f"it seems to be corrupt ({describe(error)[:80]})") from error
+    return document

@@ -1,0 +1,58 @@
+"""Metadata keys as people write them, mapped to the fields of a passage."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from evigate.language.script import normalise
+from evigate.language.status import out_of_force
+from evigate.language.terms import simplified
+
+_SPELLINGS = {
+    "title": "title|标题|题目",
+    "version": "version|ver|revision|rev|edition|document version|版本|版本号|版次",
+    "status": "status|state|document status|doc status|状态|文档状态|文件状态",
+    "subject": "subject|applies to|product|适用对象|适用产品|产品|主体",
+    "basis": "basis|口径|计算口径",
+    "published": "published|date|created|issued|publication date|publish date|published on|updated"
+    "|last updated|发布日期|发布时间|日期|公告日期|更新日期",
+    "effective_from": "effective|effective from|effective date|effective on|valid from|in effect from"
+    "|生效日期|生效时间|生效日|生效|施行日期|实施日期",
+    "effective_to": "effective to|effective until|valid until|valid to|valid through|expires|expiry"
+    "|expiry date|expiration date|失效日期|失效时间|有效期至|废止日期",
+    "jurisdiction": "jurisdiction|region|适用地区|地区|司法辖区",
+    "grade": "grade|evidence grade|evidence level|证据等级|证据级别",
+    "superseded_by": "superseded by|replaced by|被取代|替代文件",
+    "draft": "draft|草稿",
+}
+_FIELDS = {
+    spelling.replace(" ", ""): field
+    for field, spellings in _SPELLINGS.items()
+    for spelling in spellings.split("|")
+}
+_NOTHING = ("", "-", "none", "null", "n/a", "无", "false", "no", "否")
+
+
+def field_of(key: object) -> str | None:
+    return _FIELDS.get(re.sub(r"[\W_]+", "", normalise(simplified(str(key)))))
+
+
+def standard_metadata(given: Mapping[Any, Any]) -> dict[str, str]:
+    """Keys that mean nothing to evigate are left out."""
+    found: dict[str, str] = {}
+    for key, value in given.items():
+        listed = value if isinstance(value, list) else [value]
+        text = ", ".join(" ".join(str(each).split()) for each in listed if each is not None)
+        if key == "published" and normalise(text) in ("true", "false"):  # a flag, not a date
+            key, text = "draft", str(normalise(text) == "false")
+        field = field_of(key)
+        # Of two statuses, the one that puts the document out of force counts.
+        wins = field not in found or (field == "status" and out_of_force(text))
+        if field and wins and normalise(text) not in _NOTHING:
+            found[field] = text[:300]
+    for flag, status in (("superseded_by", "Superseded"), ("draft", "Draft")):
+        if found.pop(flag, None) and not out_of_force(found.get("status", "")):
+            found["status"] = status
+    return found

@@ -1,0 +1,78 @@
+"""The `python` source: a function of the user's own."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from evigate.errors import UsageError
+from evigate.inference.models import Models
+from evigate.kernel.record.evidence import Findings, Passage
+from evigate.sources.base import Request, Source, SourceConfig, SourceError
+from evigate.sources.functions import FunctionRef
+from evigate.sources.metadata import standard_metadata
+from evigate.threads import call_user_code
+
+
+class PythonConfig(SourceConfig):
+    locations = frozenset({"function"})
+
+    type: Literal["python"] = "python"
+    function: FunctionRef
+
+    def open(self, models: Models | None) -> Source:
+        function = self.function.load()
+        signature = inspect.signature(function)
+        bound = dict.fromkeys(["subject"] if "subject" in signature.parameters else [])
+        try:
+            signature.bind("query", 1, **dict.fromkeys(self.params), **bound)
+        except TypeError:
+            arguments = ", ".join(["query", "top_k", *self.params])
+            name = getattr(function, "__name__", "the function")
+            raise UsageError(f"{name} takes {signature}; make it take ({arguments})") from None
+        return PythonSource(function, takes_subject=bool(bound))
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"function": self.function.identity()}
+
+
+class PythonSource(Source):
+    def __init__(self, function: Callable[..., Any], *, takes_subject: bool) -> None:
+        self.function, self.takes_subject = function, takes_subject
+
+    async def search(self, request: Request) -> Findings:
+        bound = {"subject": request.subject} if self.takes_subject else {}
+        arguments = request.params | bound
+        reply = await call_user_code(self.function, request.query, request.top_k, **arguments)
+        return Findings(passages=passages_from(reply))
+
+
+def passages_from(reply: object) -> list[Passage]:
+    """None is not "nothing found": a function that forgot to return has failed."""
+    items = [reply] if isinstance(reply, str | Passage | Mapping) else reply
+    if not isinstance(items, list | tuple):
+        raise _malformed(f"it returned {type(reply).__name__}, not a list")
+    passages = [_passage(item) for item in items]
+    return [passage for passage in passages if passage.text.strip()]
+
+
+def _passage(item: object) -> Passage:
+    if isinstance(item, Passage):
+        return item
+    if isinstance(item, str):
+        return Passage(text=item)
+    if not isinstance(item, Mapping):
+        raise _malformed(f"an item is {type(item).__name__}, not a Passage, dict or string")
+    try:
+        own = {name: item[name] for name in ("text", "document", "locator") if name in item}
+        return Passage.model_validate(standard_metadata(item) | own)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise _malformed(f"{problem['loc'][0]}: {problem['msg'].lower()}") from None
+
+
+def _malformed(problem: str) -> SourceError:
+    return SourceError(problem, cause="malformed_reply")
