@@ -44,7 +44,7 @@ AnySource = Annotated[
     Discriminator(
         _source_type,
         custom_error_type="value_error",
-        custom_error_context={"error": f"give it a type, one of: {', '.join(SOURCE_TYPES)}"},
+        custom_error_context={"error": f"its type is missing or unknown; use one of: {', '.join(SOURCE_TYPES)}"},
     ),
 ]
 

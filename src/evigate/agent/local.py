@@ -18,6 +18,7 @@ from evigate.kernel.replies import GapReply, gap_reply
 from evigate.kernel.rules.admissibility import channels_of
 from evigate.kernel.rules.queries import without_sensitive
 from evigate.language.questions import parts_of
+from evigate.language.script import wording_key
 from evigate.language.sentences import sentences
 from evigate.language.terms import STOP_WORDS, query_terms, terms
 from evigate.language.wording import is_greeting
@@ -105,9 +106,8 @@ class LocalPlanner:
                 for source in sources
             ]
             # Other words can only help a source that failed or matched nothing.
-            failed = (
-                ("tool_failure",) if _keywords(query) == query else ("tool_failure", "no_result")
-            )
+            reworded = wording_key(_keywords(query)) != wording_key(query)
+            failed = ("tool_failure", "no_result") if reworded else ("tool_failure",)
             sources = [
                 s for s, each in zip(sources, attempts, strict=True) if each.outcome in failed
             ]

@@ -35,7 +35,7 @@ class _Graph:
 
     def constant(self, value: NDArray[Any]) -> str:
         name = f"c{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(value), name))
+        self.constants.append(numpy_helper.from_array(value, name))
         return name
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:

@@ -68,8 +68,8 @@ def entailment(model: str, premise: str, hypothesis: str) -> Entailment:
 
 def embed(model: str, text: str) -> Floats:
     _, (states, *_) = load(model).run(text)
-    mean: Floats = states.mean(axis=0)
-    return mean / float(np.linalg.norm(mean))
+    mean = states.mean(axis=0)
+    return np.asarray(mean / np.linalg.norm(mean), np.float32)
 
 
 def _softmax(logits: Floats) -> Floats:

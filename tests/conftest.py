@@ -1,0 +1,58 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from evigate import Config, Runtime
+from evigate.cli import run
+from evigate.testing import ScriptedSource
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("EVIGATE_STORE", raising=False)
+
+
+@pytest.fixture
+def runtime(tmp_path):
+    """Make runtimes on one real ledger. A source is a table, or a ScriptedSource, or its reply."""
+    opened = []
+
+    def make(*, judge="quote", sources=None, **config):
+        tables = {name: _table(source) for name, source in (sources or {}).items()}
+        loaded = Config.from_dict({"agent": {"judge": judge}, "sources": tables, **config})
+        opened.append(Runtime(loaded, store=tmp_path / "runs.db"))
+        return opened[-1]
+
+    yield make
+    for each in opened:
+        each.close()
+
+
+def _table(source):
+    if isinstance(source, list):
+        source = ScriptedSource(source)
+    return source.config() if isinstance(source, ScriptedSource) else source
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process."""
+
+    def invoke(*arguments):
+        status = run([str(each) for each in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err, json=lambda: json.loads(out))
+
+    return invoke

@@ -1,0 +1,72 @@
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+HANDBOOK = ROOT / "examples" / "handbook"
+EVIGATE = [sys.executable, "-m", "evigate"]
+
+STOP = "Stop the exercise if you feel sharp pain."
+DOSE = "Do the pendulum exercise twice a day."
+
+
+async def knowledge_gap(run, question="When must the exercise be stopped?", **more):
+    return await run.open_gap(question=question, kind="external_knowledge", **more)
+
+
+async def found(run, gap, source="guide", query="exercise"):
+    """The ids of what one search brings."""
+    attempt = await run.acquire(gap=gap.id, source=source, query=query)
+    return [each.id for each in attempt.evidence]
+
+
+async def settled(runtime, question="When must the exercise be stopped?", source="guide"):
+    """A run with one gap, resolved by the first passage of `source`, and the ids of all."""
+    run = await runtime.start(question)
+    gap = await knowledge_gap(run)
+    attempt = await run.acquire(gap=gap.id, source=source, query="exercise")
+    first = attempt.evidence[0]
+    assert (
+        await run.resolve(gap=gap.id, answer=first.text, evidence=[first.id])
+    ).state == "resolved"
+    return run, [each.id for each in attempt.evidence]
+
+
+def codes(result):
+    return [reason.code for reason in result.reasons]
+
+
+def evigate(*arguments):
+    """The command line, in a process of its own."""
+    done = subprocess.run(
+        [*EVIGATE, *arguments, "--json"], capture_output=True, text=True, timeout=90
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def spawn(*arguments):
+    return subprocess.Popen([*EVIGATE, *arguments, "--json"], stdout=subprocess.PIPE, text=True)
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def write(path, text):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def one_clear_line(done, *words, status=2):
+    assert done.status == status, done.out + done.err
+    assert done.out == ""
+    assert done.err.count("\n") == 1 and "; " in done.err, done.err
+    assert all(word in done.err for word in words), done.err
