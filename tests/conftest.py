@@ -3,8 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
+from provider import Provider
 
-from evigate import Config, Runtime
+from evigate import Agent, Config, Runtime
 from evigate.cli import run
 from evigate.testing import ScriptedSource
 
@@ -56,3 +57,28 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=out, err=err, json=lambda: json.loads(out))
 
     return invoke
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with Provider() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789")
+        yield server
+        server.released.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def agent():
+    made = []
+
+    def make(model, *, sources, judge="local", ask_user=None, agent=None, **config):
+        tables = {name: _table(source) for name, source in sources.items()}
+        loaded = Config.from_dict({"sources": tables, "agent": agent or {}, **config})
+        made.append(Agent(loaded, model=model, judge=judge, store="runs.db", ask_user=ask_user))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()

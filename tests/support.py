@@ -70,3 +70,15 @@ def one_clear_line(done, *words, status=2):
     assert done.out == ""
     assert done.err.count("\n") == 1 and "; " in done.err, done.err
     assert all(word in done.err for word in words), done.err
+
+
+# The turns of a model that does as it should.
+QUESTION = "When must I stop the exercise?"
+OPEN = (
+    "open_gap",
+    {"question": QUESTION, "kind": "external_knowledge", "rationale": "It was asked."},
+)
+SEARCH = "acquire", {"gap": "G1", "source": "guide", "query": "stop exercise"}
+RESOLVE = "resolve", {"gap": "G1", "answer": STOP, "evidence": ["{E1.1}"]}
+FACT = {"id": "stop", "text": STOP, "evidence": ["{E1.1}"]}
+CONCLUDE = "conclude", {"claims": [FACT]}

@@ -13,19 +13,25 @@ PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples
 EXAMPLES = [
     pytest.param(kind, code, id=f"{page.relative_to(ROOT)}-{number}")
     for page in sorted(PAGES)
-    for number, (kind, code) in enumerate(re.findall(r"```(python|toml|console)\n(.*?)```", page.read_text(), re.S))
+    for number, (kind, code) in enumerate(
+        re.findall(r"```(python|toml|console)\n(.*?)```", page.read_text(), re.S)
+    )
 ]
 
 
 @pytest.mark.parametrize(("kind", "code"), EXAMPLES)
 def test_example(cli, kind, code):
-    shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns(".evigate", "*.db"))
+    shutil.copytree(
+        ROOT / "examples", "examples", ignore=shutil.ignore_patterns(".evigate", "*.db")
+    )
     if kind == "python":
         exec(compile(code, write("example.py", code), "exec"), {"__name__": "__main__"})
     elif kind == "toml":
         assert Config.load(write("evigate.toml", code)).policy
     else:
-        for command, shown in re.findall(r"^\$ evigate (.*)\n((?:[^$].*\n|\n)*?)(?=\$|\Z)", code, re.M):
+        for command, shown in re.findall(
+            r"^\$ evigate (.*)\n((?:[^$\n].*\n|\n)*?)(?=\$|\Z)", code, re.M
+        ):
             done = cli(*shlex.split(command))
             assert done.status == 0, done.err
             for line in filter(None, shown.splitlines()):

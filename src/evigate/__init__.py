@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from evigate.agent.agent import Agent
+    from evigate.agent.check import Check, check, check_sync
     from evigate.audit.trace import Trace
     from evigate.config import Config
     from evigate.errors import DamagedRecord, EvigateError, Fault, UsageError
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Agent",
+    "Check",
     "Claim",
     "Config",
     "DamagedRecord",
@@ -36,10 +38,13 @@ __all__ = [
     "SourceError",
     "Trace",
     "UsageError",
+    "check",
+    "check_sync",
 ]
 
 _HOMES = {
     "agent.agent": ["Agent"],
+    "agent.check": ["Check", "check", "check_sync"],
     "audit.trace": ["Trace"],
     "config": ["Config"],
     "errors": ["DamagedRecord", "EvigateError", "Fault", "UsageError"],

@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import rfc8785
 from pydantic import Discriminator, Field, Tag, model_validator
@@ -17,12 +17,16 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from evigate.errors import UsageError, one_line, suggest
 from evigate.inference.models import Models
 from evigate.judges.base import Judge
+from evigate.judges.llm import LlmJudge
 from evigate.judges.quote import QuoteJudge
 from evigate.kernel.commands import COMMANDS
 from evigate.kernel.record.base import USER, Record
-from evigate.kernel.record.policy import KINDS, Policy
+from evigate.kernel.record.policy import KINDS, Policy, Positive
 from evigate.kernel.rules import safety
 from evigate.kernel.validation import validated
+from evigate.llm import prompts
+from evigate.llm.chat import Chat
+from evigate.llm.provider import Price, ProviderChat
 from evigate.sources.base import Seconds
 from evigate.sources.documents.source import DocumentsConfig
 from evigate.sources.encoding import decode
@@ -44,7 +48,9 @@ AnySource = Annotated[
     Discriminator(
         _source_type,
         custom_error_type="value_error",
-        custom_error_context={"error": f"its type is missing or unknown; use one of: {', '.join(SOURCE_TYPES)}"},
+        custom_error_context={
+            "error": f"its type is missing or unknown; use one of: {', '.join(SOURCE_TYPES)}"
+        },
     ),
 ]
 
@@ -52,7 +58,22 @@ AnySource = Annotated[
 class AgentConfig(Record):
     model: Any = "local"
     judge: Any = "local"
+    support: Literal["strict", "balanced"] | None = None  # strict in runs, balanced in `check`
     judge_timeout: Seconds = 120
+    model_timeout: Seconds = 300
+    max_output_tokens: Positive = 4096
+    price: Price | None = None
+
+    def chat(self, role: Literal["model", "judge"]) -> Chat:
+        choice = getattr(self, role)
+        if isinstance(choice, Chat):
+            return choice
+        if (isinstance(choice, str) and all(choice.partition(":"))) or hasattr(
+            choice, "model_name"
+        ):
+            return ProviderChat(choice, self.max_output_tokens, self.price)
+        known = "local" if role == "model" else "local, quote"
+        raise UsageError(f"{role} is {choice!r}; use {known}, or a name like openai:gpt-5")
 
 
 class Config(Policy):
@@ -121,8 +142,13 @@ class Config(Policy):
         if choice == "local":
             from evigate.judges.local.judge import LocalJudge
 
-            return LocalJudge(self.models)
-        raise UsageError(f"agent.judge is {choice!r}; {suggest(str(choice), ['local', 'quote'])}")
+            return LocalJudge(self.models, strict=self.agent.support != "balanced")
+        return LlmJudge(self.agent.chat("judge"))
+
+    @cached_property
+    def planner(self) -> Chat | None:
+        """The planner's language model, if it has one."""
+        return None if self.agent.model == "local" else self.agent.chat("model")
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -130,10 +156,16 @@ class Config(Policy):
         return {
             "policy": self.policy.model_dump(mode="json", exclude_none=True),
             "sources": {name: source.identity() for name, source in self.sources.items()},
-            "planner": {"name": self.agent.model},
+            "planner": self._planner_identity(),
             "judge": self.judge.identity() | {"timeout": self.agent.judge_timeout},
             "commands": _digest([_described(command) for command in COMMANDS.values()]),
         }
+
+    def _planner_identity(self) -> dict[str, Any]:
+        if self.planner is None:
+            return {"name": "local", "revision": 1}
+        timeout = self.agent.model_timeout
+        return self.planner.identity() | {"prompts": _digest(prompts.ALL), "timeout": timeout}
 
     @cached_property
     def id(self) -> str:

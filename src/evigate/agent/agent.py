@@ -8,10 +8,12 @@ from datetime import date
 from types import TracebackType
 from typing import Any, Self
 
+from evigate.agent.llm import LlmPlanner
 from evigate.agent.local import LocalPlanner
 from evigate.config import Config, Paths
 from evigate.errors import DamagedRecord, Fault, UsageError
 from evigate.kernel.observations import Fail
+from evigate.kernel.record.base import Driver
 from evigate.kernel.record.result import Result
 from evigate.kernel.replies import damaged_result
 from evigate.redaction import safe_description
@@ -74,7 +76,9 @@ class Agent:
         """The arguments are those of `Runtime.start`. A fault gives a `failed` result."""
         if not self.config.sources:
             raise UsageError(NOTHING_TO_SEARCH)
-        run = await self.runtime._start(question, "local", conversation, as_of, subject, sensitive)
+        await self._check_models()
+        driver: Driver = "llm" if self.config.planner else "local"
+        run = await self.runtime._start(question, driver, conversation, as_of, subject, sensitive)
         return await self._drive(run)
 
     async def resume(
@@ -87,6 +91,7 @@ class Agent:
             run = await self.runtime.open(run_id)
         except DamagedRecord as damage:
             return damaged_result(run_id, str(damage))
+        await self._check_models()
         return await self._drive(run, replies=[answer] if answer is not None or decline else [])
 
     def ask_sync(
@@ -113,6 +118,21 @@ class Agent:
     ) -> Result:
         return run_sync(self.resume(run_id, answer=answer, decline=decline))
 
+    async def _check_models(self) -> None:
+        for chat in (self.config.planner, getattr(self.config.judge, "chat", None)):
+            if chat:
+                await chat.ready()
+                if self.config.budget.money is not None and chat.price(1, 1) is None:
+                    raise UsageError(
+                        f"budget.money cannot be kept: the price of {chat.identity()['name']} is "
+                        "not known; set agent.price = { input = …, output = … }, per million tokens"
+                    )
+
+    def _planner(self, run: Run) -> LlmPlanner | LocalPlanner:
+        if chat := self.config.planner:
+            return LlmPlanner(run, chat, self.config.agent.model_timeout)
+        return LocalPlanner(run, self.config.local_models)
+
     async def _drive(self, run: Run, replies: Sequence[str | None] = ()) -> Result:
         journal, user = run._journal, run.acting_as("user")
         try:
@@ -124,7 +144,7 @@ class Agent:
                 if not journal.state.pending:
                     if journal.state.started.driver == "host":
                         break
-                    await LocalPlanner(run, self.config.local_models).advance()
+                    await self._planner(run).advance()
                 elif not await self._put_to_user(user):
                     break
         except Fault as fault:

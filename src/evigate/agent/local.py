@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from evigate.inference.models import Models
 from evigate.kernel.commands import Claim
-from evigate.kernel.record.base import ASK_USER
+from evigate.kernel.record.base import ASK_USER, GapOrigin
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.judgement import Excerpt
 from evigate.kernel.record.state import Gap
@@ -37,22 +37,30 @@ class LocalPlanner:
 
     async def advance(self) -> None:
         """Until the run has ended, or waits for the user."""
-        question = self.journal.state.started.question
-        claims: list[Claim] = []
-        for gap in [gap.id for gap in self.journal.state.gaps.values() if gap.name]:
-            if not self.journal.state.flags:
+        await self.settle_required(origins=("fact", "required"))
+        state, found = self.journal.state, []
+        if state.pending:
+            return
+        if not state.flags and not is_greeting(state.started.question):
+            found = await self.research(await self.open_main_gap())
+        await self.run.conclude(claims=[Claim(text=q.text, evidence=[q.evidence]) for q in found])
+
+    def main_gap(self) -> dict[str, str]:
+        return {
+            "question": self.journal.state.started.question,
+            "kind": "external_knowledge",
+            "rationale": "This is the user's question.",
+            "request_id": "open",
+        }
+
+    async def open_main_gap(self) -> GapReply:
+        return await self.run._typed(GapReply, "open_gap", **self.main_gap())
+
+    async def settle_required(self, origins: Sequence[GapOrigin]) -> None:
+        """One question at a time, and none once a safety rule has decided the matter."""
+        for gap in [gap.id for gap in self.journal.state.gaps.values() if gap.origin in origins]:
+            if not (self.journal.state.flags or self.journal.state.pending):
                 await self._settle_required(gap)
-            if self.journal.state.pending:
-                return
-        if not self.journal.state.flags and not is_greeting(question):
-            main = await self.run.open_gap(
-                question=question,
-                kind="external_knowledge",
-                rationale="This is the user's question.",
-                request_id="open",
-            )
-            claims = [Claim(text=q.text, evidence=[q.evidence]) for q in await self.research(main)]
-        await self.run.conclude(claims=claims)
 
     def _gap(self, gap_id: str) -> Gap:
         return self.journal.state.gaps[gap_id]

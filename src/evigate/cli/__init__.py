@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import evigate
-from evigate.cli import ask, audit, drive, setup
+from evigate.cli import ask, audit, check, drive, setup
 from evigate.errors import EvigateError, UsageError, one_line
 from evigate.language.script import printable
 
@@ -23,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
-    ask.ask, ask.resume, setup.init, drive.start, drive.call,
+    ask.ask, ask.chat, ask.resume, check.check, setup.init, drive.start, drive.call,
     audit.runs, audit.trace, audit.verify,
 ):  # fmt: skip
     app.command()(command)

@@ -1,7 +1,9 @@
-"""`ask` and `resume`."""
+"""`ask`, `chat` and `resume`."""
 
 from __future__ import annotations
 
+import secrets
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +21,7 @@ def ask(
     batch: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Rows of {id, question}, as JSON Lines.")
     ] = None,
+    model: o.ModelOption = None,
     judge: o.JudgeOption = None,
     as_of: o.AsOfOption = None,
     conversation: o.ConversationOption = None,
@@ -29,6 +32,7 @@ def ask(
     json: o.JsonOption = False,
 ) -> int:
     """Answer a question from your documents, or say why not."""
+    from evigate.cli.rows import checked_rows
     from evigate.cli.session import Session
     from evigate.runtime.runtime import checked_question
 
@@ -36,11 +40,18 @@ def ask(
         raise UsageError(
             'give one question, as in `evigate ask "…" --docs FOLDER`, or --batch FILE'
         )
-    rows = _questions(batch) if batch else [(None, checked_question(question or ""))]
-    origin = o.origin_of(config, docs=docs, judge=judge)
+    rows: list[dict[str, Any]] = [{"question": question}]
+    if batch:
+        rows = checked_rows(batch, lambda row: checked_question(row.get("question")))
+    else:
+        checked_question(question)
+    origin = o.origin_of(config, docs=docs, model=model, judge=judge)
     status = 0
-    with Session(origin, store, no_input=no_input, interactive=not batch, asking=True) as session:
-        for name, text in rows:
+    with Session(
+        origin, store, no_input=no_input, interactive=False if batch else None, asking=True
+    ) as session:
+        for row in rows:
+            name, text = row.get("id"), row["question"]
             result = session.run(
                 session.agent.ask(text, conversation=conversation, as_of=as_of, subject=subject)
             )
@@ -52,20 +63,31 @@ def ask(
     return status
 
 
-def _questions(batch: Path) -> list[tuple[Any, str]]:
-    """All rows are checked before the first is asked."""
-    from evigate.cli.rows import read_rows
-    from evigate.runtime.runtime import checked_question
+def chat(
+    docs: o.DocsOption = None,
+    model: o.ModelOption = None,
+    judge: o.JudgeOption = None,
+    as_of: o.AsOfOption = None,
+    conversation: o.ConversationOption = None,
+    subject: o.SubjectOption = None,
+    config: o.ConfigOption = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> int:
+    """Have a conversation. What you say is remembered; an empty line declines a question."""
+    from evigate.cli.session import Session
 
-    found = []
-    for number, (where, row) in enumerate(read_rows(batch), 1):
-        if "question" not in row:
-            raise UsageError(f'{where} has no "question"; add one')
-        try:
-            found.append((row.get("id", number), checked_question(row["question"])))
-        except UsageError as error:
-            raise UsageError(f"{where}: {error}") from None
-    return found
+    conversation, status = conversation or f"chat-{secrets.token_hex(4)}", 0
+    origin = o.origin_of(config, docs=docs, model=model, judge=judge)
+    with Session(origin, store, interactive=True, asking=True) as session:
+        print(f"Conversation {conversation}. End it with Ctrl-D or /exit.", file=sys.stderr)
+        for message in session.messages():
+            result = session.run(
+                session.agent.ask(message, conversation=conversation, as_of=as_of, subject=subject)
+            )
+            o.print_json(result, lines=True) if json else session.show(result, json)
+            status = int(result.status == "failed")
+    return status
 
 
 def resume(
@@ -74,6 +96,7 @@ def resume(
     decline: Annotated[bool, typer.Option("--decline", help="The user will not say.")] = False,
     no_input: NoInput = False,
     docs: o.DocsOption = None,
+    model: o.ModelOption = None,
     judge: o.JudgeOption = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
@@ -91,7 +114,7 @@ def resume(
     if history.state.end and answer is None and not decline:
         show(replies.result(history.state, history.head), {}, json)
         return 0
-    origin = o.origin_of(config, history.state.started.origin, docs=docs, judge=judge)
+    origin = o.origin_of(config, history.state.started.origin, docs=docs, model=model, judge=judge)
     with Session(origin, store, no_input=no_input) as session:
         result = session.run(session.agent.resume(history.run, answer=answer, decline=decline))
         session.show(result, json)

@@ -29,7 +29,10 @@ DocsOption = Annotated[
 ]
 JudgeOption = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="local (default), or quote, which needs no model."),
+    typer.Option(metavar="NAME", help="local (default), quote, or a language model."),
+]
+ModelOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="local (default), or one like openai:gpt-5.")
 ]
 ConversationOption = Annotated[
     str | None, typer.Option(metavar="ID", help="Runs with the same id share what the user said.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,17 @@ def read_rows(file: Path) -> list[tuple[str, dict[str, Any]]]:
     if not rows:
         raise UsageError(f"{file} has no rows; put one JSON object on each line")
     return rows
+
+
+def checked_rows(file: Path, check: Callable[[dict[str, Any]], object]) -> list[dict[str, Any]]:
+    """All rows pass `check` before any is used. A row without an id gets its number."""
+    rows = read_rows(file)
+    for where, row in rows:
+        try:
+            check(row)
+        except UsageError as error:
+            raise UsageError(f"{where}: {error}") from None
+    return [{"id": number} | row for number, (_, row) in enumerate(rows, 1)]
 
 
 def parse_json(text: str, where: str) -> Any:

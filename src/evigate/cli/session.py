@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,14 +27,14 @@ class Session:
         store: str | None,
         *,
         no_input: bool = False,
-        interactive: bool = True,
+        interactive: bool | None = None,
         asking: bool = False,
     ) -> None:
         self.activity = Activity()
         ask_user: Callable[[str], str | None] | None = None
         if no_input:
             ask_user = _decline
-        elif interactive and sys.stdin and sys.stdin.isatty():
+        elif interactive or (interactive is None and sys.stdin and sys.stdin.isatty()):
             ask_user = self.activity.ask
         config = o.config_from(origin)
         if asking and not config.sources:
@@ -56,6 +56,15 @@ class Session:
     def run(self, work: Coroutine[Any, Any, _T]) -> _T:
         with self.activity.showing():
             return run_sync(work)
+
+    def messages(self) -> Iterator[str]:
+        while True:
+            print("\n> ", end="", file=sys.stderr, flush=True)
+            line = sys.stdin.readline()
+            if not line or line.strip() in ("/exit", "/quit"):
+                return
+            if line.strip():
+                yield line.strip()
 
     def show(self, result: Result, json: bool, heading: str | None = None) -> None:
         if heading:

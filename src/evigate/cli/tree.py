@@ -111,6 +111,16 @@ def _add_attempt(parent: Tree, attempt: TracedAttempt, evidence: dict[str, Trace
 
 
 def _add_decision(root: Tree, trace: Trace) -> None:
+    if usage := trace.usage if trace.usage.tokens else None:
+        cost = f", ${usage.money:.4f}" if usage.money else ""
+        root.add(_dim(f"{usage.model_calls} model calls, {usage.tokens:,} tokens{cost}"))
+    for step in trace.model_steps:
+        if step.finished and step.finished.error:
+            root.add(
+                _line(
+                    f"{step.purpose} call {step.id}", _verdict("failed"), _dim(step.finished.error)
+                )
+            )
     for claim in trace.claims:
         grounds = _dim(", ".join([*claim.evidence, *claim.rests_on]))
         root.add(

@@ -69,9 +69,11 @@ def entailment(model: str, premise: str, hypothesis: str) -> Entailment:
 def embed(model: str, text: str) -> Floats:
     _, (states, *_) = load(model).run(text)
     mean = states.mean(axis=0)
-    return np.asarray(mean / np.linalg.norm(mean), np.float32)
+    unit: Floats = mean / np.linalg.norm(mean)
+    return unit
 
 
 def _softmax(logits: Floats) -> Floats:
     powers: Floats = np.exp(logits - logits.max())
-    return powers / powers.sum()
+    powers /= powers.sum()
+    return powers

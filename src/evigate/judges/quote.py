@@ -24,5 +24,5 @@ class QuoteJudge(Judge):
 
 
 def quoted(query: Query) -> Judgement | None:
-    at = quotes_whole_sentences(query.statement, [each.text for each in query.excerpts])
-    return None if at is None else Judgement(label="supports", excerpt=at)
+    held = quotes_whole_sentences(query.statement, [each.text for each in query.excerpts])
+    return Judgement(label="supports", excerpts=held) if held else None

@@ -18,6 +18,7 @@ from evigate.kernel.validation import validated
 
 MAX_ARGUMENT_CHARACTERS = 200_000
 MAX_MESSAGE_CHARACTERS = 20_000
+MAX_CLAIMS = 100
 
 COMMANDS: dict[str, type[Command]] = {}
 
@@ -44,8 +45,7 @@ class Command(Record):
 class OpenGap(Command):
     """Declare one unknown that could change the answer. Nothing can be searched without a gap.
 
-    Returns its id and the sources that may serve it. Ids run G1, G2, … in the order you open
-    them, so you may open a gap and search for it in the same turn. More gaps add no budget.
+    Returns its id, and the sources that may serve it. Opening more gaps adds no budget.
     """
 
     name = "open_gap"
@@ -176,7 +176,16 @@ class Conclude(Command):
 
     name = "conclude"
 
-    claims: list[Claim] = Field([], max_length=100, description="Most important first.")
+    claims: list[Claim] = Field([], max_length=MAX_CLAIMS, description="Most important first.")
+
+
+class Check(Command):
+    """Say which claims their evidence supports. Nothing is delivered, and the run goes on."""
+
+    name = "check"
+    callers = ("host",)
+
+    claims: list[Claim] = Field(max_length=MAX_CLAIMS)
 
 
 class Answer(Command):

@@ -27,9 +27,8 @@ def begin(
     started: e.RunStarted,
     policy: Policy,
     now: datetime,
-    *,
-    earlier: Sequence[Evidence] = (),
-    flags: Sequence[e.RuleFired] = (),
+    earlier: Sequence[Evidence],
+    flags: Sequence[e.RuleFired],
 ) -> Step:
     """The first events of a run. `earlier` and `flags` come from its conversation."""
     step = Step(State(run, started, now), policy, "runtime", now)
@@ -82,7 +81,7 @@ def _command(step: Step, command: c.Command) -> None:
 
 
 def _within_command_limit(step: Step, command: c.Command) -> None:
-    always = isinstance(command, c.Conclude | c.Cancel | c.Answer)
+    always = isinstance(command, c.Conclude | c.Check | c.Cancel | c.Answer)
     if not always and step.state.used("commands") > budget.command_limit(step.policy.budget):
         if "commands" not in step.state.limits_reached:
             step.emit(e.LimitReached(limit="commands", purpose=command.name))
@@ -120,6 +119,7 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     c.Dismiss: gaps.dismiss,
     c.Reopen: gaps.reopen,
     c.Conclude: conclusion.conclude,
+    c.Check: conclusion.check,
     c.Answer: user.answer,
     c.Cancel: conclusion.cancel,
     o.Screen: lambda step, _: safety.screen(step),

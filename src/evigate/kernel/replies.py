@@ -13,7 +13,15 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.base import ASK_USER, AttemptOutcome, Record
 from evigate.kernel.record.evidence import Evidence, Gate, Locator, Unread
 from evigate.kernel.record.policy import Policy
-from evigate.kernel.record.result import Citation, GapSummary, Reason, Result, Usage
+from evigate.kernel.record.result import (
+    Citation,
+    DeliveredClaim,
+    GapSummary,
+    Reason,
+    Result,
+    Usage,
+    WithheldClaim,
+)
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import admissibility, budget, gaps
 
@@ -46,6 +54,7 @@ class Rejected(Record):
 
 class GapReply(GapSummary):
     sources: list[str]
+    about_sources: dict[str, dict[str, Any]]  # descriptions and parameters
     can_ask_user: bool
     attempts_left: int
     rejected: list[Rejected] = []
@@ -79,7 +88,13 @@ class AttemptReply(Record):
     budget_left: int
 
 
-Reply = GapReply | AttemptReply | EvidenceReply | RefusalReply | Result
+class Checked(Record):
+    claims: list[DeliveredClaim]
+    withheld: list[WithheldClaim]
+    citations: list[Citation]
+
+
+Reply = GapReply | AttemptReply | EvidenceReply | Checked | RefusalReply | Result
 _E = TypeVar("_E", bound=e.Event)
 
 
@@ -106,6 +121,8 @@ def reply(
         return evidence_reply(state.evidence[bound.gate.evidence], bound.gate)
     if attempt := first(e.AttemptStarted, events):
         return attempt_reply(state, attempt.id)
+    if checked := first(e.ClaimsChecked, events):
+        return Checked(**vars(checked), citations=_citations(state, checked.claims))
     return result(state, head)
 
 
@@ -122,9 +139,15 @@ def gap_summary(gap: Gap) -> GapSummary:
 
 
 def gap_reply(state: State, policy: Policy, gap: Gap) -> GapReply:
+    sources = admissibility.sources_for(state, policy, gap)
+    told = {"description", "params"}
     return GapReply(
         **vars(gap_summary(gap)),
-        sources=admissibility.sources_for(state, policy, gap),
+        sources=sources,
+        about_sources={
+            name: policy.sources[name].model_dump(include=told, exclude_defaults=True)
+            for name in sources
+        },
         can_ask_user=ASK_USER in admissibility.channels_of(state, policy, gap)
         and budget.questions_left(state, policy.budget) > 0,
         attempts_left=budget.attempts_left(state, policy.budget, gap),
@@ -166,10 +189,9 @@ def result(state: State, head: str) -> Result:
         head=head,
     )
     if isinstance(end := state.end, e.Concluded):
-        cited = dict.fromkeys(each for claim in end.claims for each in claim.evidence)
         decided = {name: getattr(end, name) for name in Result.model_fields if hasattr(end, name)}
         decided["verdict"] = state.verified.verdict if state.verified else None
-        decided["citations"] = [_citation(state.evidence[each]) for each in cited]
+        decided["citations"] = _citations(state, end.claims)
         return so_far.model_copy(update=decided)
     if end:
         return so_far.model_copy(update={"text": say("cancelled", state.language)})
@@ -192,6 +214,11 @@ def damaged_result(run: str, problem: str) -> Result:
         config_id="",
         head="",
     )
+
+
+def _citations(state: State, claims: Sequence[DeliveredClaim]) -> list[Citation]:
+    cited = dict.fromkeys(each for claim in claims for each in claim.evidence)
+    return [_citation(state.evidence[each]) for each in cited]
 
 
 def _citation(evidence: Evidence) -> Citation:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from typing import Any, NamedTuple
+
+from pydantic import BaseModel
 
 from evigate.kernel.commands import COMMANDS
 from evigate.kernel.record.base import Actor
 
-_NOISE = ("title", "minLength", "maxLength", "pattern", "maxItems", "minimum", "maximum")
+_NOISE = ("$defs", "title", "minLength", "maxLength", "pattern", "maxItems", "minimum", "maximum")
 
 
 class Tool(NamedTuple):
@@ -21,11 +24,20 @@ def tools_for(actor: Actor) -> list[Tool]:
     tools = []
     for name, command in COMMANDS.items():
         if actor in command.callers:
-            schema = command.model_json_schema()
-            del schema["properties"]["request_id"], schema["description"]
-            parameters = _simplified(schema, schema.pop("$defs", {}))
+            parameters = plain_schema(command)
+            del parameters["properties"]["request_id"], parameters["description"]
             tools.append(Tool(name, inspect.getdoc(command) or "", parameters))
     return tools
+
+
+def plain_schema(form: type[BaseModel]) -> dict[str, Any]:
+    schema = _schema_of(form)
+    return _simplified(schema, schema.get("$defs", {}))
+
+
+@functools.cache
+def _schema_of(form: type[BaseModel]) -> dict[str, Any]:
+    return form.model_json_schema()
 
 
 def _simplified(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

@@ -73,14 +73,14 @@ def without_marker(sentence: str) -> str:
     return sentence[marker.end() :] if marker else sentence
 
 
-def quotes_whole_sentences(claim: str, passages: list[str]) -> int | None:
-    """If each sentence of `claim` stands whole in a passage, the passage that holds the first."""
+def quotes_whole_sentences(claim: str, passages: list[str]) -> list[int]:
+    """The passages in which the sentences of `claim` stand whole. None, unless all of them do."""
     held = [{_comparable(each.text) for each in sentences(passage)} for passage in passages]
     places = [
-        next((index for index, known in enumerate(held) if _comparable(each.text) in known), None)
+        next((index for index, known in enumerate(held) if _comparable(each.text) in known), -1)
         for each in sentences(claim)
     ]
-    return places[0] if places and None not in places else None
+    return [] if -1 in places else sorted(set(places))
 
 
 def _comparable(sentence: str) -> str:

@@ -28,7 +28,7 @@ _SECOND_PERSON = re.compile(r"\b(?:you|your|you're|you've)\b|[你您]")
 _ABOUT_USER = re.compile(
     r"(?:^|[,;:.] |\b(?:and|but|so|because|since|as|that) )(?:your\b|you(?:'re|'ve)\b"
     r"|you (?:do not |don't |also |currently |already |probably |likely |\w+ly )?"
-    r"(?:are|were|have(?! to)|had|feel|felt|suffer|said|report|hold|own|take|weigh|\w+ed)\b"
+    r"(?:are|were|have(?! to)|had|feel|felt|suffer|said|report|hold|own|take|weigh|\w+[^e ]ed)\b"
     r"|(?:the|this) user\b|this (?:patient|customer|client)\b|the patient(?:'s| has| is)\b)"
     r"|(?:^|[,。;:]|因为|由于|所以)(?:[你您](?!可以|应|需要|必须|要|能|不[应能可要得])"
     r"|(?:该|这位|这个|此)(?:用户|患者|客户)|(?:用户|患者)的)"

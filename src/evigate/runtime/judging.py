@@ -2,42 +2,28 @@
 
 from __future__ import annotations
 
-import time
-from dataclasses import replace
-
 from evigate.errors import Fault
 from evigate.judges.base import Judge, Rulings
 from evigate.kernel.observations import Reserve, Settle
-from evigate.kernel.record.events import ModelCallStarted
 from evigate.kernel.record.judgement import Query, unchecked
-from evigate.kernel.replies import first
 from evigate.kernel.rules import budget
 from evigate.kernel.step import NeedJudge
 from evigate.redaction import safe_description
 from evigate.runtime.journal import Journal
+from evigate.runtime.metering import metered
 from evigate.threads import within
 
 
 async def obtain(journal: Journal, judge: Judge, need: NeedJudge, timeout: float) -> None:
     await judge.ready(need.queries)
     tokens, money = judge.most_cost(need.queries)
-    decided = await journal.submit(Reserve("judge", tokens, money, need.queries, need.final))
-    if not (call := first(ModelCallStarted, decided.events)):
-        return
-    seconds = budget.seconds_left(journal.state, journal.policy.budget, final=need.final)
-    began, report = time.monotonic(), Settle(call.id, error="interrupted")
-    async with journal.holding(call.id):
-        try:
+    reservation = Reserve("judge", tokens, money, need.queries, need.final)
+    async with metered(journal, reservation) as call:
+        if call:
+            seconds = budget.seconds_left(journal.state, journal.policy.budget, final=need.final)
             rulings, error = await _ask(judge, need.queries, min(timeout, seconds))
             judged = list(map(budget.judged, need.queries, rulings.judgements))
-            report = Settle(call.id, rulings.used, error, judged, queued_ms=rulings.queued_ms)
-        except Fault as fault:
-            report = Settle(call.id, error=safe_description(fault))
-            raise
-        finally:
-            await journal.submit(
-                replace(report, latency_ms=round((time.monotonic() - began) * 1000))
-            )
+            call.report = Settle(call.id, rulings.used, error, judged, queued_ms=rulings.queued_ms)
 
 
 async def _ask(judge: Judge, queries: list[Query], seconds: float) -> tuple[Rulings, str | None]:

@@ -21,6 +21,7 @@ from evigate.kernel.record.state import State
 from evigate.language.dates import parse_period
 from evigate.ledger.history import History
 from evigate.ledger.ledger import Ledger, open_store
+from evigate.runtime.conversation import inheritance
 from evigate.runtime.journal import Journal, now
 from evigate.runtime.run import Run
 
@@ -96,6 +97,8 @@ class Runtime:
             period = parse_period(str(as_of or date.today()))
         except ValueError as error:
             raise UsageError(f"as_of: {error}") from None
+        earlier = await self._ledger.call(lambda store: inheritance(store, conversation, subject))
+        marked = [sensitive] if isinstance(sensitive, str) else sensitive
         started = RunStarted(
             kernel=KERNEL_VERSION,
             config=self.config.record,
@@ -105,14 +108,14 @@ class Runtime:
             driver=driver,
             conversation=conversation,
             subject=subject,
-            sensitive=[sensitive] if isinstance(sensitive, str) else list(sensitive),
+            sensitive=list(dict.fromkeys([*earlier.sensitive, *marked])),
             origin=self._origin,
         )
-        journal = self._journal(
-            History("r-" + "".join(secrets.choice(_ALPHABET) for _ in range(12)))
-        )
-        if not await journal.commit(begin(journal.history.run, started, journal.policy, now())):
-            raise Fault(f"the ledger already holds run {journal.history.run}; try again")
+        run_id = "r-" + "".join(secrets.choice(_ALPHABET) for _ in range(12))
+        journal = self._journal(History(run_id))
+        step = begin(run_id, started, journal.policy, now(), earlier.messages, earlier.flags)
+        if not await journal.commit(step):
+            raise Fault(f"the ledger already holds run {run_id}; try again")
         return Run(self, journal)
 
     async def open(self, run_id: str) -> Run:
@@ -143,9 +146,9 @@ class Runtime:
             return  # the search will meet the same error, and record it as its own failure
 
 
-def checked_question(question: str) -> str:
+def checked_question(question: object) -> str:
     if not isinstance(question, str) or not question.strip():
-        raise UsageError("the question is empty; say what you want to know")
+        raise UsageError("the question is empty or missing; say what you want to know")
     if len(question) > MAX_MESSAGE_CHARACTERS:
         raise UsageError(f"the question is over {MAX_MESSAGE_CHARACTERS:,} characters; shorten it")
     if any("\ud800" <= character <= "\udfff" for character in question):

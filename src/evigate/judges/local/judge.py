@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import threading
 import time
 from collections.abc import Sequence
@@ -9,6 +11,7 @@ from typing import Any
 
 from evigate.inference.models import Models
 from evigate.judges.base import Judge, Rulings
+from evigate.judges.local.fitted import fitted
 from evigate.judges.quote import quoted
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.language import wording
@@ -24,11 +27,13 @@ _turn = threading.Lock()
 
 
 class LocalJudge(Judge):
-    def __init__(self, models: Models) -> None:
-        self.models = models
+    def __init__(self, models: Models, *, strict: bool) -> None:
+        self.models, self.strict = models, strict
 
     def identity(self) -> dict[str, Any]:
-        return {"name": "local", "revision": 1, "models": self.models.identity()}
+        weights = hashlib.sha256(json.dumps(fitted(), sort_keys=True).encode()).hexdigest()[:16]
+        settings = {"strict": self.strict, "fitted": weights, "models": self.models.identity()}
+        return {"name": "local", "revision": 1, **settings}
 
     async def ready(self, queries: Sequence[Query]) -> None:
         def load_all() -> None:
@@ -73,7 +78,10 @@ class LocalJudge(Judge):
             return self._verifies(query)
         if query.op == "dismisses":
             return self._dismisses(query)
-        return quoted(query) or support.judge_support(self.models, query.statement, query.excerpts)
+        strict = self.strict or query.op == "follows"
+        return quoted(query) or support.judge_support(
+            self.models, query.statement, query.excerpts, strict=strict
+        )
 
     def _answers(self, query: Query) -> Judgement:
         from evigate.judges.local.answers import THRESHOLD, find_answer
@@ -93,7 +101,7 @@ class LocalJudge(Judge):
             if part not in missing and not self._conveys(query.statement, part, each.text)
         ]
         label = "partial" if missing else "supports"
-        return Judgement(label=label, missing=missing, excerpt=found[0].excerpt, score=score)
+        return Judgement(label=label, missing=missing, score=score)
 
     def _conveys(self, statement: str, question: str, answer: str) -> bool:
         from evigate.judges.local.answers import THRESHOLD, find_answer

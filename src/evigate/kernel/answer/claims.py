@@ -9,6 +9,7 @@ from evigate.kernel.answer import reports
 from evigate.kernel.commands import Claim
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.kernel.record.result import DeliveredClaim, WithheldClaim
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import admissibility
 from evigate.kernel.rules.grounding import ungrounded_figures
@@ -44,6 +45,27 @@ class Draft:
     def withhold(self, reason: str, detail: str | None = None) -> None:
         if self.reason is None:
             self.reason, self.detail = reason, detail
+
+
+def delivered(drafts: Sequence[Draft]) -> list[DeliveredClaim]:
+    return [
+        DeliveredClaim(
+            id=each.id,
+            text=each.text,
+            kind=each.claim.kind,
+            evidence=[cited.id for cited in each.evidence],
+            rests_on=each.claim.rests_on,
+            conditional_on=each.claim.conditional_on,
+        )
+        for each in drafts
+        if each.reason is None
+    ]
+
+
+def withheld(drafts: Sequence[Draft]) -> list[WithheldClaim]:
+    return [
+        WithheldClaim(text=d.text, reason=d.reason, detail=d.detail) for d in drafts if d.reason
+    ]
 
 
 def draft(step: Step, claims: Sequence[Claim]) -> list[Draft]:
@@ -128,7 +150,7 @@ def check_dependencies(state: State, drafts: list[Draft]) -> None:
 
 def _is_quotation(each: Draft) -> bool:
     texts = [cited.passage.text for cited in each.evidence if not cited.is_message]
-    return quotes_whole_sentences(each.text, texts) is not None
+    return bool(quotes_whole_sentences(each.text, texts))
 
 
 def check_support(step: Step, drafts: list[Draft]) -> None:
@@ -218,3 +240,12 @@ def withdraw_unfounded(drafts: list[Draft]) -> None:
     for each in drafts:
         if id(each) not in founded:
             each.withhold("premise_withheld")
+
+
+def narrow_citations(drafts: list[Draft]) -> None:
+    """Keep the evidence that the judge pointed to, where that holds all the claim's figures."""
+    for each in drafts:
+        if each.reason is None and each.judgement and each.claim.kind == "fact":
+            usable = [cited for cited in each.evidence if _may_support(cited, each)]
+            named = [cited for at, cited in enumerate(usable) if at in each.judgement.excerpts]
+            each.evidence = named if named and not ungrounded_figures(each.text, named) else usable

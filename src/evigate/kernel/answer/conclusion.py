@@ -10,7 +10,6 @@ from evigate.kernel.answer.envelope import envelope_of
 from evigate.kernel.answer.render import Renderer
 from evigate.kernel.answer.verdict import verify
 from evigate.kernel.record import events as e
-from evigate.kernel.record.result import DeliveredClaim, WithheldClaim
 from evigate.kernel.rules import gaps
 from evigate.kernel.step import NeedWait, Step
 
@@ -39,11 +38,8 @@ def conclude(step: Step, command: c.Conclude) -> None:
             outcome=outcome,
             reasons=[renderer.reason(ground) for ground in grounds],
             envelope=envelope.model_dump(mode="json", exclude={"facts"}),  # those can be erased
-            claims=[_delivered(each) for each in renderer.delivered],
-            withheld=[
-                WithheldClaim(text=each.text, reason=each.reason or "", detail=each.detail)
-                for each in renderer.withheld
-            ],
+            claims=claims.delivered(drafts),
+            withheld=claims.withheld(drafts),
             text=renderer.text(outcome, grounds),
         )
     )
@@ -68,15 +64,11 @@ def _overruled_by_safety(step: Step) -> bool:
     )
 
 
-def _delivered(each: Draft) -> DeliveredClaim:
-    return DeliveredClaim(
-        id=each.id,
-        text=each.text,
-        kind=each.claim.kind,
-        evidence=[cited.id for cited in each.evidence],
-        rests_on=each.claim.rests_on,
-        conditional_on=each.claim.conditional_on,
-    )
+def check(step: Step, command: c.Check) -> None:
+    drafts = claims.draft(step, command.claims)
+    claims.check_support(step, drafts)
+    claims.narrow_citations(drafts)
+    step.emit(e.ClaimsChecked(claims=claims.delivered(drafts), withheld=claims.withheld(drafts)))
 
 
 def cancel(step: Step, command: c.Cancel) -> None:

@@ -49,7 +49,7 @@ def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelo
         withheld_claims=sum(each.reason is not None for each in drafts),
         relevance_unchecked=unchecked and state.model_driven,
         cut_short=any(gap.stop_reason == "budget_exhausted" for gap in unresolved)
-        or bool(unresolved and state.limits_reached),
+        or bool(state.limits_reached and (unresolved or not any(d.answers for d in drafts))),
         facts=state.facts,
         rules_fired={name: flag.outcome for name, flag in state.flags.items() if not flag.error},
         rules_failed=[name for name, flag in state.flags.items() if flag.error],

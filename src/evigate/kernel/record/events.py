@@ -223,6 +223,11 @@ class ResultLate(Event):
     findings: Findings | None = None
 
 
+class ClaimsChecked(Event):
+    claims: list[DeliveredClaim]
+    withheld: list[WithheldClaim]
+
+
 class Verified(Event):
     verdict: Verdict
     cause: str | None = None

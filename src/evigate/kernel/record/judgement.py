@@ -58,7 +58,7 @@ class Judgement(Record):
     cause: str | None = None
     missing: Private[list[str]] = []
     contradicted: Private[list[str]] = []
-    excerpt: int | None = None  # the one that supports best
+    excerpts: list[int] = []  # those that give the support, if the judge can tell
     value: Private[str | None] = None
     score: str | None = None  # for the trace; no rule reads it
 

@@ -16,7 +16,9 @@ READERS = {
 
 
 def read(name: str, content: bytes) -> Document:
-    reader = importlib.import_module(f"{__name__}.{READERS[PurePath(name).suffix.lower()]}")
+    if (suffix := PurePath(name).suffix.lower()) not in READERS:
+        raise Unreadable(f"{suffix or 'such'} files are not supported")
+    reader = importlib.import_module(f"{__name__}.{READERS[suffix]}")
     try:
         document: Document = reader.read(content)
     except Unreadable:

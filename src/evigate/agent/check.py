@@ -1,0 +1,120 @@
+"""Check someone else's answer against the evidence that came with it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evigate.agent.prose import check_claims, claims_in
+from evigate.config import Config
+from evigate.errors import UsageError
+from evigate.kernel.commands import MAX_CLAIMS
+from evigate.kernel.record.base import Record
+from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS, Passage
+from evigate.kernel.record.result import Citation, DeliveredClaim, WithheldClaim
+from evigate.language.sentences import sentences
+from evigate.runtime.runtime import Runtime
+from evigate.sources.base import SourceError
+from evigate.sources.python import passages_from
+from evigate.threads import run_sync
+
+MAX_PASSAGES = 100
+MAX_ANSWER_CHARACTERS = 50_000
+
+Given = Sequence[str | Mapping[str, Any] | Passage]
+
+
+class Check(Record):
+    """`grounded` means that the answer states something, and that all of it is supported."""
+
+    grounded: bool
+    claims: list[DeliveredClaim]
+    withheld: list[WithheldClaim]
+    citations: list[Citation]
+
+
+async def check(
+    answer: str,
+    evidence: Given,
+    *,
+    question: str = "",
+    config: Config | None = None,
+    store: str | os.PathLike[str] = ":memory:",
+) -> Check:
+    """Say claim by claim what `evidence` supports. Only the judge and models of `config` count."""
+    passages = checked_input(answer, evidence)
+
+    async def given(query: str, top_k: int) -> list[Passage]:
+        return passages
+
+    config = config or Config.from_dict({})
+    own = Config.from_dict(
+        {
+            "agent": dict(config.agent) | {"support": config.agent.support or "balanced"},
+            "models": config.models,
+            "sources": {"evidence": {"type": "python", "function": given}},
+            "budget": {"top_k": MAX_PASSAGES, "judge_calls": 20 * MAX_CLAIMS},
+        }
+    )
+    async with Runtime(own, store=store) as runtime:
+        run = await runtime.start(question.strip() or "Is this answer supported?")
+        gap = await run.open_gap(question="What does the evidence say?", kind="external_knowledge")
+        await run.acquire(gap=gap.id, source="evidence", query="all of it")
+        claims, found = claims_in(answer, run._journal.state), []
+        for start in range(0, len(claims), MAX_CLAIMS):
+            found.append(await check_claims(run, claims[start : start + MAX_CLAIMS]))
+        await run.cancel(reason="It was only a check.")
+    supported = [claim for each in found for claim in each.claims]
+    withheld = [claim for each in found for claim in each.withheld]
+    citations = {cited.id: cited for each in found for cited in each.citations}
+    return Check(
+        grounded=bool(supported) and not withheld,
+        claims=supported,
+        withheld=withheld,
+        citations=list(citations.values()),
+    )
+
+
+def check_sync(
+    answer: str,
+    evidence: Given,
+    *,
+    question: str = "",
+    config: Config | None = None,
+    store: str | os.PathLike[str] = ":memory:",
+) -> Check:
+    return run_sync(check(answer, evidence, question=question, config=config, store=store))
+
+
+def checked_input(answer: object, evidence: object) -> list[Passage]:
+    if not isinstance(answer, str) or not answer.strip():
+        raise UsageError("the answer is missing or empty; give its text")
+    if len(answer) > MAX_ANSWER_CHARACTERS:
+        raise UsageError(f"the answer is over {MAX_ANSWER_CHARACTERS:,} characters; split it")
+    try:
+        passages = passages_from(evidence)
+    except SourceError as error:
+        raise UsageError(
+            f"bad evidence ({error}); give a list of texts or of {{text, document}}"
+        ) from None
+    pieces = [
+        passage.model_copy(
+            update={"text": text, "document": passage.document or f"passage {number}"}
+        )
+        for number, passage in enumerate(passages, 1)
+        for text in _in_pieces(passage.text)
+    ]
+    if len(pieces) > MAX_PASSAGES:
+        raise UsageError(f"the evidence is over {MAX_PASSAGES} passages; give fewer")
+    return pieces
+
+
+def _in_pieces(text: str) -> list[str]:
+    """So that none of a long document is cut off."""
+    pieces, start = [], 0
+    for sentence in sentences(text):
+        if sentence.end - start > MAX_PASSAGE_CHARACTERS and sentence.start > start:
+            pieces.append(text[start : sentence.start])
+            start = sentence.start
+    return [*pieces, text[start:]]

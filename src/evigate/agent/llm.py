@@ -1,0 +1,219 @@
+"""A language model drives the run. Its messages are in the ledger, so any process can go on."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from decimal import Decimal
+
+from evigate.agent.local import LocalPlanner
+from evigate.agent.prose import conclude_with_prose
+from evigate.errors import Fault, UsageError, one_line
+from evigate.kernel.observations import Reserve, Settle
+from evigate.kernel.record import events as e
+from evigate.kernel.rules import budget
+from evigate.language.wording import is_greeting
+from evigate.llm import prompts
+from evigate.llm.chat import (
+    Chat,
+    Completion,
+    ContextOverflow,
+    NoToolCalling,
+    Prompt,
+    Rejected,
+    ToolCall,
+    Turn,
+)
+from evigate.runtime.metering import metered
+from evigate.runtime.run import Run
+from evigate.threads import within
+
+MAX_IDLE_TURNS = 4  # in a row, with nothing but refusals and repeats
+MAX_CALLS_IN_TURN = 16
+SHORTENED = 600  # characters kept of each earlier tool result, once the context has overflowed
+_PROGRESS = (e.GapOpened, e.GapChanged, e.EvidenceBound, e.MessageReceived)
+
+
+class LlmPlanner:
+    def __init__(self, run: Run, chat: Chat, timeout: float) -> None:
+        self.run, self.journal = run.acting_as("model"), run._journal
+        self.chat, self.timeout = chat, timeout
+        self.by_code = LocalPlanner(run, None)
+        self.shorten = False
+
+    async def advance(self) -> None:
+        """Until the run has ended, or waits for the user."""
+        await self.by_code.settle_required(origins=("fact",))
+        while not (self.journal.state.end or self.journal.state.pending):
+            if self.journal.state.flags or is_greeting(self.journal.state.started.question):
+                await self.run.conclude()  # nothing that a model could say would be delivered
+                return
+            try:
+                await self._take_turn()
+            except NoToolCalling:
+                await self._answer_in_prose()
+
+    async def _take_turn(self) -> None:
+        call, turns = self._transcript()
+        state, policy = self.journal.state, self.journal.policy
+        if not turns:
+            news = [Turn(role="user", text=prompts.opening(state, policy))]
+        elif turns[-1].calls:
+            news = await self._run_tools(call, turns[-1].calls)
+        elif turns[-1].text == prompts.CUT_OFF or not turns[-1].text.strip():
+            news = [Turn(role="user", text=turns[-1].text or prompts.NO_TEXT)]
+        elif state.attempts:
+            return await conclude_with_prose(self.run, turns[-1].text)
+        else:
+            return await self._answer_in_prose()
+        state = self.journal.state
+        if state.end or state.pending or state.flags:
+            return None
+        if any(turn.text == prompts.WIND_UP for turn in turns):
+            return await self._give_up()
+        spent = self._idle_turns() >= MAX_IDLE_TURNS or "commands" in state.limits_reached
+        if not spent and await self._ask(turns, news, winding_up=False):
+            return None
+        news.append(Turn(role="user", text=prompts.WIND_UP))
+        return None if await self._ask(turns, news, winding_up=True) else await self._give_up()
+
+    def _transcript(self) -> tuple[str, list[Turn]]:
+        """The id of the last model call, and every message up to its reply."""
+        events = (entry.event for entry in self.journal.history.entries)
+        calls = [each for each in events if isinstance(each, e.ModelCallFinished) and each.messages]
+        turns = [Turn.model_validate(message) for call in calls for message in call.messages]
+        return calls[-1].id if calls else "", turns
+
+    def _idle_turns(self) -> int:
+        idle = 0
+        for event in (entry.event for entry in reversed(self.journal.history.entries)):
+            if isinstance(event, _PROGRESS) or (
+                isinstance(event, e.AttemptStarted) and event.charges
+            ):
+                break
+            idle += isinstance(event, e.ModelCallFinished) and bool(event.messages)
+        return idle
+
+    async def _run_tools(self, call: str, wanted: Sequence[ToolCall]) -> list[Turn]:
+        """After a pause or a crash this runs again, and the request ids make that free."""
+        results: list[Turn] = []
+        for number, each in enumerate(wanted):
+            state = self.journal.state
+            if state.end:
+                break
+            if number >= MAX_CALLS_IN_TURN:
+                text = prompts.compact(
+                    {"error": f"not run: at most {MAX_CALLS_IN_TURN} calls a turn"}
+                )
+            elif each.name == "conclude" and state.pending:
+                break  # it would cancel the question; the model sees the reply first
+            elif each.name == "conclude" and self._premature(wanted[:number], results):
+                text = prompts.compact({"error": "not run: read the results above, then conclude"})
+            else:
+                text = await self._run_tool(each, f"{call}.{number}")
+            results.append(
+                Turn(role="tool", text=text, answers=each.model_copy(update={"arguments": ""}))
+            )
+        return results
+
+    def _premature(self, earlier: Sequence[ToolCall], results: Sequence[Turn]) -> bool:
+        """Whether the turn asked the user, or failed to resolve a gap, and may still recover."""
+        last_chance = any(turn.text == prompts.WIND_UP for turn in self._transcript()[1])
+        return not last_chance and any(
+            call.name == "ask_user"
+            or (call.name == "resolve" and json.loads(result.text).get("state") != "resolved")
+            for call, result in zip(earlier, results, strict=True)
+        )
+
+    async def _run_tool(self, call: ToolCall, request_id: str) -> str:
+        try:
+            arguments = json.loads(call.arguments or "{}")
+            if not isinstance(arguments, dict):
+                raise UsageError("the arguments must be a JSON object")
+            reply = await self.run.call(call.name, arguments | {"request_id": request_id})
+        except (json.JSONDecodeError, RecursionError) as error:
+            return prompts.compact({"error": f"the arguments are not JSON: {one_line(error, 100)}"})
+        except UsageError as error:
+            return prompts.compact({"error": str(error)})
+        return prompts.compact(reply.model_dump(mode="json"))
+
+    async def _ask(self, turns: list[Turn], news: list[Turn], *, winding_up: bool) -> bool:
+        """False if the budget allows no call."""
+        tools = prompts.offered_tools(
+            self.journal.state, self.journal.policy, winding_up=winding_up
+        )
+        while True:
+            earlier = [_shortened(turn) for turn in turns] if self.shorten else turns
+            prompt = Prompt(prompts.INSTRUCTIONS, [*earlier, *news], tools)
+            try:
+                completion = await self._complete(prompt, news, final=winding_up)
+                break
+            except ContextOverflow:
+                if self.shorten or all(_shortened(turn) == turn for turn in turns):
+                    raise
+                self.shorten = True
+        if completion and completion.truncated and turns and turns[-1].text == prompts.CUT_OFF:
+            raise Fault(
+                "the model's reply was cut off twice; resume to try again, or raise "
+                "agent.max_output_tokens and ask again"
+            )
+        return completion is not None
+
+    async def _complete(
+        self, prompt: Prompt, news: list[Turn], *, final: bool
+    ) -> Completion | None:
+        journal = self.journal
+        async with metered(
+            journal, Reserve("planner", *self.chat.most_cost(prompt), final=final)
+        ) as call:
+            if call is None:
+                return None
+            seconds = min(
+                self.timeout, budget.seconds_left(journal.state, journal.policy.budget, final=True)
+            )
+            try:
+                completion = await within(seconds, self.chat.complete(prompt))
+            except Rejected:
+                call.report = Settle(call.id, dict.fromkeys(("tokens", "money"), Decimal(0)))
+                raise
+            except TimeoutError:
+                raise Fault(
+                    f"the model gave no reply in {seconds:.0f} s; check it, then resume"
+                ) from None
+            # Half a tool call or half a sentence must not be acted on.
+            reply = (
+                Turn(role="assistant", text=prompts.CUT_OFF)
+                if completion.truncated
+                else completion.turn
+            )
+            messages = [
+                turn.model_dump(mode="json", exclude_defaults=True) for turn in (*news, reply)
+            ]
+            call.report = Settle(call.id, completion.used, messages=messages)
+            return completion
+
+    async def _answer_in_prose(self) -> None:
+        """For a model that will not use tools: code searches, and the model only words the answer."""
+        await self.by_code.settle_required(origins=("required",))
+        if self.journal.state.pending:
+            return
+        gap = await self.by_code.open_main_gap()
+        await self.by_code.search(gap)
+        state, completion = self.journal.state, None
+        if state.admitted_for(state.gaps[gap.id]):
+            news = [Turn(role="user", text=prompts.with_evidence(state))]
+            completion = await self._complete(Prompt(prompts.IN_PROSE, news), news, final=True)
+        if completion and completion.truncated:
+            raise Fault("the model's reply was cut off; resume to try again")
+        await conclude_with_prose(self.run, completion.turn.text if completion else "")
+
+    async def _give_up(self) -> None:
+        if not any(gap.origin == "proposed" for gap in self.journal.state.gaps.values()):
+            await self.run.call("open_gap", self.by_code.main_gap())
+        await self.run.conclude()
+
+
+def _shortened(turn: Turn) -> Turn:
+    if turn.role != "tool" or len(turn.text) <= SHORTENED:
+        return turn
+    return turn.model_copy(update={"text": turn.text[:SHORTENED] + "… (cut to fit)"})

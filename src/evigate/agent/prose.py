@@ -1,0 +1,51 @@
+"""Govern free text: split it into claims, find the evidence for each, and conclude with them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from evigate.kernel.commands import MAX_CLAIMS, MAX_MESSAGE_CHARACTERS, Claim
+from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.state import State
+from evigate.kernel.replies import Checked
+from evigate.language.prose import statements
+from evigate.language.terms import terms
+from evigate.language.wording import asserts_about_user
+from evigate.runtime.run import Run
+
+MAX_CANDIDATES = 5
+
+
+def claims_in(prose: str, state: State) -> list[Claim]:
+    """Each cites the held evidence that shares most of its words. The judge narrows that down."""
+    held = {each.id: each for gap in state.gaps.values() for each in state.admitted_for(gap)}
+    words = {name: set(terms(f"{e.passage.context} {e.passage.text}")) for name, e in held.items()}
+    claims = []
+    for text in statements(prose):
+        wanted = set(terms(text))
+        closest = sorted(held, key=lambda name: -len(wanted & words[name]))[:MAX_CANDIDATES]
+        said = state.messages[-MAX_CANDIDATES:] if asserts_about_user(text) else ()
+        evidence = list(dict.fromkeys([*(name for name in held if name in closest), *said]))
+        claims.append(Claim(text=text[:MAX_MESSAGE_CHARACTERS], evidence=evidence))
+    return claims
+
+
+async def check_claims(run: Run, claims: Sequence[Claim]) -> Checked:
+    return await run.acting_as("host")._typed(Checked, "check", claims=claims)
+
+
+async def conclude_with_prose(run: Run, prose: str) -> None:
+    state = run._journal.state
+    claims = claims_in(prose[: 2 * MAX_MESSAGE_CHARACTERS], state)[:MAX_CLAIMS]
+    checked = await check_claims(run, claims)
+    supported = {each.text: each.evidence for each in checked.claims}
+    for gap in (gap for gap in state.gaps.values() if not gap.settled and gap.origin != "fact"):
+        own: list[Evidence] = state.admitted_for(gap)
+        cited = {t: [e.id for e in own if e.id in ids] for t, ids in supported.items()}
+        if cited := {text: ids for text, ids in cited.items() if ids}:
+            evidence = list(dict.fromkeys(each for ids in cited.values() for each in ids))
+            answer = "\n\n".join(cited)[:MAX_MESSAGE_CHARACTERS]
+            await run.call("resolve", {"gap": gap.id, "answer": answer, "evidence": evidence})
+    await run.conclude(
+        claims=[Claim(text=c.text, evidence=supported.get(c.text, c.evidence)) for c in claims]
+    )

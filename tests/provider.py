@@ -1,0 +1,91 @@
+"""A mock of an OpenAI-compatible server on loopback. It has chat completions and nothing else."""
+
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def says(text, finish="stop"):
+    return _completion({"content": text}, finish)
+
+
+def calls(*pairs, finish="tool_calls"):
+    """`{E1.1}` in an argument gets the run's tag."""
+    made = [
+        {
+            "id": f"c{n}",
+            "type": "function",
+            "function": {
+                "name": name,
+                "arguments": args if isinstance(args, str) else json.dumps(args),
+            },
+        }
+        for n, (name, args) in enumerate(pairs)
+    ]
+    return _completion({"content": None, "tool_calls": made}, finish)
+
+
+def fails(status, message, **headers):
+    return status, {"error": {"message": message}}, headers
+
+
+def _completion(message, finish):
+    choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", **message}}
+    usage = {"prompt_tokens": 900, "completion_tokens": 100, "total_tokens": 1000}
+    return (
+        200,
+        {
+            "id": "x",
+            "object": "chat.completion",
+            "created": 1,
+            "model": "mock",
+            "choices": [choice],
+            "usage": usage,
+        },
+        {},
+    )
+
+
+CUT, HANG = "cut", "hang"
+
+
+class Provider(ThreadingHTTPServer):
+    """Gives `replies` in turn, and then repeats the last."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.replies, self.requests, self.released = [], [], threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        raw = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        server = self.server
+        reply = server.replies.pop(0) if len(server.replies) > 1 else server.replies[0]
+        server.requests.append(json.loads(raw))
+        if reply == HANG:
+            server.released.wait(60)
+        if reply in (CUT, HANG):
+            return
+        status, body, headers = (
+            reply if self.path == "/v1/chat/completions" else fails(404, "no such route")
+        )
+        tag = re.search(r"U1-(\w{6})", raw)
+        data = re.sub(r"\{([EU][\d.]+)\}", rf"\1-{tag and tag[1]}", json.dumps(body)).encode()
+        self.send_response(status)
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(data),
+            "retry-after-ms": 1,
+            **headers,
+        }.items():
+            if value is not None:
+                self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *args):
+        pass
