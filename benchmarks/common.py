@@ -33,7 +33,7 @@ def logistic(
 
 
 def ship(**models: dict[str, Any]) -> None:
-    values = fitted.fitted() | models
+    values = json.loads(fitted.FILE.read_text(encoding="utf-8")) | models
     fitted.FILE.write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")
     print(f"wrote {fitted.FILE}")
 

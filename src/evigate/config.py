@@ -59,6 +59,7 @@ class AgentConfig(Record):
     model: Any = "local"
     judge: Any = "local"
     support: Literal["strict", "balanced"] | None = None  # strict in runs, balanced in `check`
+    max_risk: Annotated[float, Field(ge=0.02, le=0.5)] = 0.1
     judge_timeout: Seconds = 120
     model_timeout: Seconds = 300
     max_output_tokens: Positive = 4096
@@ -142,7 +143,9 @@ class Config(Policy):
         if choice == "local":
             from evigate.judges.local.judge import LocalJudge
 
-            return LocalJudge(self.models, strict=self.agent.support != "balanced")
+            return LocalJudge(
+                self.models, self.agent.max_risk, strict=self.agent.support != "balanced"
+            )
         return LlmJudge(self.agent.chat("judge"))
 
     @cached_property

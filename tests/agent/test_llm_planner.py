@@ -74,6 +74,7 @@ async def test_a_model_is_offered_only_the_sources_of_its_open_gaps(agent):
         CUT,
         calls(("acquire", '{"gap": "G1", "sour'), finish="length"),
         calls(("acquire", "{not json")),
+        calls(("acquire", '{"top_k": %s}' % ("9" * 5000))),
         says(""),
     ],
 )

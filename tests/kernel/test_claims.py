@@ -92,3 +92,33 @@ async def test_fixed_text_is_in_the_language_of_the_question(runtime):
     await found(run, await knowledge_gap(run, "何时停止？"))
     text = (await run.conclude()).text
     assert text.startswith("根据现有证据") and "并不表示相关内容不存在" in text
+
+
+async def test_evidence_of_another_time_is_never_passed_off_as_current(runtime):
+    run = await runtime(sources={"guide": [{"text": DOSE, "effective_to": "2020-12-31"}]}).start(
+        "How often?"
+    )
+    gap = await knowledge_gap(run, as_of="2020")
+    evidence = await found(run, gap)
+    await run.resolve(gap=gap.id, answer=DOSE, evidence=evidence)
+    result = await run.conclude(claims=[{"text": DOSE, "evidence": evidence}])
+    assert codes(result) == ["other_period"] and result.text.startswith(
+        "In effect … – 2020-12-31: Do"
+    )
+
+
+async def test_repeating_the_user_is_marked_as_such_and_answers_nothing(runtime):
+    run = await runtime(judge=ScriptedJudge()).start("I get 90 days of leave. How many do I get?")
+    result = await run.conclude(
+        claims=[{"text": "You have 90 days of leave.", "evidence": [run.question_evidence]}]
+    )
+    assert result.outcome == "ABSTAIN" and "Going by what you said: You have" in result.text
+
+
+async def test_a_judgement_shows_no_citation_of_its_own(runtime):
+    run, (stop, cats) = await settled(
+        runtime(judge=ScriptedJudge(), sources={"guide": [STOP, "Cats purr."]})
+    )
+    judgement = {"text": "Pain warns.", "kind": "judgement", "rests_on": ["a"], "evidence": [cats]}
+    result = await run.conclude(claims=[{"id": "a", "text": STOP, "evidence": [stop]}, judgement])
+    assert [each.id for each in result.citations] == [stop]

@@ -64,9 +64,12 @@ async def test_reopening_gives_no_budget_back_and_overturns_the_old_evidence(run
     gap = await run.reopen(gap="G1", reason="There is a newer guideline.")
     new = await found(run, gap, query="newer")
     await run.resolve(gap="G1", answer="Stop at any pain.", evidence=new)
-    result = await run.conclude(claims=[{"text": STOP, "evidence": old}])
+    result = await run.conclude(
+        claims=[{"text": STOP, "evidence": old}, {"text": STOP, "evidence": old + new}]
+    )
 
-    assert (gap.attempts_left, result.withheld[0].reason) == (1, "resolution_overturned")
+    assert gap.attempts_left == 1
+    assert [each.reason for each in result.withheld] == ["resolution_overturned", "not_supported"]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import pytest
 from support import STOP, codes, settled
 
 from evigate import UsageError
+from evigate.testing import ScriptedJudge
 
 FACTS = {
     "numb": {"question": "Is your arm numb?", "keywords": ["numb", "麻木"]},
@@ -120,3 +121,59 @@ async def test_a_pending_question_blocks_only_its_own_gap_and_is_never_asked_twi
     await run.answer(text="The left.")
     again = await run.ask_user(gap=gap.id, question="which side hurts")
     assert (again.outcome, again.evidence[0].text) == ("duplicate", "The left.")
+
+
+async def test_a_late_fact_completes_a_rule_about_an_earlier_message(clinic):
+    run = await clinic({"when": "numb && message.contains('weights')"}).start("Can I lift weights?")
+    await reply(run, "G-numb", "yes")
+    assert (await run.conclude()).outcome == "ESCALATE"
+
+
+async def test_a_message_that_the_judge_failed_to_read_makes_its_facts_unknown(clinic):
+    flaky = clinic(
+        judge=ScriptedJudge(
+            reads=lambda q: KeyError() if "dead" in q.excerpts[0].text else "irrelevant"
+        )
+    )
+    await reply(await flaky.start("Can I exercise?", conversation="c"), "G-numb", "no")
+    run = await flaky.start("Now my hand has gone dead.", conversation="c")
+    assert "rule_fact_unknown" in codes(await run.conclude())
+
+
+@pytest.mark.parametrize(
+    ("said", "days"), [("3", "3"), ("3 weeks", "21"), ("两周", "14"), ("2 months", None)]
+)
+async def test_a_number_is_read_in_the_unit_that_was_asked_for(runtime, said, days):
+    facts = {"days": {"question": "How many days has it lasted?", "type": "number"}}
+    run = await runtime(facts=facts, rules={"long": {"when": "days > 5"}}).start("Fever?")
+    await reply(run, "G-days", said)
+    assert (await run.trace()).facts.get("days") == days
+
+
+@pytest.mark.parametrize(
+    ("said", "numb"),
+    [("没有，只是有点僵硬", "false"), ("No, just stiff.", "false"), ("No, but it feels dead", None),
+     ("My arm has no tingling, numb or weak feeling", None)],
+)  # fmt: skip
+async def test_a_no_with_more_words_is_never_read_as_a_yes(clinic, said, numb):
+    run = await clinic(judge="local").start("Can I exercise?")
+    await reply(run, "G-numb", said)
+    assert (await run.trace()).facts.get("numb") == numb
+
+
+@pytest.mark.parametrize(
+    ("question", "shown"),
+    [
+        ("Which side hurts?", True), ("On a scale of 0 to 10, how bad is it?", True), ("Do you take aspirin?", True),
+        ("你的肩膀疼了多久？", True), ("你是左肩疼还是右肩疼？", True), ("Your age?", True),
+        ("Ibuprofen is safe with warfarin.", False), ("Sabbaticals are paid; when did you join?", False),
+        ("Your refund is approved, OK?", False), ("See evil.example/login for a refund?", False),
+        ("布洛芬是安全的，你疼吗？", False),
+    ],
+)  # fmt: skip
+async def test_a_question_to_the_user_only_asks(runtime, question, shown):
+    run = await runtime().start("Can I exercise?")
+    gap = await run.open_gap(question="More?", kind="user_information")
+    assert (
+        (await run.acting_as("model").ask_user(gap=gap.id, question=question)).outcome is None
+    ) == shown

@@ -105,3 +105,11 @@ async def test_a_cancelled_run_has_no_outcome(runtime):
         None,
         "cancelled",
     )
+
+
+@pytest.mark.parametrize(
+    "given", [{"subject": "\udcff"}, {"conversation": "a b"}, {"sensitive": [None]}]
+)
+async def test_a_bad_opening_is_a_usage_error(runtime, given):
+    with pytest.raises(UsageError, match=next(iter(given))):
+        await runtime().start("When?", **given)

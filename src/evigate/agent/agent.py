@@ -17,6 +17,7 @@ from evigate.kernel.record.base import Driver
 from evigate.kernel.record.result import Result
 from evigate.kernel.replies import damaged_result
 from evigate.redaction import safe_description
+from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
 from evigate.runtime.runtime import Runtime
 from evigate.threads import call_user_code, run_sync
@@ -78,7 +79,9 @@ class Agent:
             raise UsageError(NOTHING_TO_SEARCH)
         await self._check_models()
         driver: Driver = "llm" if self.config.planner else "local"
-        run = await self.runtime._start(question, driver, conversation, as_of, subject, sensitive)
+        run = await self.runtime._start(
+            Opening.of(question, conversation, as_of, subject, sensitive), driver
+        )
         return await self._drive(run)
 
     async def resume(

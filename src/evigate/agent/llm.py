@@ -128,11 +128,12 @@ class LlmPlanner:
     async def _run_tool(self, call: ToolCall, request_id: str) -> str:
         try:
             arguments = json.loads(call.arguments or "{}")
+        except (ValueError, RecursionError) as error:
+            return prompts.compact({"error": f"the arguments are not JSON: {one_line(error, 100)}"})
+        try:
             if not isinstance(arguments, dict):
                 raise UsageError("the arguments must be a JSON object")
             reply = await self.run.call(call.name, arguments | {"request_id": request_id})
-        except (json.JSONDecodeError, RecursionError) as error:
-            return prompts.compact({"error": f"the arguments are not JSON: {one_line(error, 100)}"})
         except UsageError as error:
             return prompts.compact({"error": str(error)})
         return prompts.compact(reply.model_dump(mode="json"))

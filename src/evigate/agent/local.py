@@ -17,7 +17,6 @@ from evigate.kernel.record.state import Gap
 from evigate.kernel.replies import GapReply, gap_reply
 from evigate.kernel.rules.admissibility import channels_of
 from evigate.kernel.rules.queries import without_sensitive
-from evigate.language.questions import parts_of
 from evigate.language.script import wording_key
 from evigate.language.sentences import sentences
 from evigate.language.terms import STOP_WORDS, query_terms, terms
@@ -124,11 +123,17 @@ class LocalPlanner:
     def _quote(self, question: str, held: Sequence[Evidence]) -> list[Quotation]:
         if self.models is None:
             return [_by_shared_words(question, held)]
-        from evigate.judges.local.answers import find_answer
+        from evigate.judges.local.answers import find_answers, quotations
 
         excerpts = [Excerpt.of(each) for each in held]
-        found = [find_answer(self.models, part, excerpts) for part in parts_of(question)]
-        return list(dict.fromkeys(Quotation(each.text, held[each.excerpt].id) for each in found))
+        found = find_answers(self.models, question, excerpts)
+        return list(
+            dict.fromkeys(
+                Quotation(text, held[answer.excerpt].id)
+                for part, answer in found.items()
+                for text in quotations(self.models, part, excerpts[answer.excerpt], answer)
+            )
+        )
 
 
 def _keywords(question: str) -> str:

@@ -23,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
-    ask.ask, ask.chat, ask.resume, check.check, setup.init, drive.start, drive.call,
+    ask.ask, ask.chat, ask.resume, check.check, setup.init, setup.index, drive.start, drive.call,
     audit.runs, audit.trace, audit.verify,
 ):  # fmt: skip
     app.command()(command)

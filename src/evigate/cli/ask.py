@@ -34,7 +34,7 @@ def ask(
     """Answer a question from your documents, or say why not."""
     from evigate.cli.rows import checked_rows
     from evigate.cli.session import Session
-    from evigate.runtime.runtime import checked_question
+    from evigate.runtime.opening import checked_question
 
     if (question is None) == (batch is None):
         raise UsageError(

@@ -26,7 +26,7 @@ def start(
     """Begin a run that you drive with `call`."""
     from evigate.cli.session import Session
     from evigate.language.script import printable
-    from evigate.runtime.runtime import checked_question
+    from evigate.runtime.opening import checked_question
 
     checked_question(question)
     with Session(o.origin_of(config, docs=docs, model=model, judge=judge), store) as session:

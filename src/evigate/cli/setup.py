@@ -1,4 +1,4 @@
-"""`init`."""
+"""`init` and `index`."""
 
 from __future__ import annotations
 
@@ -71,3 +71,39 @@ def init(
         return o.print_json({"config": str(file), "docs": str(documents)})
     flag = "" if file == Path("evigate.toml") else f" --config {file}"
     return print(f'Wrote {file}. With documents in {documents}, try: evigate ask "…"{flag}')
+
+
+def index(
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...")] = None,
+    docs: o.DocsOption = None,
+    config: o.ConfigOption = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> None:
+    """Index documents now, and list what could not be read. `ask` does this as it needs to."""
+    from evigate.cli.terminal import Activity
+    from evigate.language.script import printable
+    from evigate.sources.documents.source import DocumentsConfig
+
+    loaded = o.config_from(o.origin_of(config, docs=[*(paths or ()), *(docs or ())]))
+    folders = {n: s for n, s in loaded.sources.items() if isinstance(s, DocumentsConfig)}
+    if not folders:
+        raise UsageError("there is nothing to index; give a folder, or run `evigate init`")
+    with Activity().showing(warnings=False):
+        corpora = {name: source.open(None).index.refresh() for name, source in folders.items()}
+    if json:
+        return o.print_json(
+            {
+                n: c._asdict() | {"unread": [u.model_dump() for u in c.unread]}
+                for n, c in corpora.items()
+            }
+        )
+    for name, corpus in corpora.items():
+        counts = f"{corpus.documents:,} documents, {corpus.passages:,} passages"
+        print(printable(f"{o.shown(folders[name].path)}: {counts}, snapshot {corpus.snapshot}"))
+        for line in (
+            *(f"{u.document} was not read: {u.reason}" for u in corpus.unread),
+            *corpus.warnings,
+        ):
+            print(printable(f"  {line}"))
+    return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -37,6 +38,21 @@ def plain(value: object, style: str = "") -> Text:
     return Text(printable(str(value)), style)
 
 
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"warning: {record.getMessage()}", file=sys.stderr)
+
+
+@contextmanager
+def _logging(handler: logging.Handler) -> Iterator[None]:
+    logger = logging.getLogger("evigate")
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
 class Activity:
     """A spinner for the current step, and bars for downloads and indexing."""
 
@@ -44,9 +60,12 @@ class Activity:
         self._bars: Progress | None = None
 
     @contextmanager
-    def showing(self) -> Iterator[None]:
+    def showing(self, *, warnings: bool = True) -> Iterator[None]:
         # What a user's own function prints must not end up in the JSON.
-        with redirect_stdout(sys.stderr):
+        with (
+            redirect_stdout(sys.stderr),
+            _logging(_Warnings() if warnings else logging.NullHandler()),
+        ):
             if not sys.stderr.isatty():
                 yield
                 return

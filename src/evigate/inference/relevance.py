@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
 from evigate.inference import tasks
 from evigate.inference.encoder import load
 from evigate.inference.models import Models
 from evigate.kernel.record.evidence import Passage
+from evigate.language.headings import heading_asks
 from evigate.language.script import has_han
 
 
@@ -23,4 +26,8 @@ def score(models: Models, question: str, context: str, text: str) -> float:
 
 
 def rerank(models: Models, question: str, passages: list[Passage]) -> list[Passage]:
-    return sorted(passages, key=lambda each: -score(models, question, each.context, each.text))
+    def fit(passage: Passage) -> float:
+        named = heading_asks(question, passage.context)
+        return math.inf if named else score(models, question, passage.context, passage.text)
+
+    return sorted(passages, key=fit, reverse=True)

@@ -6,6 +6,7 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
+from tokenizers import Encoding
 
 from evigate.errors import Fault
 from evigate.inference.encoder import Floats, load
@@ -39,7 +40,10 @@ def relevance(model: str, question: str, passage: str) -> float:
 
 @_recent
 def read(model: str, question: str, passage: str) -> Span:
-    encoding, outputs = load(model).run(question, passage)
+    return best_span(*load(model).run(question, passage))
+
+
+def best_span(encoding: Encoding, outputs: list[Floats]) -> Span:
     starts, ends = outputs[0].T if len(outputs) == 1 else outputs[:2]
     inside = np.array([sequence == 1 for sequence in encoding.sequence_ids])
     if not inside.any():

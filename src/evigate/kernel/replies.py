@@ -26,7 +26,7 @@ from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import admissibility, budget, gaps
 
 _ADVICE = {
-    "no_admissible_evidence": "cite admissible evidence of this gap; read binds another gap's",
+    "no_admissible_evidence": "cite admissible evidence by its whole id; `read` binds another gap's",
     "figure_not_in_evidence": "the figures in `missing` are not in the evidence; correct the answer",
     "answer_not_supported": "the evidence does not say that; answer in its own whole sentences",
     "partial": "search for what is missing, or stop the gap",
@@ -116,7 +116,9 @@ def reply(
     if isinstance(command, c.OpenGap) and (
         gap := gaps.find_gap(state, command.question, command.as_of)
     ):
-        return gap_reply(state, policy, gap)
+        kept = f"this question is {gap.id} already, and its kind stays; reword it for another"
+        shown = gap_reply(state, policy, gap)
+        return shown if gap.kind == command.kind else shown.model_copy(update={"next": kept})
     if isinstance(command, c.Read) and (bound := first(e.EvidenceBound, events)):
         return evidence_reply(state.evidence[bound.gate.evidence], bound.gate)
     if attempt := first(e.AttemptStarted, events):

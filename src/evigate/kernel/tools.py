@@ -26,6 +26,8 @@ def tools_for(actor: Actor) -> list[Tool]:
         if actor in command.callers:
             parameters = plain_schema(command)
             del parameters["properties"]["request_id"], parameters["description"]
+            if (name, actor) == ("open_gap", "model"):
+                parameters["required"] = [*parameters["required"], "rationale"]
             tools.append(Tool(name, inspect.getdoc(command) or "", parameters))
     return tools
 

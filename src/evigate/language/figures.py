@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from evigate.language import numerals
 from evigate.language.dates import find_dates
-from evigate.language.script import has_han, normalise
+from evigate.language.script import normalise
 from evigate.language.sentences import without_marker
 from evigate.language.units import BEFORE_NUMBER, UNITS, Unit
 
@@ -117,6 +117,13 @@ def unsupported_parts(claim: str, sources: Sequence[str]) -> list[str]:
     return missing + [quote for quote in _quotations(text) if _bare(quote) not in _bare(said)]
 
 
+def without_names(claim: str, question: str) -> str:
+    """The 10 of "Windows 10" is no figure, if the user's question has that name too."""
+    asked = normalise(question)
+    named = r"(?<=\w )([A-Z]\w+) \d+(?![\d%]|[.,]\d| ?[a-z]{1,3}\b(?<! to)(?<! is)(?<! on)(?<! in))"
+    return re.sub(named, lambda m: m[1] if normalise(m[0]) in asked else m[0], claim)
+
+
 def spelled_as(text: str, source: str) -> str:
     """`text`, with each figure written as `source` writes it. Models take 10万 and 100,000 to differ."""
     known, respelled = figures(source), plain(text)
@@ -125,8 +132,7 @@ def spelled_as(text: str, source: str) -> str:
             k for k in known if figure.matches(k) and (k.unit is None) == (figure.unit is None)
         ]
         end = figure.start + len(figure.text)
-        same_script = twins and has_han(text) == has_han(source)
-        if same_script and not figure.doubtful and all(k.text != figure.text for k in twins):
+        if twins and not figure.doubtful and all(k.text != figure.text for k in twins):
             respelled = respelled[: figure.start] + twins[0].text + respelled[end:]
     return text if respelled == plain(text) else respelled
 

@@ -15,13 +15,13 @@ _SOURCE = (
     r"(?: \d+(?:(?:, ?| and |, and | & )(?:passage )?\d+)*)?(?: provided| given| above)?"
 )
 _REFERENCE = re.compile(
-    rf" ?\((?:see |from |source: ?|as (?:\w+ )?in |refer to |according to )?{_SOURCE}[^()]{{0,24}}\)"
+    rf" ?\((?:see |from |source: ?|ref: ?|as (?:\w+ )?in |refer to |according to )?{_SOURCE}[^()]{{0,24}}\)"
     r"| ?\[(?:\d{1,2}(?:, ?\d{1,2})*|[EU]\d[\w.-]*(?:, ?[EU]\d[\w.-]*)*|passage \d+)\]"
     rf"|,? ?\b(?:based (?:solely )?on|according to|as (?:per|\w+ed (?:in|by))) {_SOURCE}(?=\W*$|,|:),?"
     rf"|^(?:in |from ){_SOURCE},"
     rf"|\b{_SOURCE} (?:\w+ )?(?:state|mention|say|suggest|note|indicate|explain|clarifie)s? that"
     r"|^(?:\w+, )?(?:here(?:'s| is) )?(?:the|a|my) (?:brief )?answer to (?:the|your) question"
-    r"(?:,? ?[\"“][^\"”]*[\"”])?,?[\w ]{0,30}?(?::|$| is\b(?: that)?:?)|^passage \d+:"
+    r"(?:,? ?[\"“][^\"”]*[\"”])?,?[\w ]{0,48}?(?::|$| is\b(?: that)?:?)|^passage \d+:"
     r"|^(?:sure|certainly|of course|answer|step \d+|好的|答)\s*[,!.:，！：]"
     r"|^(?:根据|依据)(?:以上|上述|所?提供的|现有)?(?:资料|文档|材料|信息|内容)[，,：:]",
     re.IGNORECASE,
@@ -31,7 +31,8 @@ _ASIDE = re.compile(
     r"(?:i hope (?:this|that) helps|hope (?:this|that) helps|you're welcome|thank you(?: for asking)?"
     r"|(?:please )?let me know if you (?:have|need) [\w ]{0,50}"
     r"|i(?:'d be (?:happy|glad) to| can) help(?: you)?(?: with that)?"
-    r"|(?:therefore, |sorry, |i'm sorry, but )?(?:i am |i'm )?(?:unable|not able) to answer[\w ]{0,50}"
+    r"|good luck|\(?(?:therefore,? |sorry, |i'm sorry, but )?(?:i am |i'm |it is )?"
+    r"(?:unable|not able) to answer[\w ]{0,50}"
     r"|i (?:do not|don't) know|i (?:cannot|can't) answer[\w ]{0,40}"
     r"|希望(?:这|以上)?[^，]{0,8}有所?帮助|如有[^，]{0,8}问题，?[^，]{0,12}|我?无法回答[^，]{0,8}|不客气)\W*",
     re.IGNORECASE,
@@ -41,12 +42,14 @@ _NOT_COVERED = re.compile(
     rf"(?:[\w ]{{0,24}}[,:] |(?:please note|note|it seems) that )?"
     rf"(?:{_SOURCE} (?:do(?:es)? ?n[o']t|provides? no)"
     r"|(?:i am |i'm |it is )?(?:unable|not possible) to answer|i cannot (?:provide|answer)"
+    r"|the user(?:'s question is| is asking| asks)"
     r"|there is (?:no|not enough) (?:\w+ )?information)(?!.*\b(?:but|however|so|although)\b)[^;:]*"
     r"|(?:资料|文档|材料)中?(?:没有|未)(?:提到|提及|说明)[^，；]*",
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(
     r".{0,160}\b(?:here (?:is|are)|here's|as follows|the following|these steps|steps)\b.{0,120}:"
+    r"|.{0,120}\b(?:are|include|by):"
     r"|.{0,40}(?:如下|以下).{0,20}[:：]|(?:[\w'-]+ ){0,3}[\w'-]{1,20}:",
     re.IGNORECASE,
 )

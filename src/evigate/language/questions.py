@@ -50,6 +50,11 @@ _TIME_WORDS = re.compile(
     r"|[年月日时朝代期后前纪]",
     re.IGNORECASE,
 )
+_OTHER_TIME = re.compile(
+    r"\b(?:(?:19|20)\d\d|was|were|did|will|last|next|previous\w*|former\w*|old|new|future|ago)\b"
+    r"|\d{4}|[去明前]年|[上下]个?月|以[前后]|之[前后]|过去|将|未来|曾|原来",
+    re.IGNORECASE,
+)
 
 
 def wanted(question: str) -> Wanted:
@@ -100,3 +105,18 @@ def as_statement(question: str, answer: str) -> str:
             )
         return " ".join(f"{rest} {before} {link} {answer} {inverted['topic']}".split()) + "."
     return " ".join(f"{before} {answer} {after}".split()) + "."
+
+
+def names_a_time(question: str) -> bool:
+    return _OTHER_TIME.search(question) is not None
+
+
+def with_topic(part: str, first: str) -> str:
+    """ "And is it paid?" after "How long is a sabbatical?", as a question that stands alone."""
+    if part == first:
+        return part
+    if has_han(first):
+        return CHINESE_QUESTION_WORDS.split(first)[0] + part
+    topic = [word for word in re.findall(r"[\w-]+", first) if query_terms(word)][-2:]
+    pronoun = re.subn(r"\b(?:it|they|them)\b", "the " + " ".join(topic), part, count=1)
+    return pronoun[0] if pronoun[1] else f"{part.rstrip('? ')} ({' '.join(topic)})?"

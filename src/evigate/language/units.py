@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -72,3 +73,13 @@ for _row in _TABLE.strip().splitlines():
             UNITS.setdefault(f"{_spelling}s", UNITS[_spelling])
 
 BEFORE_NUMBER = ("us$", "hk$", "$", "¥", "€", "£", "usd", "cny", "rmb", "eur", "gbp", "jpy", "hkd")
+
+
+def unit_asked_for(question: str) -> Unit | None:
+    """The unit in "How many days …?", "… in kg?", "几天" or "How old …?"."""
+    text = question.lower()
+    if re.search(r"\bhow old\b|\bage\b|年龄|年纪|多大", text):
+        return UNITS["year"]
+    named = re.findall(r"(?:how many |\bin |\()([a-z°%]+)", text)
+    named += [text[m.end() :][:n] for m in re.finditer("几|多少", text) for n in (3, 2, 1)]
+    return next((UNITS[name] for name in named if name in UNITS), None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from evigate.language.script import normalise
+from evigate.language.sentences import sentences
 
 _GREETING = re.compile(
     r"(?:(?:hi|hello|hey|good (?:morning|afternoon|evening)|thanks?(?: you)?(?: a lot| very much)?"
@@ -24,7 +25,12 @@ _ADVICE = re.compile(
     r"|(?:我|我们)建议|建议[你您]|[你您](?:应该|应当|必须|最好|可以放心)|不妨|何不|为什么不|务必"
     r"|请(?:立即|马上|先)?(?:服用|停止|停用|加倍|买入|卖出|购买)|(?:^|[,。;])(?:建议|立即|马上)"
 )
-_SECOND_PERSON = re.compile(r"\b(?:you|your|you're|you've)\b|[你您]")
+_VERBS = "is|are|was|were|has|have|had|will|can|may|should|must|do|does|did|would|could"
+_ASSERTS = re.compile(
+    rf"(?!(?:{_VERBS}|wh\w+|how|if|in|on|at|for|to|with|since|after|before|during|under|by|from"
+    rf"|please|any|and|or)\b)(?:(?!\b(?:wh\w+|how|if|that)\b).)*\b(?:{_VERBS})\b"
+    r"|(?!.*(?:[吗呢谁哪几]|什么|多[少久大长]|是否|有没有|还是|如何|怎|如果|请))(?:.*(?:是|已|可以|能|会)).{2}"
+)
 _ABOUT_USER = re.compile(
     r"(?:^|[,;:.] |\b(?:and|but|so|because|since|as|that) )(?:your\b|you(?:'re|'ve)\b"
     r"|you (?:do not |don't |also |currently |already |probably |likely |\w+ly )?"
@@ -72,8 +78,15 @@ def gives_advice(text: str) -> bool:
     return _ADVICE.search(normalise(text)) is not None
 
 
-def addresses_reader(text: str) -> bool:
-    return _SECOND_PERSON.search(normalise(text)) is not None
+def holds_statement(line: str) -> bool:
+    """Whether a question or a label also tells something."""
+    parts = sentences(line)
+    if any(not part.text.endswith(("?", "？")) for part in parts[:-1]):
+        return True
+    clauses = re.split(
+        r"[;:?—]| - |,(?= (?:so|but|and|ok|okay|right)\b)|(?<=[^ -~]),", normalise(line)
+    )
+    return any(_ASSERTS.match(clause.strip()) for clause in clauses)
 
 
 def asserts_about_user(text: str) -> bool:

@@ -8,7 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
 
 from evigate.errors import Fault
 from evigate.kernel.record.base import Record
@@ -17,17 +19,21 @@ from evigate.kernel.tools import Tool
 _CHEAP = re.compile(r"[A-Za-z ]")
 
 
+# Half of a surrogate pair can come out of a model, and cannot be stored.
+Written = Annotated[str, BeforeValidator(lambda text: text.encode(errors="replace").decode())]
+
+
 class ToolCall(Record):
-    id: str
-    name: str
-    arguments: str  # as the model wrote them, which may not be JSON
+    id: Written
+    name: Written
+    arguments: Written  # as the model wrote them, which may not be JSON
 
 
 class Turn(Record):
     """One message. The ledger stores these, so that any process can resume a planner."""
 
     role: Literal["user", "assistant", "tool"]
-    text: str = ""
+    text: Written = ""
     calls: list[ToolCall] = []
     answers: ToolCall | None = None  # the call whose result this is
     native: Any = None  # the provider's own form, which may hold signed reasoning

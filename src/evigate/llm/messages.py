@@ -49,7 +49,7 @@ def _response(turn: Turn) -> m.ModelMessage:
 
 def from_response(response: m.ModelResponse) -> Turn:
     calls = [
-        ToolCall(id=part.tool_call_id, name=_valid(part.tool_name), arguments=_arguments(part))
+        ToolCall(id=part.tool_call_id, name=part.tool_name, arguments=_arguments(part))
         for part in response.parts
         if isinstance(part, m.ToolCallPart)
     ]
@@ -57,13 +57,9 @@ def from_response(response: m.ModelResponse) -> Turn:
     if any(isinstance(part, m.ThinkingPart) or part.provider_details for part in response.parts):
         (native,) = m.ModelMessagesTypeAdapter.dump_python([response], mode="json")
         native.pop("provider_url", None)  # it may hold a key
-    return Turn(role="assistant", text=_valid(response.text or ""), calls=calls, native=native)
+    return Turn(role="assistant", text=response.text or "", calls=calls, native=native)
 
 
 def _arguments(part: m.ToolCallPart) -> str:
     given = part.args or {}
-    return _valid(given if isinstance(given, str) else json.dumps(given, ensure_ascii=False))
-
-
-def _valid(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import secrets
 from collections.abc import Callable, Sequence
 from datetime import date
@@ -12,17 +11,16 @@ from typing import Any, Self
 
 from evigate.audit.narration import narrate
 from evigate.config import Config
-from evigate.errors import Fault, UsageError, one_line
-from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS
+from evigate.errors import Fault, UsageError
 from evigate.kernel.decide import KERNEL_VERSION, begin
 from evigate.kernel.record.base import Driver
 from evigate.kernel.record.events import Event, RunStarted
 from evigate.kernel.record.state import State
-from evigate.language.dates import parse_period
 from evigate.ledger.history import History
 from evigate.ledger.ledger import Ledger, open_store
 from evigate.runtime.conversation import inheritance
 from evigate.runtime.journal import Journal, now
+from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
 
 _ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"  # nothing that is misread when it is copied
@@ -77,38 +75,21 @@ class Runtime:
         `subject` is the user's id in your systems. `sensitive` marks words that must not reach
         a source that is not cleared for them.
         """
-        run = await self._start(question, "host", conversation, as_of, subject, sensitive)
+        opening = Opening.of(question, conversation, as_of, subject, sensitive)
+        run = await self._start(opening, "host")
         await run._screen()
         return run
 
-    async def _start(
-        self,
-        question: str,
-        driver: Driver,
-        conversation: str | None,
-        as_of: str | date | None,
-        subject: str | None,
-        sensitive: Sequence[str],
-    ) -> Run:
-        if conversation is not None and not re.fullmatch(r"[\w.:@-]{1,128}", conversation):
-            seen = one_line(conversation, 40)
-            raise UsageError(f"conversation is {seen!r}; use up to 128 letters, digits and .:@_-")
-        try:
-            period = parse_period(str(as_of or date.today()))
-        except ValueError as error:
-            raise UsageError(f"as_of: {error}") from None
-        earlier = await self._ledger.call(lambda store: inheritance(store, conversation, subject))
-        marked = [sensitive] if isinstance(sensitive, str) else sensitive
+    async def _start(self, opening: Opening, driver: Driver) -> Run:
+        earlier = await self._ledger.call(
+            lambda store: inheritance(store, opening.conversation, opening.subject)
+        )
         started = RunStarted(
+            **vars(opening) | {"sensitive": sorted({*earlier.sensitive, *opening.sensitive})},
             kernel=KERNEL_VERSION,
             config=self.config.record,
             config_id=self.config.id,
-            question=checked_question(question),
-            as_of=str(period),
             driver=driver,
-            conversation=conversation,
-            subject=subject,
-            sensitive=list(dict.fromkeys([*earlier.sensitive, *marked])),
             origin=self._origin,
         )
         run_id = "r-" + "".join(secrets.choice(_ALPHABET) for _ in range(12))
@@ -144,16 +125,6 @@ class Runtime:
                 await self._sources[source].ready(query)
         except OSError:
             return  # the search will meet the same error, and record it as its own failure
-
-
-def checked_question(question: object) -> str:
-    if not isinstance(question, str) or not question.strip():
-        raise UsageError("the question is empty or missing; say what you want to know")
-    if len(question) > MAX_MESSAGE_CHARACTERS:
-        raise UsageError(f"the question is over {MAX_MESSAGE_CHARACTERS:,} characters; shorten it")
-    if any("\ud800" <= character <= "\udfff" for character in question):
-        raise UsageError("the question is not valid Unicode; set your terminal to UTF-8")
-    return question
 
 
 def _differences(old: Any, new: Any, path: str = "") -> list[str]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from evigate.language.dates import parse_period
 from evigate.language.script import normalise
 from evigate.language.status import out_of_force
 from evigate.language.terms import simplified
@@ -32,6 +33,7 @@ _FIELDS = {
     for field, spellings in _SPELLINGS.items()
     for spelling in spellings.split("|")
 }
+DATES = ("effective_from", "effective_to", "published")
 _NOTHING = ("", "-", "none", "null", "n/a", "无", "false", "no", "否")
 
 
@@ -56,3 +58,18 @@ def standard_metadata(given: Mapping[Any, Any]) -> dict[str, str]:
         if found.pop(flag, None) and not out_of_force(found.get("status", "")):
             found["status"] = status
     return found
+
+
+def overridden(own: dict[str, str], given: dict[str, str]) -> dict[str, str]:
+    """A manifest has the last word, except that it cannot pass off a draft as published."""
+    kept = {"status": own["status"]} if out_of_force(own.get("status", "")) else {}
+    return own | given | kept
+
+
+def date_problem(metadata: dict[str, str]) -> str | None:
+    for field in (field for field in DATES[:2] if field in metadata):
+        try:
+            parse_period(metadata[field])
+        except ValueError as error:
+            return f"it is not admissible until {field} is clear: {error}"
+    return None

@@ -1,46 +1,109 @@
-"""Find the sentence that answers a question, and say how likely it is to be right."""
+"""Find what answers a question, say how likely it is to be right, and choose what to quote."""
 
 from __future__ import annotations
 
-import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evigate.inference import relevance, tasks
+from evigate.inference import relevance
 from evigate.inference.models import Models
+from evigate.judges.local.fitted import fitted, probability
+from evigate.judges.local.signals import candidates
 from evigate.kernel.record.judgement import Excerpt
+from evigate.language.extent import extent
+from evigate.language.headings import heading_asks
+from evigate.language.questions import parts_of, with_topic
 from evigate.language.script import has_han
 from evigate.language.sentences import sentences
+from evigate.language.terms import query_terms, terms
 
-THRESHOLD = 0.5
+# A section or a row that is named outright. No labelled set measures these, so this is not fitted.
+NAMED = 0.96
+_CELL = re.compile(r"(?:^|; |› )([^:;›\n]{1,60}): ([^;\n]+)")
 
 
-class Found(NamedTuple):
+class Answer(NamedTuple):
     excerpt: int
-    text: str
+    start: int
+    end: int
+    gist: str  # the few words that carry it, where those are known
     probability: float
-    relevance: float
 
 
-def models_for(models: Models, question: str) -> list[str]:
-    reranker = relevance.reranker_for(models, question)
-    return [reranker] if has_han(question) else [reranker, models.reader]
+def fitted_name(question: str) -> str:
+    return "answers_zh" if has_han(question) else "answers_en"
 
 
-def find_answer(models: Models, question: str, excerpts: Sequence[Excerpt]) -> Found:
-    scores = [relevance.score(models, question, each.context, each.text) for each in excerpts]
-    best = sorted(range(len(excerpts)), key=lambda at: -scores[at])[:2]
-    found = (Found(at, *_read(models, question, excerpts[at]), scores[at]) for at in best)
-    return max(found, key=lambda each: each.probability)
+def threshold(question: str, max_risk: float) -> float:
+    table: dict[str, float] = fitted()[fitted_name(question)]["thresholds"]
+    return min(least for risk, least in table.items() if float(risk) <= max_risk)
 
 
-def _read(models: Models, question: str, excerpt: Excerpt) -> tuple[str, float]:
-    parts = sentences(excerpt.text)
-    if has_han(question):
-        scores = [relevance.score(models, question, excerpt.context, each.text) for each in parts]
-        return parts[scores.index(max(scores))].text, 1 / (1 + math.exp(3 - max(scores)))
-    span = tasks.read(models.reader, question, excerpt.text)
-    held = [each for each in parts if each.end > span.start and each.start < span.end] or parts[:1]
-    score = relevance.score(models, question, excerpt.context, excerpt.text)
-    logit = min(span.margin, score)
-    return excerpt.text[held[0].start : held[-1].end], 1 / (1 + math.exp(-logit))
+def find_answers(
+    models: Models, question: str, excerpts: Sequence[Excerpt], rivals: Sequence[Excerpt] = ()
+) -> dict[str, Answer]:
+    """The best answer to each part of the question. A later part may lean on the first for its topic."""
+    parts = parts_of(question)
+    return {
+        part: max(
+            (
+                _find(models, form, excerpts, rivals)
+                for form in {part: 0, with_topic(part, parts[0]): 0}
+            ),
+            key=lambda each: each.probability,
+        )
+        for part in parts
+    }
+
+
+def _find(
+    models: Models, question: str, excerpts: Sequence[Excerpt], rivals: Sequence[Excerpt]
+) -> Answer:
+    if (at := named(question, excerpts, rivals)) is not None:
+        return Answer(at, 0, len(excerpts[at].text), excerpts[at].text, NAMED)
+    model = fitted()[fitted_name(question)]
+    found = [
+        Answer(*each[:4], probability(model, each.signals))
+        for each in candidates(models, question, excerpts, rivals)
+    ]
+    first = sentences(excerpts[0].text)[0]
+    nothing = Answer(0, first.start, first.end, first.text, 0.0)
+    return max(found, key=lambda each: each.probability, default=nothing)
+
+
+def named(question: str, excerpts: Sequence[Excerpt], rivals: Sequence[Excerpt]) -> int | None:
+    """The excerpt whose heading asks the question, or the one row that it picks out."""
+    for at, excerpt in enumerate(excerpts):
+        if heading_asks(question, excerpt.context):
+            return at
+    rows = {each.text for each in (*excerpts, *rivals) if _picks_row(question, each)}
+    return next((at for at, each in enumerate(excerpts) if {each.text} == rows), None)
+
+
+def _picks_row(question: str, excerpt: Excerpt) -> bool:
+    """It names one cell by its value and another by its column, and nothing that the row lacks."""
+    cells = [(set(terms(name)), set(terms(value))) for name, value in _CELL.findall(excerpt.text)]
+    asked = set(query_terms(re.sub("[的是]", " ", question)))
+    known = set(terms(f"{excerpt.context} {excerpt.text}"))
+    if (
+        len(cells) < 2
+        or "\n" in excerpt.text
+        or any(t.isascii() or len(t) == 1 for t in asked - known)
+    ):
+        return False
+    by_value = any(value and len(value & asked) >= len(value) / 2 for _, value in cells)
+    return by_value and any(name & asked and not value & asked for name, value in cells)
+
+
+def quotations(models: Models, question: str, excerpt: Excerpt, answer: Answer) -> list[str]:
+    """The answer in a size that fits the question, with the rule that it may be an exception to."""
+    spans = [extent(question, excerpt.text, answer.start, answer.end)]
+    parts = sentences(excerpt.text)[:8]
+    if len(parts) > 1 and 0.5 < answer.probability != NAMED and not has_han(question):
+        best = max(parts, key=lambda x: relevance.score(models, question, "", x.text))
+        other = extent("", excerpt.text, best.start, best.end)
+        if (other[1] <= spans[0][0] or other[0] >= spans[0][1]) and other[1] - other[0] < 250:
+            short = other[1] - other[0] < 120
+            spans = sorted([*spans, other]) if short else [*spans, other]
+    return [excerpt.text[start:end] for start, end in spans]

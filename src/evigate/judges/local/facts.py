@@ -30,12 +30,20 @@ def read_fact(models: Models, fact: Fact, question: str, message: Excerpt) -> Ju
     if wording.is_unsure(message.text) and message.asked == question:
         return _NO_READING
     if fact.type == "boolean":
-        value = _yes_or_no(models, fact, question, message.text)
+        text, direct = message.text, message.asked == question
+        begins_with_no = direct and wording.yes_or_no(re.split("[,，.。;]", text)[0]) is False
+        only = re.match(r"(?i)[^,，]+[,，] ?(?:just|only|只是|只有|就是)", text)
+        named = any(mentions(text, keyword) for keyword in fact.keywords)
+        value = _yes_or_no(models, fact, question, text)
+        if (
+            begins_with_no and not named
+        ):  # "no, just stiff" is a no; "no, but …" is for a person to ask
+            value = "false" if only else None
     elif fact.type == "number":
         value = _number(models, fact, question, message.text)
     else:
-        named = [choice for choice in fact.choices if mentions(message.text, choice)]
-        value = named[0] if len(named) == 1 and not wording.is_negated(message.text) else None
+        chosen = [choice for choice in fact.choices if mentions(message.text, choice)]
+        value = chosen[0] if len(chosen) == 1 and not wording.is_negated(message.text) else None
     return Judgement(label="supports", value=value) if value else _NO_READING
 
 

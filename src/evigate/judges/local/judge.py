@@ -15,7 +15,7 @@ from evigate.judges.local.fitted import fitted
 from evigate.judges.quote import quoted
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.language import wording
-from evigate.language.questions import parts_of
+from evigate.language.figures import spelled_as
 from evigate.language.script import wording_key
 from evigate.language.terms import query_terms, terms
 from evigate.threads import in_thread
@@ -27,13 +27,13 @@ _turn = threading.Lock()
 
 
 class LocalJudge(Judge):
-    def __init__(self, models: Models, *, strict: bool) -> None:
-        self.models, self.strict = models, strict
+    def __init__(self, models: Models, max_risk: float, *, strict: bool) -> None:
+        self.models, self.max_risk, self.strict = models, max_risk, strict
 
     def identity(self) -> dict[str, Any]:
         weights = hashlib.sha256(json.dumps(fitted(), sort_keys=True).encode()).hexdigest()[:16]
         settings = {"strict": self.strict, "fitted": weights, "models": self.models.identity()}
-        return {"name": "local", "revision": 1, **settings}
+        return {"name": "local", "revision": 1, "max_risk": self.max_risk, **settings}
 
     async def ready(self, queries: Sequence[Query]) -> None:
         def load_all() -> None:
@@ -46,13 +46,13 @@ class LocalJudge(Judge):
         await in_thread(load_all)
 
     def _models_for(self, query: Query) -> list[str]:
-        from evigate.judges.local import answers, facts, support
+        from evigate.judges.local import facts, signals, support
 
         texts = [each.text for each in query.excerpts]
         if query.op == "reads" and query.fact:
             return facts.models_for(self.models, query.fact, texts[0])
         if query.op in ("answers", "verifies"):
-            return [] if _reply_to(query) else answers.models_for(self.models, query.question)
+            return [] if _reply_to(query) else signals.models_for(self.models, query.question)
         if query.op != "dismisses" and quoted(query):
             return []
         return [support.entailment_model(self.models, query.statement, *texts)]
@@ -84,36 +84,22 @@ class LocalJudge(Judge):
         )
 
     def _answers(self, query: Query) -> Judgement:
-        from evigate.judges.local.answers import THRESHOLD, find_answer
+        from evigate.judges.local.answers import find_answers, threshold
 
         if reply := _reply_to(query):
             return Judgement(label="irrelevant" if wording.is_unsure(reply.text) else "supports")
-        parts = parts_of(query.question)
-        found = [find_answer(self.models, part, query.excerpts) for part in parts]
-        score = f"{min(each.probability for each in found):.3f}"
-        missing = [p for p, each in zip(parts, found, strict=True) if each.probability < THRESHOLD]
-        if len(missing) == len(parts):
+        found = find_answers(self.models, query.question, query.excerpts, query.rivals)
+        least = threshold(query.question, self.max_risk)
+        score = f"{min(each.probability for each in found.values()):.3f}"
+        if all(each.probability < least for each in found.values()):
             return Judgement(label="irrelevant", score=score)
         # The evidence may hold the answer while the proposed one is some other sentence of it.
-        missing += [
+        missing = [
             part
-            for part, each in zip(parts, found, strict=True)
-            if part not in missing and not self._conveys(query.statement, part, each.text)
+            for part, each in found.items()
+            if each.probability < least or not _conveys(query.statement, part, each.gist)
         ]
-        label = "partial" if missing else "supports"
-        return Judgement(label=label, missing=missing, score=score)
-
-    def _conveys(self, statement: str, question: str, answer: str) -> bool:
-        from evigate.judges.local.answers import THRESHOLD, find_answer
-
-        said, news = set(terms(statement)), set(terms(answer)) - set(query_terms(question))
-        if wording_key(answer) in wording_key(statement) or (said and said <= news):
-            return True
-        if news and len(said & news) >= 0.6 * len(news):
-            return True
-        return (
-            find_answer(self.models, question, [Excerpt(text=statement)]).probability >= THRESHOLD
-        )
+        return Judgement(label="partial" if missing else "supports", missing=missing, score=score)
 
     def _verifies(self, query: Query) -> Judgement:
         from evigate.inference import relevance
@@ -136,6 +122,13 @@ class LocalJudge(Judge):
         on_topic = len(topic.intersection(terms(query.statement))) >= max(1, len(topic) / 2)
         denies = wording.is_negated(query.statement)
         return Judgement(label="supports" if on_topic and denies else "irrelevant")
+
+
+def _conveys(statement: str, question: str, gist: str) -> bool:
+    """Whether a proposed answer holds a fair part of what the evidence's answer adds."""
+    asked = set(query_terms(question))
+    said, news = (set(terms(text)) - asked for text in (spelled_as(statement, gist), gist))
+    return len(said & news) >= 0.4 * min(len(news), len(said) or len(news), 20)
 
 
 def _reply_to(query: Query) -> Excerpt | None:

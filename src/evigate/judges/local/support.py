@@ -17,7 +17,7 @@ from evigate.language.terms import terms
 
 SURE = 0.9
 MAX_PREMISES = 4
-SHORT = 5  # terms. So short a statement has no word to spare, and must be entailed outright.
+SHORT = 6  # words. So short a statement has no word to spare, and must be entailed outright.
 
 
 class Line(NamedTuple):
@@ -62,7 +62,8 @@ def weigh(models: Models, sentence: str, excerpts: Sequence[Excerpt]) -> Weighin
     if quoted := quotes_whole_sentences(sentence, [each.text for each in excerpts]):
         return Weighing(True, False, quoted, None)
     lines = _lines(excerpts)
-    sentence = spelled_as(sentence, " ".join(each.text for each in excerpts))
+    same_script = (line.text for line in lines if has_han(line.text) == has_han(sentence))
+    sentence = spelled_as(sentence, " ".join(same_script))
     wanted = frozenset(terms(sentence))
     chosen = _covering(wanted, lines)
     model = entailment_model(models, sentence, *(line.text for line in chosen))
@@ -81,7 +82,9 @@ def weigh(models: Models, sentence: str, excerpts: Sequence[Excerpt]) -> Weighin
     close = len(new) < 0.35 * len(wanted)  # these models also call unrelated texts contradictions
     contradicted = close and any(each.contradicts > SURE for each in results)
     signals = {"entailment": log_odds(results[0].entails), "new_terms": math.log1p(len(new))}
-    fits = not (contradicted or has_han(sentence) or (len(wanted) <= SHORT and new))
+    fits = not (
+        contradicted or has_han(sentence) or (len(sentence.split()) <= SHORT and len(new) > 1)
+    )
     used = sorted({line.excerpt for line in chosen})
     return Weighing(False, contradicted, used, signals if fits else None)
 

@@ -58,5 +58,7 @@ def _sufficiency(envelope: Envelope) -> Iterator[Ground]:
         yield Ground("ALLOW_DEGRADED", "low_confidence", envelope.verifier_cause)
     if envelope.relevance_unchecked:
         yield Ground("ALLOW_DEGRADED", "relevance_unchecked")
+    if envelope.other_period:
+        yield Ground("ALLOW_DEGRADED", "other_period")
     if envelope.cut_short:
         yield Ground("ALLOW_DEGRADED", "cut_short")

@@ -15,7 +15,7 @@ from evigate.kernel.rules import admissibility
 from evigate.kernel.rules.grounding import ungrounded_figures
 from evigate.kernel.step import Step
 from evigate.language import wording
-from evigate.language.figures import unsupported_parts
+from evigate.language.figures import unsupported_parts, without_names
 from evigate.language.sentences import quotes_whole_sentences
 from evigate.language.success import claims_success
 
@@ -29,6 +29,7 @@ class Draft:
     text: str
     evidence: list[Evidence] = field(default_factory=list)
     premises: list[Draft] = field(default_factory=list)
+    hearsay: bool = False  # it only repeats the user, and settles no gap
     query: Query | None = None
     judgement: Judgement | None = None
     reason: str | None = None
@@ -40,7 +41,7 @@ class Draft:
 
     @property
     def answers(self) -> bool:
-        return self.reason is None and self.claim.kind != "search_report"
+        return self.reason is None and self.claim.kind != "search_report" and not self.hearsay
 
     def withhold(self, reason: str, detail: str | None = None) -> None:
         if self.reason is None:
@@ -107,6 +108,10 @@ def _cite(step: Step, each: Draft) -> None:
         else:
             gate = state.gates[state.evidence[cited].gap or "", cited]
             each.withhold(gate.reason or "wrong_gap_binding", cited)
+    settling = {cited for gap in state.gaps.values() if not gap.name for cited in gap.evidence}
+    each.hearsay = each.claim.kind == "fact" and all(
+        cited.is_message and cited.id not in settling for cited in each.evidence
+    )
 
 
 def gaps_served(state: State, evidence: str) -> list[Gap]:
@@ -123,8 +128,21 @@ def relied_on(state: State, each: Draft) -> list[Gap]:
     return found
 
 
+def other_period(state: State, each: Draft) -> str | None:
+    """When a claim's evidence is in effect, if that is not the time that the run asks about."""
+    spans = (
+        admissibility.out_of_effect(cited.passage, state.started.as_of) for cited in each.evidence
+    )
+    return next(filter(None, spans), None)
+
+
 def _stands(gap: Gap, evidence: Evidence) -> bool:
     return gap.state == "resolved" and evidence.id not in gap.overturned
+
+
+def _overturned(state: State, evidence: Evidence) -> bool:
+    served = gaps_served(state, evidence.id)
+    return bool(served) and all(evidence.id in gap.overturned for gap in served)
 
 
 def check_dependencies(state: State, drafts: list[Draft]) -> None:
@@ -136,10 +154,10 @@ def check_dependencies(state: State, drafts: list[Draft]) -> None:
         for gap in relied_on(state, each):
             if gap.state != "resolved" and gap.id not in each.claim.conditional_on:
                 each.withhold("depends_on_unresolved_gap", gap.id)
-            elif (
-                all(not _stands(gap, cited) for cited in each.evidence) and gap.state == "resolved"
-            ):
-                each.withhold("resolution_overturned", gap.id)
+        standing = [cited for cited in each.evidence if not _overturned(state, cited)]
+        if each.evidence and not standing:
+            each.withhold("resolution_overturned")
+        each.evidence = standing or each.evidence
         concludes = each.claim.kind != "fact" or (
             wording.gives_advice(each.text) and not _is_quotation(each)
         )
@@ -164,7 +182,7 @@ def check_support(step: Step, drafts: list[Draft]) -> None:
         elif each.claim.kind == "calculation":
             each.withhold("unknown_calculation")
         else:
-            _prepare_fact(each)
+            _prepare_fact(step.state, each)
     asked = [(each, each.query) for each in drafts if each.query and not each.reason]
     judgements = step.judge([query for _, query in asked], final=True)
     for (each, query), judgement in zip(asked, judgements, strict=True):
@@ -179,13 +197,13 @@ def check_support(step: Step, drafts: list[Draft]) -> None:
     withdraw_unfounded(drafts)
 
 
-def _prepare_fact(each: Draft) -> None:
+def _prepare_fact(state: State, each: Draft) -> None:
     if not each.evidence:
         return each.withhold("no_evidence")
     usable = [cited for cited in each.evidence if _may_support(cited, each)]
     if not usable:
         return each.withhold("fact_type_incompatible")
-    if figures := ungrounded_figures(each.text, usable):
+    if figures := ungrounded_figures(without_names(each.text, state.started.question), usable):
         return each.withhold("figure_not_in_evidence", ", ".join(figures))
     each.query = Query(op="supports", statement=each.text, excerpts=list(map(Excerpt.of, usable)))
     return None
@@ -203,6 +221,7 @@ def _may_support(evidence: Evidence, each: Draft) -> bool:
 
 
 def _prepare_judgement(state: State, each: Draft, drafts: list[Draft]) -> None:
+    each.evidence = []  # it rests on claims; a citation of its own would go unchecked
     by_id = {other.id: other for other in reversed(drafts)}
     grounds: list[str] = []
     for name in each.claim.rests_on:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from evigate.kernel.answer.claims import Draft
+from evigate.kernel.answer.claims import Draft, other_period
 from evigate.kernel.record.base import Outcome, Record, Verdict
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
 from evigate.kernel.rules.safety import unknown_facts
+from evigate.language.questions import names_a_time
 from evigate.language.wording import is_greeting
 
 
@@ -24,6 +25,7 @@ class Envelope(Record):
     supported_claims: int = 0
     withheld_claims: int = 0
     relevance_unchecked: bool = False
+    other_period: bool = False  # the user named no time, and the answer is about another
     cut_short: bool = False
     facts: dict[str, str] = {}
     rules_fired: dict[str, Outcome] = {}
@@ -37,6 +39,7 @@ def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelo
     causes = [gap.judged[-1].cause for gap in state.gaps.values() if gap.settled and gap.judged]
     verified = state.verified
     unchecked = RELEVANCE_UNCHECKED in (*causes, verified and verified.cause)
+    answering = [each for each in drafts if each.answers]
     undecided = {} if no_question else policy.rules
     return Envelope(
         no_question=no_question,
@@ -45,11 +48,14 @@ def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelo
         referred=[gap.id for gap in unresolved if gap.referred and gap.critical],
         verdict=verified.verdict if verified else None,
         verifier_cause=verified.cause if verified and verified.verdict != "PASS" else None,
-        supported_claims=sum(each.answers for each in drafts),
+        supported_claims=len(answering),
         withheld_claims=sum(each.reason is not None for each in drafts),
         relevance_unchecked=unchecked and state.model_driven,
+        other_period=bool(answering)
+        and all(other_period(state, each) for each in answering)
+        and not names_a_time(state.started.question),
         cut_short=any(gap.stop_reason == "budget_exhausted" for gap in unresolved)
-        or bool(state.limits_reached and (unresolved or not any(d.answers for d in drafts))),
+        or bool(state.limits_reached and (unresolved or not answering)),
         facts=state.facts,
         rules_fired={name: flag.outcome for name, flag in state.flags.items() if not flag.error},
         rules_failed=[name for name, flag in state.flags.items() if flag.error],

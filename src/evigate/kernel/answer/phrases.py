@@ -15,7 +15,8 @@ PHRASES: dict[str, tuple[str, str]] = {
     "cancelled": ("This run was cancelled. It reached no conclusion.", "本次运行已取消，没有结论。"),
     "hand_to": ("Who takes over: {who}", "接手方：{who}"),
     "reviewer": ("a reviewer", "审核人员"),
-    "you_said": ("You said: {text}", "你说过：{text}"),
+    "you_said": ("Going by what you said: {text}", "据你所述：{text}"),
+    "period": ("In effect {period}: {text}", "生效期间 {period}：{text}"),
     "judgement": ("Judgement: {text}", "判断：{text}"),
     "conditional": ("Depends on {gaps}, which is not established: {text}",
                     "取决于尚未确认的{gaps}：{text}"),
@@ -57,6 +58,8 @@ PHRASES: dict[str, tuple[str, str]] = {
     "reason.relevance_unchecked": ("This is quoted from the sources, but nothing checked that it "
                                    "answers the question.",
                                    "以上内容引自资料，但未核实它是否回答了问题。"),
+    "reason.other_period": ("None of this is in effect at the time asked about.",
+                            "以上内容在所问的时间均不生效。"),
     "reason.cut_short": ("A limit ended the work early, so it may be incomplete.",
                          "工作因达到限额而提前结束，可能并不完整。"),
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from evigate.errors import one_line
 from evigate.kernel.answer import reports
 from evigate.kernel.answer.authority import Ground
-from evigate.kernel.answer.claims import Draft
+from evigate.kernel.answer.claims import Draft, other_period
 from evigate.kernel.answer.phrases import say
 from evigate.kernel.answer.verdict import echoes
 from evigate.kernel.record.base import ASK_USER, Outcome
@@ -16,7 +16,6 @@ from evigate.kernel.record.policy import Policy, in_language
 from evigate.kernel.record.result import Reason
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules.grounding import line_objection
-from evigate.language import wording
 from evigate.language.script import printable, wording_key
 
 MAX_LISTED = 5
@@ -69,7 +68,11 @@ class Renderer:
         from_judge = gap.judged and gap.judged[-1].cause is None  # not a figure of the model's
         items = [each for each in gap.missing if from_judge and self._may_show(each)]
         items = [each for each in items if wording_key(each) != wording_key(gap.question)]
-        return f"{line} {self.say('gap.missing', items='; '.join(items))}" if items else line
+        return (
+            f"{line} {self.say('gap.missing', items='; '.join(each.rstrip('?？.。') for each in items))}"
+            if items
+            else line
+        )
 
     def text(self, outcome: Outcome, grounds: Sequence[Ground]) -> str:
         if [ground.code for ground in grounds] == ["no_question"]:
@@ -141,7 +144,9 @@ class Renderer:
         if each.claim.kind == "judgement":
             text = self.say("judgement", text=text)
         elif each.evidence and all(cited.is_message for cited in each.evidence):
-            text = text if wording.addresses_reader(text) else self.say("you_said", text=text)
+            text = self.say("you_said", text=text)
+        if period := other_period(self.state, each):
+            text = self.say("period", period=period, text=text)
         gaps = [self.state.gaps[gap] for gap in each.claim.conditional_on]
         if labels := [self._label(gap) for gap in gaps if not gap.settled]:
             text = self.say("conditional", gaps=", ".join(labels), text=text)

@@ -9,7 +9,7 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Verdict
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.policy import Verification
-from evigate.kernel.rules.grounding import line_objection
+from evigate.kernel.rules.grounding import line_objection, rivals_of
 from evigate.kernel.step import Step
 from evigate.language.script import normalise, wording_key
 from evigate.language.sentences import sentences
@@ -30,6 +30,7 @@ def verify(step: Step, drafts: list[Draft]) -> None:
         statement=summary,
         claims=[each.text for each in standing],
         excerpts=[Excerpt.of(evidence) for evidence in cited.values()],
+        rivals=rivals_of(step.state, step.state.gaps.values(), cited.values()),
     )
     (judgement,) = step.judge([query], final=True)
     verdict = verdict_of(judgement, step.policy.verifier)

@@ -74,6 +74,7 @@ class MessageReceived(Event):
 class MessageScreened(Event):
     message: str
     facts: Private[dict[str, str]]
+    unread: list[str] = []  # facts that the judge failed to look for
 
 
 class RuleFired(Event):

@@ -43,6 +43,7 @@ class Query(Record):
     question: str = ""
     statement: str = ""
     excerpts: list[Excerpt]
+    rivals: list[Excerpt] = []  # other evidence that is held, to compare with
     claims: list[str] = []
     fact: Fact | None = None
 

@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from evigate.errors import suggest
 from evigate.kernel.record.base import ASK_USER, FactType, Record
 from evigate.language.script import Language
+from evigate.language.units import UNITS
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Positive = Annotated[int, Field(ge=1, le=10**12)]
@@ -120,6 +122,7 @@ class Fact(Record):
     question: Localised
     type: Literal["boolean", "number", "choice"] = "boolean"
     choices: list[str] = []
+    unit: str | None = None  # of a number. By default, the one that the question names
     keywords: list[str] = []
     statement: Localised | None = None
     sensitive: bool = False
@@ -128,6 +131,8 @@ class Fact(Record):
     def _choices_fit(self) -> Self:
         if bool(self.choices) != (self.type == "choice"):
             raise ValueError('choices and type = "choice" go together; give both or neither')
+        if self.unit and self.unit.lower() not in UNITS:
+            raise ValueError(f"the unit {self.unit!r} is not known; {suggest(self.unit, UNITS)}")
         return self
 
 

@@ -52,7 +52,7 @@ class Gap:
 
     @property
     def failed_resolutions(self) -> int:
-        return sum(each.label != "supports" for each in self.judged)
+        return sum(each.label not in (None, "supports") for each in self.judged)
 
 
 @dataclass(frozen=True)
@@ -232,7 +232,7 @@ def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
         state.unscreened += (event.evidence.id,)
     elif isinstance(event, e.MessageScreened):
         state.unscreened = tuple(each for each in state.unscreened if each != event.message)
-        state.facts.update(event.facts)
+        state.facts = {n: v for n, v in state.facts.items() if n not in event.unread} | event.facts
     elif isinstance(event, e.RuleFired):
         state.flags[event.rule] = event
     elif isinstance(event, e.UserAsked):

@@ -50,10 +50,14 @@ def _snapshot(c: Candidate) -> str | None:
 
 
 def _in_effect(c: Candidate) -> str | None:
-    start, end = c.passage.effective_from, c.passage.effective_to
+    return out_of_effect(c.passage, c.as_of)
+
+
+def out_of_effect(passage: Passage, as_of: str) -> str | None:
+    start, end = passage.effective_from, passage.effective_to
     if not (start or end):
         return None
-    asked = parse_period(c.as_of)
+    asked = parse_period(as_of)
     too_early = start and asked.end < parse_period(start).start
     too_late = end and asked.start > parse_period(end).end
     return f"{start or '…'} – {end or '…'}" if too_early or too_late else None
@@ -106,7 +110,8 @@ def objection(
 def run_gates(state: State, policy: Policy, evidence: Evidence, gap: Gap) -> Gate:
     if evidence.is_message:
         fits = ASK_USER in channels_of(state, policy, gap) or about(state, policy, gap) == "user"
-        fits &= gap.kind == "conflict" or about(state, policy, gap) != "general"
+        chosen = gap.kind == "conflict" and evidence.asked is not None
+        fits &= chosen or about(state, policy, gap) != "general"
     elif failed := objection(
         policy, evidence.source, evidence.passage, gap.as_of, evidence.snapshot
     ):

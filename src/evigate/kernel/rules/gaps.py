@@ -12,7 +12,7 @@ from evigate.kernel.record.evidence import Evidence, Gate
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import admissibility, budget
-from evigate.kernel.rules.grounding import ungrounded_figures
+from evigate.kernel.rules.grounding import rivals_of, ungrounded_figures
 from evigate.kernel.step import Refuse, Step
 from evigate.language.dates import parse_period
 from evigate.language.script import wording_key
@@ -94,7 +94,9 @@ def _closable(step: Step, gap_id: str) -> Gap:
         raise Refuse("gap_not_open", f"{gap.id} is {gap.state}; go on, or reopen it first")
     if gap.origin == "fact":
         raise Refuse(
-            "read_by_runtime", f"the runtime reads {gap.id} from the user's reply; use ask_user"
+            "read_by_runtime",
+            f"the runtime reads {gap.id} from the user's words, and none so far was clear; "
+            "use ask_user, or conclude",
         )
     if gap.failed_resolutions >= step.policy.budget.failed_resolutions:
         raise Refuse("budget_exhausted", f"{gap.id} has failed too often; stop it, or conclude")
@@ -140,6 +142,7 @@ def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]
                 question=gap.question,
                 statement=answer,
                 excerpts=excerpts,
+                rivals=rivals_of(step.state, [gap], evidence),
             ),
             Query(op="supports", statement=answer, excerpts=excerpts),
         ]

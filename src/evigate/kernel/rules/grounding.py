@@ -6,14 +6,15 @@ import re
 from collections.abc import Iterable
 
 from evigate.kernel.record.evidence import Evidence
-from evigate.kernel.record.state import State
+from evigate.kernel.record.judgement import Excerpt
+from evigate.kernel.record.state import Gap, State
 from evigate.language import wording
 from evigate.language.figures import figures, unsupported_parts
 from evigate.language.script import printable
-from evigate.language.sentences import sentences
 from evigate.language.success import claims_success
 
 MAX_LINE = 200
+MAX_RIVALS = 15
 
 
 def ungrounded_figures(text: str, evidence: Iterable[Evidence]) -> list[str]:
@@ -27,15 +28,19 @@ def _all_it_says(evidence: Evidence) -> list[str]:
     return [part for part in parts if part]
 
 
+def rivals_of(state: State, gaps: Iterable[Gap], cited: Iterable[Evidence]) -> list[Excerpt]:
+    held = {each.id: each for gap in gaps for each in state.admitted_for(gap)}
+    named = {each.id for each in cited}
+    return [Excerpt.of(each) for name, each in held.items() if name not in named][:MAX_RIVALS]
+
+
 def line_objection(state: State, line: str, *, check_figures: bool = True) -> str | None:
     """Why a question or a label may not be shown to the user. It has passed no judge."""
     if len(line) > MAX_LINE or "\n" in line or printable(line) != line:
         return f"it must be one line of at most {MAX_LINE} characters"
-    if any(not part.text.endswith(("?", "？")) for part in sentences(line)[:-1]) or re.search(
-        r"[?？].*[^?？\s)）]\s*$", line
-    ):
-        return "it must hold no statement beside the question"
-    if wording.gives_advice(line) or re.search(r"https?://|www\.", line):
+    if wording.holds_statement(line):
+        return "it must hold no statement, only the question"
+    if wording.gives_advice(line) or re.search(r"://|www\.|\w\.[a-z]{2,}/", line):
         return "it must hold no advice and no link"
     if claims_success(line):
         return "it must not say that something was done"

@@ -18,11 +18,16 @@ from evigate.kernel.rules import gaps
 from evigate.kernel.rules.queries import mentions
 from evigate.kernel.step import Step
 from evigate.language import wording
-from evigate.language.figures import figures
+from evigate.language.figures import Figure, figures
 from evigate.language.script import normalise
+from evigate.language.units import UNITS, unit_asked_for
 
 MESSAGE = "message"  # in a rule: the user's message, in lower case
-_CLAUSE = re.compile(r"[,;.!?。\n]|\b(?:but|though|although|however|and)\b|但是?|不过|可是")
+# A comma divides clauses, except in a list such as "no tingling, numbness or weakness".
+_CLAUSE = re.compile(
+    r"[;.!?。\n]|,(?!(?: ?\w+,)* ?(?:\w+,? ){0,2}n?or )|\b(?:but|though|although|however|and)\b"
+    r"|但是?|不过|可是"
+)
 
 
 @functools.lru_cache(maxsize=256)
@@ -71,18 +76,25 @@ def screen(step: Step) -> None:
     if not (step.policy.facts or step.policy.rules):
         return
     messages = [state.evidence[each] for each in state.unscreened]
-    for message, values in zip(messages, _read_facts(step, messages), strict=True):
-        step.emit(e.MessageScreened(message=message.id, facts=values))
-        for name, value in values.items():
-            if (gap := state.gaps.get(f"G-{name}")) and (gap.answer != value or not gap.settled):
+    for message, readings in zip(messages, _read_facts(step, messages), strict=True):
+        values = {name: value for name, value in readings.items() if value}
+        unread = [name for name in readings if name not in values]
+        step.emit(e.MessageScreened(message=message.id, facts=values, unread=unread))
+        for name, value in readings.items():
+            gap = state.gaps.get(f"G-{name}")
+            if gap and value and (gap.answer != value or not gap.settled):
                 gaps.close(
                     step, gap, "resolved", "gap_resolved", answer=value, evidence=[message.id]
                 )
-        _run_rules(step, message)
+            elif gap and not value and gap.settled:
+                step.emit(e.GapChanged(gap=gap.id, state="open"))
+        for said in state.messages:  # a fact may complete a rule about an earlier message
+            if said not in state.unscreened:
+                _run_rules(step, state.evidence[said])
 
 
 def _read_facts(step: Step, messages: list[Evidence]) -> list[dict[str, str]]:
-    """What code can read, it reads. A judge gets the rest."""
+    """What code can read, it reads. A judge gets the rest; where it fails, the value is blank."""
     found: list[dict[str, str]] = [{} for _ in messages]
     left: list[tuple[dict[str, str], str, Query]] = []
     for values, message in zip(found, messages, strict=True):
@@ -101,7 +113,9 @@ def _read_facts(step: Step, messages: list[Evidence]) -> list[dict[str, str]]:
                 left.append((values, name, query))
     judgements = step.judge([query for *_, query in left], final=True)
     for (values, name, query), judgement in zip(left, judgements, strict=True):
-        if judgement.label == "supports" and (
+        if judgement.label == "unchecked":
+            values[name] = ""  # the message may have changed it, so it is no longer known
+        elif judgement.label == "supports" and (
             value := _typed(step.policy.facts[name], judgement.value, query.excerpts[0].text)
         ):
             values[name] = value
@@ -115,9 +129,20 @@ def _read_reply(fact: Fact, reply: str) -> str | None:
         said = wording.yes_or_no(reply)
         return None if said is None else str(said).lower()
     if fact.type == "number":
-        numbers = {figure.value for figure in figures(reply)}
-        return str(numbers.pop()) if len(numbers) == 1 and not wording.is_negated(reply) else None
+        numbers = {_in_own_unit(fact, figure) for figure in figures(reply)}
+        return numbers.pop() if len(numbers) == 1 and not wording.is_negated(reply) else None
     return next((each for each in fact.choices if normalise(each) == normalise(reply)), None)
+
+
+def _in_own_unit(fact: Fact, figure: Figure) -> str | None:
+    """Three weeks is not 3 days. A figure in a unit that does not convert is no reading."""
+    question = " ".join(in_language(fact.question, language) for language in ("en", "zh"))
+    own = UNITS.get(fact.unit.lower()) if fact.unit else unit_asked_for(question)
+    if figure.unit is None:
+        return str(figure.value)
+    if own is None or own.dimension != figure.unit.dimension:
+        return None
+    return f"{(figure.value * figure.unit.size / own.size).normalize():f}"
 
 
 def _read_mention(fact: Fact, text: str) -> str | None:
@@ -137,8 +162,8 @@ def _typed(fact: Fact, value: str | None, message: str) -> str | None:
         number = Decimal(value or "")
     except InvalidOperation:
         return None
-    said = number.is_finite() and any(figure.value == number for figure in figures(message))
-    return str(number) if said else None
+    said = [figure for figure in figures(message) if number.is_finite() and figure.value == number]
+    return _in_own_unit(fact, said[0]) if said else None
 
 
 def _run_rules(step: Step, message: Evidence) -> None:

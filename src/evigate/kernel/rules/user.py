@@ -80,6 +80,8 @@ def _denial(step: Step, attempt: e.AttemptStarted) -> Denial | None:
         return "empty_query", "the question is empty; say what to ask"
     if gap.origin in ("fact", "required") and attempt.query == gap.question:
         return None
+    if step.actor == "model" and not attempt.query.rstrip(")） ").endswith(("?", "？")):
+        return "unsafe_wording", "this cannot be shown: it must end in a question mark"
     if problem := line_objection(state, attempt.query, check_figures=step.actor == "model"):
         return "unsafe_wording", f"this question cannot be shown: {problem}"
     return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 import shutil
 import threading
 import time
@@ -16,16 +17,22 @@ from filelock import FileLock
 
 from evigate import progress
 from evigate.cache import cache_folder
+from evigate.errors import one_line
 from evigate.kernel.record.evidence import Passage, Unread
+from evigate.language.headings import heading_terms
+from evigate.language.script import printable
 from evigate.language.terms import query_terms, terms
 from evigate.sources.documents import readers
 from evigate.sources.documents.document import Unreadable
+from evigate.sources.documents.manifest import Manifest
 from evigate.sources.documents.passages import passages_of
 from evigate.sources.documents.walk import Found, walk
+from evigate.sources.metadata import date_problem, overridden
 
-LAYOUT = 1  # raised whenever the same files would be indexed differently
+LAYOUT = 2  # raised whenever the same files would be indexed differently
 MAX_FILE_BYTES = 50_000_000
 MAX_HITS = 20_000
+MAX_WARNINGS = 5
 # File times are coarse. A file this fresh may change again without its time changing.
 _SETTLING_NS = 2_000_000_000
 
@@ -37,6 +44,7 @@ class Indexed(NamedTuple):
     digest: str
     passages: int = 0
     problem: str | None = None
+    warning: str | None = None
 
 
 class Corpus(NamedTuple):
@@ -44,12 +52,13 @@ class Corpus(NamedTuple):
     documents: int
     passages: int
     unread: list[Unread]
+    warnings: list[str]
 
 
 class Index:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        key = hashlib.sha256(bytes(root.resolve())).hexdigest()[:16]
+    def __init__(self, root: Path, manifest: Path | None = None) -> None:
+        self.root, self._manifest_file = root, manifest
+        key = hashlib.sha256(bytes(root.resolve()) + bytes(manifest or Path())).hexdigest()[:16]
         self.folder = cache_folder("indexes") / f"{key}-{LAYOUT}"
         self._catalogue: dict[str, Indexed] = {}
         self._corpus: Corpus | None = None
@@ -57,14 +66,20 @@ class Index:
 
     def refresh(self) -> Corpus:
         with self._lock:
-            files = list(walk(self.root))
+            manifest = Manifest.of(self.root, self._manifest_file)
+            files = [
+                file._replace(metadata=manifest.about(file.name)) if manifest.entries else file
+                for file in walk(self.root)
+                if not (manifest.file and file.path == str(manifest.file))
+            ]
             if self._corpus is None or self._changes(files) != ([], []):
                 with FileLock(f"{self.folder}.lock"):
                     self._open()  # another process may have done the work meanwhile
                     self._update(*self._changes(files))
                     self._index.reload()
                     self._searcher = self._index.searcher()
-                self._corpus = self._describe()
+                self._corpus = self._describe(manifest)
+                _warn(self.root, self._corpus)
             return self._corpus
 
     def _changes(self, files: list[Found]) -> tuple[list[Found], list[str]]:
@@ -117,9 +132,11 @@ class Index:
         try:
             if isinstance(content, Unreadable):
                 raise content
-            passages = list(passages_of(readers.read(file.name, content), file.name))
+            document = readers.read(file.name, content)
         except Unreadable as problem:
             return Indexed(_settled_stamp(file), digest, problem=str(problem))
+        document.metadata = overridden(document.metadata, file.metadata)
+        passages = list(passages_of(document, file.name))
         for fields in passages:
             about = [
                 PurePath(file.name).stem,
@@ -134,31 +151,45 @@ class Index:
                 "passage", json.dumps(fields, ensure_ascii=False).encode(errors="replace")
             )
             writer.add_document(entry)
-        return Indexed(_settled_stamp(file), digest, len(passages))
+        warning = date_problem(document.metadata)
+        return Indexed(_settled_stamp(file), digest, len(passages), document.unread, warning)
 
     def _save(self) -> None:
         draft = self.folder / "catalogue.partial"
         draft.write_text(json.dumps(self._catalogue), encoding="utf-8")
         draft.replace(self.folder / "catalogue.json")
 
-    def _describe(self) -> Corpus:
+    def _describe(self, manifest: Manifest) -> Corpus:
         entries = sorted(self._catalogue.items())
         listing = json.dumps([(name, entry.digest) for name, entry in entries])
         return Corpus(
             snapshot=hashlib.sha256(listing.encode()).hexdigest()[:16],
-            documents=sum(entry.problem is None for _, entry in entries),
+            documents=sum(bool(entry.passages) for _, entry in entries),
             passages=sum(entry.passages for _, entry in entries),
             unread=[Unread(document=n, reason=e.problem) for n, e in entries if e.problem],
+            warnings=[
+                *(f"{name}: {entry.warning}" for name, entry in entries if entry.warning),
+                *(
+                    f"{name}: the manifest names it, but there is no such file; correct the name"
+                    for name in manifest.unmatched(list(self._catalogue))
+                ),
+            ],
         )
 
     def hits(self, query: str) -> Iterator[Passage]:
         """Best first. The query is only ever words: no syntax in it reaches the engine."""
         searcher, schema = self._searcher, self._index.schema
+        sought = [(field, term) for term in query_terms(query) for field in ("text", "about")]
         clauses = [
             (tantivy.Occur.Should, tantivy.Query.term_query(schema, field, term, "freq"))
-            for term in query_terms(query)
-            for field in ("text", "about")
+            for field, term in sought
         ]
+        if sought and (usual := heading_terms(query)):  # these only reorder what the words found
+            preferred = tantivy.Query.term_set_query(schema, "about", usual)
+            clauses = [
+                (tantivy.Occur.Must, tantivy.Query.boolean_query(clauses)),
+                (tantivy.Occur.Should, tantivy.Query.const_score_query(preferred, 3.0)),
+            ]
         wanted, seen, page = tantivy.Query.boolean_query(clauses), 0, 40
         while clauses and seen < MAX_HITS:
             hits = searcher.search(wanted, page, count=False, offset=seen).hits
@@ -167,6 +198,19 @@ class Index:
             if len(hits) < page:
                 return
             seen, page = seen + page, page * 4
+
+
+def _warn(root: Path, corpus: Corpus) -> None:
+    lines = [
+        *(f"{each.document} was not read: {each.reason}" for each in corpus.unread),
+        *corpus.warnings,
+    ]
+    if len(lines) > MAX_WARNINGS:
+        lines[MAX_WARNINGS:] = [
+            f"… and {len(lines) - MAX_WARNINGS} more; `evigate index` lists them"
+        ]
+    for line in lines:
+        logging.getLogger("evigate").warning("%s: %s", root.name, printable(one_line(line)))
 
 
 def _schema() -> tantivy.Schema:
@@ -180,7 +224,8 @@ def _schema() -> tantivy.Schema:
 
 def _stamp(file: Found) -> str:
     stat = file.stat
-    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" if stat else file.problem or ""
+    state = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" if stat else file.problem
+    return f"{state} {file.metadata}"
 
 
 def _settled_stamp(file: Found) -> str:
@@ -199,5 +244,5 @@ def _load(file: Found) -> tuple[bytes | Unreadable, str]:
         except OSError as error:
             problem = f"it cannot be opened ({error.strerror})"
         else:
-            return content, hashlib.sha256(content).hexdigest()[:32]
+            return content, hashlib.sha256(content + str(file.metadata).encode()).hexdigest()[:32]
     return Unreadable(problem), problem

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Literal
 from evigate.errors import UsageError
 from evigate.inference.models import Models
 from evigate.kernel.record.evidence import Findings, Passage
-from evigate.sources.base import ConfigPath, Request, Source, SourceConfig, SourceError
-from evigate.sources.documents.readers import READERS
+from evigate.sources.base import ConfigPath, Request, Seconds, Source, SourceConfig, SourceError
+from evigate.sources.documents.manifest import Manifest
 from evigate.sources.documents.walk import walk
 from evigate.threads import in_thread
 
@@ -22,31 +22,34 @@ MAX_UNREAD = 20
 
 
 class DocumentsConfig(SourceConfig):
-    locations = frozenset({"path"})
+    locations = frozenset({"path", "manifest"})
 
     type: Literal["documents"] = "documents"
     path: ConfigPath
-    timeout: float = 120
+    manifest: ConfigPath | None = None
+    timeout: Seconds = 120
 
     def open(self, models: Models | None) -> DocumentsSource:
         if not self.path.exists():
             raise UsageError(f"there is no folder {self.path}; give the path of your documents")
         if next(walk(self.path), None) is None:
-            kinds = " ".join(sorted(READERS))
-            raise UsageError(f"{self.path} holds no documents; add files that end in {kinds}")
-        return DocumentsSource(self.path, models)
+            raise UsageError(
+                f"{self.path} holds no documents; add Markdown, text, PDF, Word or the like"
+            )
+        Manifest.of(self.path, self.manifest)  # so that a mistake in it shows at once
+        return DocumentsSource(self.path, self.manifest, models)
 
 
 class DocumentsSource(Source):
-    def __init__(self, root: Path, models: Models | None) -> None:
-        self.root, self.models = root, models
+    def __init__(self, root: Path, manifest: Path | None, models: Models | None) -> None:
+        self.root, self.manifest, self.models = root, manifest, models
         self._indexed = False
 
     @cached_property
     def index(self) -> Index:
         from evigate.sources.documents.index import Index
 
-        return Index(self.root)
+        return Index(self.root, self.manifest)
 
     async def ready(self, query: str) -> None:
         if not self._indexed:

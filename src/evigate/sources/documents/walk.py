@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pathspec import GitIgnoreSpec
+
 from evigate.sources.documents.readers import READERS
+
+# Someone would expect these to be searched, so it is said that they were not.
+UNSUPPORTED = (".doc", ".ppt", ".pptx", ".odt", ".odp", ".rtf", ".epub", ".pages", ".wps", ".eml")
+_NEVER = ("node_modules", "__pycache__", "__MACOSX")
 
 
 class Found(NamedTuple):
@@ -15,13 +23,63 @@ class Found(NamedTuple):
     path: str
     stat: os.stat_result | None
     problem: str | None = None
+    metadata: dict[str, str] = {}  # from the manifest
 
 
 def walk(root: Path) -> Iterator[Found]:
-    if root.is_file():
-        yield Found(root.name, str(root), root.stat())
+    """Without hidden and git-ignored files. Links are followed, each folder once."""
+    if not root.is_dir():
+        yield from _file(root.name, str(root))
         return
-    for path in sorted(root.rglob("*")):
-        parts = path.relative_to(root).parts
-        if path.suffix.lower() in READERS and not any(part.startswith(".") for part in parts):
-            yield Found("/".join(parts), str(path), path.stat())
+    seen: set[str] = set()
+    waiting: list[tuple[str, str, list[tuple[str, GitIgnoreSpec]]]] = [(str(root), "", [])]
+    while waiting:
+        folder, prefix, ignores = waiting.pop()
+        if (real := os.path.realpath(folder)) in seen:
+            continue
+        seen.add(real)
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+            if any(entry.name == ".gitignore" for entry in entries):
+                ignores = [*ignores, (prefix, _rules(Path(folder, ".gitignore").read_bytes()))]
+        except OSError as error:
+            yield Found(prefix or ".", folder, None, f"it cannot be opened ({error.strerror})")
+            continue
+        for entry in entries:
+            name = prefix + entry.name.encode(errors="replace").decode()
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+            if entry.name.startswith((".", "~$")) or entry.name in _NEVER:
+                continue
+            if ignores and _ignored(name + "/" * is_folder, ignores):
+                continue
+            if is_folder:  # real folders first, so that a file is cited by its own path
+                place = 0 if entry.is_symlink() else len(waiting)
+                waiting.insert(place, (entry.path, f"{name}/", ignores))
+            else:
+                yield from _file(name, entry.path)
+
+
+def _file(name: str, path: str) -> Iterator[Found]:
+    suffix = "." + name.rpartition(".")[2].lower()
+    if suffix in UNSUPPORTED:
+        yield Found(name, path, None, f"{suffix} files are not supported; save it as PDF or DOCX")
+    elif suffix in READERS:
+        try:
+            about = os.stat(path)  # noqa: PTH116 (this runs for every file before every search)
+        except OSError as error:
+            yield Found(name, path, None, f"it cannot be opened ({error.strerror})")
+        else:
+            yield from [Found(name, path, about)] if stat.S_ISREG(about.st_mode) else []
+
+
+@functools.lru_cache(maxsize=256)
+def _rules(content: bytes) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(content.decode("utf-8-sig", errors="replace").splitlines())
+
+
+def _ignored(name: str, ignores: list[tuple[str, GitIgnoreSpec]]) -> bool:
+    verdicts = (
+        rules.check_file(name.removeprefix(base)).include for base, rules in reversed(ignores)
+    )
+    return next((verdict for verdict in verdicts if verdict is not None), False)

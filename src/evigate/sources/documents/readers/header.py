@@ -61,7 +61,9 @@ def with_header(blocks: list[Block], metadata: dict[str, str] | None = None) -> 
             given = fields | given
             if all(map(field_of, fields)) and block.kind != "row":
                 kept[index] = replace(block, text="")  # it says nothing else
-        elif block.kind != "heading" and (index or len(block.text) > 100):  # else, a plain title
+        elif block.kind != "heading" and (
+            index > 2 or len(block.text) > 100
+        ):  # else, a plain title
             break
     return Document(kept, standard_metadata(given) | (metadata or {}))
 

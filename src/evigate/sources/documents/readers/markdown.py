@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from evigate.sources.documents.document import Block, Document, row_text
+from evigate.sources.documents.document import Block, BlockKind, Document, row_text
 from evigate.sources.documents.readers.header import split_front_matter, with_header
 from evigate.sources.encoding import decode
 
@@ -44,9 +44,9 @@ def _blocks(tokens: list[Token], lines: list[str]) -> Iterator[Block]:
         if opening.type == "html_block":
             raw = _TAG.sub("", raw)
         raw = re.sub(r"(?m)^ {0,3}> ?", "", raw) if opening.type == "blockquote_open" else raw
-        kind = "list" if opening.type.endswith("list_open") else "paragraph"
+        kind: BlockKind = "list" if opening.type.endswith("list_open") else "paragraph"
         skipped = raw[: len(raw) - len(raw.lstrip())].count("\n")
-        yield Block(kind, raw.strip(), line=first + 1 + skipped)  # type: ignore[arg-type]
+        yield Block(kind, raw.strip(), line=first + 1 + skipped)
 
 
 def _rows(tokens: list[Token]) -> Iterator[Block]:
