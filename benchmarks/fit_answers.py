@@ -9,7 +9,7 @@ import numpy as np
 from common import logistic
 from sklearn.model_selection import GroupKFold
 
-from evigate.judges.local.fitted import probability
+from evigate.judges.local.answers import chance
 
 RISKS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 # A threshold must hold on other questions too, so a risk's one-sided 80% bound has to fit.
@@ -29,7 +29,7 @@ class Scored(NamedTuple):
 
 
 def scored(model: dict[str, Any], question: Question) -> Scored:
-    options = (Scored(probability(model, signals), right) for signals, right in question.candidates)
+    options = (Scored(chance(model, signals), right) for signals, right in question.candidates)
     return max(options, key=lambda each: each.confidence, default=Scored(0.0, False))
 
 

@@ -37,7 +37,17 @@ def search_seconds(index: Index, question: str) -> float:
 
 
 def whole_process(question: str, docs: Path) -> tuple[float, float]:
-    command = [sys.executable, "-m", "evigate", "ask", question, "--docs", docs, "--store", ":memory:"]
+    command = [
+        sys.executable,
+        "-m",
+        "evigate",
+        "ask",
+        question,
+        "--docs",
+        docs,
+        "--store",
+        ":memory:",
+    ]
     began = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)
@@ -47,8 +57,12 @@ def whole_process(question: str, docs: Path) -> tuple[float, float]:
 def main() -> None:
     data = Path(sys.argv[1])
     for question, docs in ((QUESTIONS[0], "peps"), ("凤凰队的主场位于哪里？", "ask/cmrc-zh/docs")):
-        seconds, megabytes = zip(*[whole_process(question, data / docs) for _ in range(4)][1:], strict=True)
-        print(f"a whole process over {docs}: {statistics.median(seconds):.2f} s, {max(megabytes):.0f} MB")
+        seconds, megabytes = zip(
+            *[whole_process(question, data / docs) for _ in range(4)][1:], strict=True
+        )
+        print(
+            f"a whole process over {docs}: {statistics.median(seconds):.2f} s, {max(megabytes):.0f} MB"
+        )
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["EVIGATE_CACHE"] = scratch
         for copy in range(10):
@@ -56,8 +70,11 @@ def main() -> None:
         _, few, once = indexed(data / "peps")
         index, many, tenfold = indexed(Path(scratch, "docs"))
         searches = [search_seconds(index, question) for question in QUESTIONS * 5]
-        print(f"{few:,} passages index in {once:.1f} s, and {many:,} in {tenfold / once:.1f} times that")
-        print(f"a search of {many:,} passages, with its look for changes: {statistics.median(searches) * 1000:.0f} ms")
+        print(
+            f"{few:,} passages index in {once:.1f} s, and {many:,} in {tenfold / once:.1f} times that"
+        )
+        median = statistics.median(searches) * 1000
+        print(f"a search of {many:,} passages, with its look for changes: {median:.0f} ms")
 
 
 if __name__ == "__main__":

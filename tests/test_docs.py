@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 import pytest
-from support import ROOT, write
+from support import ROOT, python, write
 
 from evigate import Config
 
@@ -29,10 +29,10 @@ def test_example(cli, kind, code):
     elif kind == "toml":
         assert Config.load(write("evigate.toml", code)).policy
     else:
-        for command, shown in re.findall(
-            r"^\$ evigate (.*)\n((?:[^$\n].*\n|\n)*?)(?=\$|\Z)", code, re.M
+        for program, command, shown in re.findall(
+            r"^\$ (evigate|python) (.*)\n((?:[^$\n].*\n|\n)*?)(?=\$|\Z)", code, re.M
         ):
-            done = cli(*shlex.split(command))
+            done = (cli if program == "evigate" else python)(*shlex.split(command))
             assert done.status == 0, done.err
             for line in filter(None, shown.splitlines()):
                 assert line.strip() in done.out

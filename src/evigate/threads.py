@@ -6,7 +6,7 @@ import asyncio
 import contextvars
 import inspect
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -59,6 +59,13 @@ async def within(seconds: float, work: Coroutine[Any, Any, _T]) -> _T:
         return task.result()
     finally:
         task.cancel()
+
+
+async def side_by_side(work: Iterable[Coroutine[Any, Any, _T]]) -> list[_T]:
+    """All of it runs to its end, so that nothing is left in flight; then the first error is raised."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    await asyncio.gather(*tasks, return_exceptions=True)
+    return [task.result() for task in tasks]
 
 
 def run_sync(work: Coroutine[Any, Any, _T]) -> _T:

@@ -42,9 +42,18 @@ def ask():
     [
         ("How do I fix QueueWorkerStalled?", "Roll back the worker."),
         ("what does QueueBrokerDown mean", "The broker is unwell."),
-        ("queue broker down, what should I check?", "- Read the logs of the broker.\n- Look at recent changes."),
-        ("What is the monthly price of the Team plan?", "Plan: Team; Monthly price: $49; Seats: 20"),
-        ("What is the maximum line length?", "Limit all lines to a maximum of 79 characters. However, links may be longer."),
+        (
+            "queue broker down, what should I check?",
+            "- Read the logs of the broker.\n- Look at recent changes.",
+        ),
+        (
+            "What is the monthly price of the Team plan?",
+            "Plan: Team; Monthly price: $49; Seats: 20",
+        ),
+        (
+            "What is the maximum line length?",
+            "Limit all lines to a maximum of 79 characters. However, links may be longer.",
+        ),
     ],
 )
 def test_the_answer_fits_the_question(ask, question, answer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections.abc import Sequence
 from decimal import Decimal
@@ -11,6 +12,7 @@ from evigate.agent.prose import conclude_with_prose
 from evigate.errors import Fault, UsageError, one_line
 from evigate.kernel.observations import Reserve, Settle
 from evigate.kernel.record import events as e
+from evigate.kernel.replies import expert_reply
 from evigate.kernel.rules import budget
 from evigate.language.wording import is_greeting
 from evigate.llm import prompts
@@ -26,16 +28,20 @@ from evigate.llm.chat import (
 )
 from evigate.runtime.metering import metered
 from evigate.runtime.run import Run
-from evigate.threads import within
+from evigate.threads import side_by_side, within
 
 MAX_IDLE_TURNS = 4  # in a row, with nothing but refusals and repeats
 MAX_CALLS_IN_TURN = 16
+MAX_EXPERT_TURNS = 4
 SHORTENED = 600  # characters kept of each earlier tool result, once the context has overflowed
-_PROGRESS = (e.GapOpened, e.GapChanged, e.EvidenceBound, e.MessageReceived)
+_PROGRESS = (e.GapOpened, e.GapChanged, e.EvidenceBound, e.MessageReceived, e.Calculated)
 
 
 class LlmPlanner:
-    def __init__(self, run: Run, chat: Chat, timeout: float) -> None:
+    """With `expert`, it is that expert: the same run and budget, and a transcript of its own."""
+
+    def __init__(self, run: Run, chat: Chat, timeout: float, expert: str | None = None) -> None:
+        self.expert = expert
         self.run, self.journal = run.acting_as("model"), run._journal
         self.chat, self.timeout = chat, timeout
         self.by_code = LocalPlanner(run, None)
@@ -52,6 +58,33 @@ class LlmPlanner:
                 await self._take_turn()
             except NoToolCalling:
                 await self._answer_in_prose()
+
+    async def _work_as_expert(self, name: str) -> None:
+        """Until it stops calling tools. What it then says is its opinion, and goes nowhere."""
+        while not self.journal.state.end:
+            call, turns = self._transcript()
+            if turns:
+                news = await self._run_tools(call, turns[-1].calls)
+            else:
+                brief = prompts.brief(self.journal.state, self.journal.policy, name)
+                news = [Turn(role="user", text=brief)]
+            taken = sum(turn.role == "assistant" for turn in turns)
+            if (
+                not news
+                or taken >= MAX_EXPERT_TURNS
+                or not await self._ask(turns, news, winding_up=False)
+            ):
+                return
+
+    async def _delegate(self, calls: Sequence[tuple[ToolCall, str]]) -> list[str]:
+        async def work(call: ToolCall, request_id: str) -> str:
+            text = await self._run_tool(call, request_id)
+            if not (name := json.loads(text).get("id")):
+                return text
+            await LlmPlanner(self.run, self.chat, self.timeout, name)._work_as_expert(name)
+            return prompts.compact(expert_reply(self.journal.state, name).model_dump(mode="json"))
+
+        return await side_by_side(work(*each) for each in calls)
 
     async def _take_turn(self) -> None:
         call, turns = self._transcript()
@@ -81,6 +114,7 @@ class LlmPlanner:
         """The id of the last model call, and every message up to its reply."""
         events = (entry.event for entry in self.journal.history.entries)
         calls = [each for each in events if isinstance(each, e.ModelCallFinished) and each.messages]
+        calls = [each for each in calls if each.expert == self.expert]
         turns = [Turn.model_validate(message) for call in calls for message in call.messages]
         return calls[-1].id if calls else "", turns
 
@@ -91,12 +125,15 @@ class LlmPlanner:
                 isinstance(event, e.AttemptStarted) and event.charges
             ):
                 break
-            idle += isinstance(event, e.ModelCallFinished) and bool(event.messages)
+            idle += (
+                isinstance(event, e.ModelCallFinished) and bool(event.messages) and not event.expert
+            )
         return idle
 
     async def _run_tools(self, call: str, wanted: Sequence[ToolCall]) -> list[Turn]:
         """After a pause or a crash this runs again, and the request ids make that free."""
         results: list[Turn] = []
+        delegated: list[str] = []
         for number, each in enumerate(wanted):
             state = self.journal.state
             if state.end:
@@ -105,6 +142,15 @@ class LlmPlanner:
                 text = prompts.compact(
                     {"error": f"not run: at most {MAX_CALLS_IN_TURN} calls a turn"}
                 )
+            elif self.expert and each.name not in prompts.EXPERT_TOOLS:
+                text = prompts.compact({"error": f"use only {', '.join(prompts.EXPERT_TOOLS)}"})
+            elif each.name == "delegate":
+                rest = [(one, f"{call}.{n}") for n, one in enumerate(wanted)][
+                    number:MAX_CALLS_IN_TURN
+                ]
+                together = itertools.takewhile(lambda pair: pair[0].name == "delegate", rest)
+                delegated = delegated or await self._delegate(list(together))
+                text = delegated.pop(0)
             elif each.name == "conclude" and state.pending:
                 break  # it would cancel the question; the model sees the reply first
             elif each.name == "conclude" and self._premature(wanted[:number], results):
@@ -133,7 +179,9 @@ class LlmPlanner:
         try:
             if not isinstance(arguments, dict):
                 raise UsageError("the arguments must be a JSON object")
-            reply = await self.run.call(call.name, arguments | {"request_id": request_id})
+            arguments.pop("expert", None)
+            bound = {"request_id": request_id} | ({"expert": self.expert} if self.expert else {})
+            reply = await self.run.call(call.name, arguments | bound)
         except UsageError as error:
             return prompts.compact({"error": str(error)})
         return prompts.compact(reply.model_dump(mode="json"))
@@ -143,9 +191,12 @@ class LlmPlanner:
         tools = prompts.offered_tools(
             self.journal.state, self.journal.policy, winding_up=winding_up
         )
+        tools = [each for each in tools if not self.expert or each.name in prompts.EXPERT_TOOLS]
         while True:
             earlier = [_shortened(turn) for turn in turns] if self.shorten else turns
-            prompt = Prompt(prompts.INSTRUCTIONS, [*earlier, *news], tools)
+            prompt = Prompt(
+                prompts.EXPERT if self.expert else prompts.INSTRUCTIONS, [*earlier, *news], tools
+            )
             try:
                 completion = await self._complete(prompt, news, final=winding_up)
                 break
@@ -190,7 +241,7 @@ class LlmPlanner:
             messages = [
                 turn.model_dump(mode="json", exclude_defaults=True) for turn in (*news, reply)
             ]
-            call.report = Settle(call.id, completion.used, messages=messages)
+            call.report = Settle(call.id, completion.used, messages=messages, expert=self.expert)
             return completion
 
     async def _answer_in_prose(self) -> None:

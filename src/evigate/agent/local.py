@@ -5,6 +5,7 @@ Every command has a fixed request id, so running it again on the same run repeat
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from evigate.kernel.record.judgement import Excerpt
 from evigate.kernel.record.state import Gap
 from evigate.kernel.replies import GapReply, gap_reply
 from evigate.kernel.rules.admissibility import channels_of
+from evigate.kernel.rules.conflicts import sides_of
 from evigate.kernel.rules.queries import without_sensitive
 from evigate.language.script import wording_key
 from evigate.language.sentences import sentences
@@ -23,6 +25,8 @@ from evigate.language.terms import STOP_WORDS, query_terms, terms
 from evigate.language.wording import is_greeting
 from evigate.runtime.run import Run
 from evigate.threads import in_thread
+
+MAX_TRIES = 4
 
 
 class Quotation(NamedTuple):
@@ -42,6 +46,8 @@ class LocalPlanner:
             return
         if not state.flags and not is_greeting(state.started.question):
             found = await self.research(await self.open_main_gap())
+        if self.journal.state.pending:
+            return
         await self.run.conclude(claims=[Claim(text=q.text, evidence=[q.evidence]) for q in found])
 
     def main_gap(self) -> dict[str, str]:
@@ -90,16 +96,32 @@ class LocalPlanner:
         held = state.admitted_for(self._gap(gap.id))
         if gap.kind != "external_knowledge":
             held += [state.evidence[message] for message in state.messages]
-        if not held:
-            return []
-        quotations = await in_thread(lambda: self._quote(gap.question, held))
-        resolved = await self.run.resolve(
-            gap=gap.id,
-            answer="\n\n".join(each.text for each in quotations),
-            evidence=list(dict.fromkeys(each.evidence for each in quotations)),
-            request_id=f"resolve {gap.id}",
-        )
-        return quotations if resolved.state == "resolved" else []
+        for _ in range(MAX_TRIES):
+            if not (held := [each for each in held if each.id not in self._set_aside()]):
+                break
+            quotations = await in_thread(functools.partial(self._quote, gap.question, held))
+            evidence = list(dict.fromkeys(each.evidence for each in quotations))
+            if self._gap(gap.id).settled and not self._set_aside().isdisjoint(
+                self._gap(gap.id).evidence
+            ):
+                await self.run.reopen(gap=gap.id, reason="Another source prevails.")
+            resolved = await self.run.resolve(
+                gap=gap.id,
+                answer="\n\n".join(each.text for each in quotations),
+                evidence=evidence,
+                request_id=f"resolve {gap.id} {' '.join(evidence)}",
+            )
+            if self._set_aside().isdisjoint(evidence):
+                return quotations if resolved.state == "resolved" else []
+        return []
+
+    def _set_aside(self) -> set[str]:
+        """Evidence that a later version, or the settling of a conflict, has displaced."""
+        state = self.journal.state
+        lost = {each.superseded for each in state.disagreements if each.superseded}
+        for gap in (gap for gap in state.gaps.values() if gap.origin == "conflict" and gap.settled):
+            lost |= {s.evidence for p in sides_of(state, gap.id) for s in p} - {gap.evidence[0]}
+        return lost
 
     async def search(self, gap: GapReply) -> None:
         state, policy = self.journal.state, self.journal.policy

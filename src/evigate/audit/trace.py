@@ -51,6 +51,7 @@ class TracedAttempt(Record):
     params: dict[str, Any]
     requested_top_k: int | None
     top_k: int | None
+    expert: str | None
     evidence: list[Admissibility]
     outcome: AttemptOutcome | None = None
     cause: str | None = None
@@ -107,6 +108,11 @@ class Trace(Result):
     gaps: list[TracedGap]  # type: ignore[assignment]
     attempts: list[TracedAttempt]
     evidence: list[TracedEvidence]
+    disagreements: list[e.Disagreed]
+    calculations: list[e.Calculated]
+    notes: list[e.Noted]
+    experts: list[replies.ExpertReply]
+    advice: list[e.Advised]
     facts: dict[str, str]
     flags: list[e.RuleFired]
     commands: list[TracedCommand]
@@ -129,6 +135,11 @@ def trace_of(history: History) -> Trace:
         conversation=state.started.conversation,
         attempts=[_attempt(state, each) for each in state.attempts.values()],
         evidence=[_evidence(state, each) for each in state.evidence.values()],
+        disagreements=list(state.disagreements),
+        calculations=list(state.calculations.values()),
+        notes=list(state.notes.values()),
+        experts=[replies.expert_reply(state, each) for each in state.experts],
+        advice=[x.event for x in history.entries if isinstance(x.event, e.Advised)],
         facts=state.facts,
         flags=list(state.flags.values()),
         commands=_commands(history),

@@ -27,6 +27,7 @@ def ask(
     conversation: o.ConversationOption = None,
     subject: o.SubjectOption = None,
     no_input: NoInput = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -57,6 +58,8 @@ def ask(
             )
             if batch and json:
                 o.print_json({"id": name} | result.model_dump(mode="json"), lines=True)
+            elif markdown and not json:
+                print(result.markdown())
             else:
                 session.show(result, json, heading=f"\n{name}: {text}" if batch else None)
             status |= result.status == "failed"

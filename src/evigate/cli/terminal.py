@@ -15,6 +15,7 @@ from rich.text import Text
 
 from evigate import progress
 from evigate.cli.options import shown
+from evigate.language.markdown import HEADING
 from evigate.language.script import printable
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ STYLES = {
     "AUTO": "green", "ALLOW_DEGRADED": "yellow", "ABSTAIN": "cyan", "ESCALATE": "magenta",
     "BLOCK": "red", "failed": "red",
 }  # fmt: skip
-_HEADING = re.compile(r"(?m)^[^\s\-\[].{0,60}[:：]$(?=\n(?:- |\[1\] ))")
 
 
 def console() -> Console:
@@ -133,7 +133,7 @@ def show_result(result: Result, roots: Mapping[str, Path]) -> None:
     label = result.outcome or result.status
     out.print(plain(f" {label.upper()} ", f"bold reverse {STYLES.get(label, 'blue')}"), "")
     text = plain(_with_paths(result, roots))
-    text.highlight_regex(_HEADING, "bold")
+    text.highlight_regex(HEADING, "bold")
     text.highlight_regex(r"\[\d+\]", "cyan")
     out.print(text, end="\n\n" if result.text else "")
     out.print(plain(_footer(result), "dim"), soft_wrap=True)

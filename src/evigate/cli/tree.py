@@ -8,6 +8,7 @@ from rich.tree import Tree
 from evigate.audit.trace import Trace, TracedAttempt, TracedEvidence, TracedGap
 from evigate.cli.terminal import STYLES, plain
 from evigate.errors import one_line
+from evigate.kernel.answer.workings import in_words
 
 _GOOD = ("resolved", "dismissed", "admitted", "supports", "PASS")
 _DRIVERS = {
@@ -41,6 +42,7 @@ def tree_of(trace: Trace) -> Tree:
     for attempt in trace.attempts:
         if all(attempt.gap != gap.id for gap in trace.gaps):
             _add_attempt(root, attempt, evidence)
+    _add_research(root, trace)
     for command in (each for each in trace.commands if each.refused):
         assert command.refused
         root.add(_line(command.name, _verdict("refused"), _dim(command.refused.message)))
@@ -83,6 +85,7 @@ def _add_gap(
 def _add_attempt(parent: Tree, attempt: TracedAttempt, evidence: dict[str, TracedEvidence]) -> None:
     notes = [f"budget {attempt.budget_before}→{attempt.budget_after}", attempt.sufficiency]
     notes += [f"{attempt.latency_ms} ms"] if attempt.latency_ms else []
+    notes += [f"by {attempt.expert}"] if attempt.expert else []
     notes += [f"{attempt.retries} retries"] if attempt.retries else []
     node = parent.add(
         _line(
@@ -108,6 +111,35 @@ def _add_attempt(parent: Tree, attempt: TracedAttempt, evidence: dict[str, Trace
         )
     for unread in attempt.unread:
         node.add(_line(plain("?", "yellow"), unread.document, _dim(f"not read: {unread.reason}")))
+
+
+def _add_research(root: Tree, trace: Trace) -> None:
+    for expert in trace.experts:
+        brought = f"new: {len(expert.evidence)}, repeated: {len(expert.repeated)}"
+        root.add(
+            _line(
+                plain(f"expert {expert.id}", "bold"),
+                one_line(expert.task),
+                _dim(f"{expert.gap}, {brought}"),
+            )
+        )
+    for each in trace.disagreements:
+        why = each.conflict or f"explained by {each.aspect}"
+        node = root.add(_line(plain("disagreement", "bold"), _verdict(why)))
+        for side in each.sides:
+            node.add(_line(_dim(side.evidence), side.text))
+    for calculated in trace.calculations:
+        working = in_words(calculated.working, "en") if calculated.working else None
+        root.add(_line(plain(f"calculation {calculated.id}", "bold"), working))
+    for note in trace.notes:
+        root.add(_line(plain(f"note {note.id}", "bold"), _dim(note.text)))
+    for advice in trace.advice:
+        opinion = {True: "sufficient", False: "not sufficient", None: "no opinion"}[
+            advice.sufficient
+        ]
+        root.add(
+            _line(plain("reviewer's advice", "bold"), opinion, _dim("; ".join(advice.missing)))
+        )
 
 
 def _add_decision(root: Tree, trace: Trace) -> None:

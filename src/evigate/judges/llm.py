@@ -13,7 +13,8 @@ from pydantic import BaseModel, ValidationError
 
 from evigate.judges.base import Judge, Rulings
 from evigate.judges.quote import quoted
-from evigate.kernel.record.judgement import Judgement, Label, Query, unchecked
+from evigate.kernel.record.judgement import Excerpt, Judgement, Label, Query, unchecked
+from evigate.kernel.record.research import Aspect, Difference
 from evigate.kernel.tools import Tool, plain_schema
 from evigate.llm.chat import Chat, Completion, NoToolCalling, Prompt, Turn
 
@@ -31,6 +32,9 @@ JUDGE = f"""You check evidence. Judge each item on its own, by its `task`:
 - follows: does the statement follow from the excerpts, with no new fact and no advice that they
   do not warrant?
 - dismisses: do the excerpts show that the question does not apply, for the reason stated?
+- compares: do any `rivals` give another answer than the statement, about the same matter? List
+  each in `differences`, with its number, its sentence verbatim, and the `aspect` (subject, time or
+  basis) if the two differ in one that explains it. Then the label is contradicts, else supports.
 - reads: does the user's message state the answer to the question? Then the label is supports, and
   `value` is true, false, the number, or one of the choices. Never guess: silence is irrelevant.
 Labels: supports, partial, contradicts, irrelevant. In doubt, do not say supports.{_DATA}
@@ -48,11 +52,18 @@ _THINKING = re.compile(r"^\s*<think>.*?</think>", re.DOTALL)
 _VERDICTS: dict[str, Label] = {"full": "supports", "partial": "partial", "no": "irrelevant"}
 
 
+class _Difference(BaseModel):
+    rival: int
+    sentence: str = ""
+    aspect: Aspect | None = None
+
+
 class _Item(BaseModel):
     item: int
     label: Literal["supports", "partial", "contradicts", "irrelevant"]
     missing: list[str] = []
     excerpts: list[int] = []
+    differences: list[_Difference] = []
     value: str | bool | int | float | None = None
 
 
@@ -112,15 +123,19 @@ def _by_quotation(query: Query) -> Judgement | None:
 
 
 def _item(number: int, query: Query) -> dict[str, Any]:
-    excerpts = [
-        {"number": at} | each.model_dump(exclude_defaults=True)
-        for at, each in enumerate(query.excerpts, 1)
-    ]
+    def numbered(excerpts: list[Excerpt]) -> list[dict[str, Any]]:
+        return [
+            {"number": n} | x.model_dump(exclude_defaults=True) for n, x in enumerate(excerpts, 1)
+        ]
+
     item = {"item": number, "task": query.op, "question": query.question, "claims": query.claims}
     item["attempts" if query.op == "verifies" else "statement"] = query.statement
     if query.fact:
         item |= {"type": query.fact.type, "choices": query.fact.choices}
-    return {key: value for key, value in item.items() if value} | {"excerpts": excerpts}
+    shown = {"excerpts": numbered(query.excerpts)}
+    if query.op == "compares":
+        shown["rivals"] = numbered(query.rivals)
+    return {key: value for key, value in item.items() if value} | shown
 
 
 _M = TypeVar("_M", bound=BaseModel)
@@ -163,5 +178,6 @@ def _judgement(item: _Item) -> Judgement:
         label="partial" if item.label == "supports" and item.missing else item.label,
         missing=item.missing,
         excerpts=[number - 1 for number in item.excerpts],
+        differences=[Difference(**vars(x) | {"rival": x.rival - 1}) for x in item.differences],
         value=value,
     )

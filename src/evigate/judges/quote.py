@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evigate.judges.base import Judge, Rulings
+from evigate.judges.forms import as_judgement, compare_forms
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Judgement, Query
 from evigate.language.sentences import quotes_whole_sentences
 
@@ -20,6 +21,8 @@ class QuoteJudge(Judge):
     def _judge(self, query: Query) -> Judgement:
         if query.op in ("answers", "dismisses", "verifies"):
             return Judgement(label="supports", cause=RELEVANCE_UNCHECKED)
+        if query.op == "compares":
+            return as_judgement(compare_forms(query))
         return quoted(query) or Judgement(label="irrelevant")
 
 

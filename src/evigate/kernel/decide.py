@@ -15,7 +15,16 @@ from evigate.kernel.record.base import Actor
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
-from evigate.kernel.rules import acquisition, budget, gaps, safety, user
+from evigate.kernel.rules import (
+    acquisition,
+    budget,
+    calculation,
+    conflicts,
+    gaps,
+    research,
+    safety,
+    user,
+)
 from evigate.kernel.step import Refuse, Step
 from evigate.language.wording import is_greeting
 
@@ -75,6 +84,7 @@ def _command(step: Step, command: c.Command) -> None:
         safety.screen(step)
     try:
         _within_command_limit(step, command)
+        research.within_brief(step, command)
         _HANDLERS[type(command)](step, command)
     except Refuse as refusal:
         step.emit(e.CommandRefused(code=refusal.code, message=refusal.message))
@@ -113,14 +123,18 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     c.OpenGap: gaps.open_gap,
     c.Acquire: acquisition.acquire,
     c.Read: acquisition.read,
+    c.Calculate: calculation.calculate,
+    c.Note: research.note,
+    c.Delegate: research.delegate,
+    c.Consult: research.consult,
     c.AskUser: user.ask_user,
-    c.Resolve: gaps.resolve,
+    c.Resolve: conflicts.resolve,
     c.Stop: gaps.stop,
     c.Dismiss: gaps.dismiss,
     c.Reopen: gaps.reopen,
     c.Conclude: conclusion.conclude,
     c.Check: conclusion.check,
-    c.Answer: user.answer,
+    c.Answer: conflicts.answer,
     c.Cancel: conclusion.cancel,
     o.Screen: lambda step, _: safety.screen(step),
     o.SourceReturned: acquisition.record_return,

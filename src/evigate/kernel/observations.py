@@ -47,6 +47,7 @@ class Settle:
     error: str | None = None
     judged: list[Judged] = field(default_factory=list)
     messages: list[Any] = field(default_factory=list)
+    expert: str | None = None
     latency_ms: int = 0
     queued_ms: int = 0
 

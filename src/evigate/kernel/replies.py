@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, TypeVar
 
 from evigate.kernel import commands as c
+from evigate.kernel.answer import workings
 from evigate.kernel.answer.authority import authority
 from evigate.kernel.answer.envelope import Envelope
 from evigate.kernel.answer.phrases import say
@@ -13,6 +15,7 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.base import ASK_USER, AttemptOutcome, Record
 from evigate.kernel.record.evidence import Evidence, Gate, Locator, Unread
 from evigate.kernel.record.policy import Policy
+from evigate.kernel.record.research import Working
 from evigate.kernel.record.result import (
     Citation,
     DeliveredClaim,
@@ -23,7 +26,7 @@ from evigate.kernel.record.result import (
     WithheldClaim,
 )
 from evigate.kernel.record.state import Gap, State
-from evigate.kernel.rules import admissibility, budget, gaps
+from evigate.kernel.rules import admissibility, budget, conflicts, gaps, research
 
 _ADVICE = {
     "no_admissible_evidence": "cite admissible evidence by its whole id; `read` binds another gap's",
@@ -52,12 +55,19 @@ class Rejected(Record):
     reason: str
 
 
+class Conflict(Record):
+    gap: str
+    sides: list[list[str]]  # evidence ids; copies stand together
+    prevails: str | None
+
+
 class GapReply(GapSummary):
     sources: list[str]
     about_sources: dict[str, dict[str, Any]]  # descriptions and parameters
     can_ask_user: bool
     attempts_left: int
     rejected: list[Rejected] = []
+    conflicts: list[Conflict] = []
     next: str | None = None
     refused: Refusal | None = None
 
@@ -94,7 +104,53 @@ class Checked(Record):
     citations: list[Citation]
 
 
-Reply = GapReply | AttemptReply | EvidenceReply | Checked | RefusalReply | Result
+class Scenario(Record):
+    input: Decimal
+    value: Decimal
+
+
+class CalculationReply(Record):
+    id: str
+    value: Decimal | None  # null if there are scenarios
+    unit: str | None
+    scenarios: list[Scenario]
+    break_even: Decimal | None
+    assumptions: list[str]
+
+
+class NoteReply(Record):
+    id: str
+
+
+class ExpertReply(Record):
+    """What an expert has brought so far. Its opinion is no part of that."""
+
+    id: str
+    gap: str
+    task: str
+    evidence: list[EvidenceReply]
+    repeated: list[str]  # copies of what was held already
+    calculations: list[CalculationReply]
+
+
+class Advice(Record):
+    sufficient: bool | None  # null if the reviewer could not say
+    missing: list[str]
+    contradicted: list[str]
+
+
+Reply = (
+    GapReply
+    | AttemptReply
+    | EvidenceReply
+    | CalculationReply
+    | NoteReply
+    | ExpertReply
+    | Advice
+    | Checked
+    | RefusalReply
+    | Result
+)
 _E = TypeVar("_E", bound=e.Event)
 
 
@@ -121,11 +177,45 @@ def reply(
         return shown if gap.kind == command.kind else shown.model_copy(update={"next": kept})
     if isinstance(command, c.Read) and (bound := first(e.EvidenceBound, events)):
         return evidence_reply(state.evidence[bound.gate.evidence], bound.gate)
-    if attempt := first(e.AttemptStarted, events):
-        return attempt_reply(state, attempt.id)
-    if checked := first(e.ClaimsChecked, events):
-        return Checked(**vars(checked), citations=_citations(state, checked.claims))
+    for event in events if not isinstance(command, c.Conclude) else ():
+        match event:
+            case e.AttemptStarted():
+                return attempt_reply(state, event.id)
+            case e.Calculated():
+                return calculation_reply(state, event)
+            case e.Noted():
+                return NoteReply(id=event.id)
+            case e.Delegated():
+                return expert_reply(state, event.id)
+            case e.Advised():
+                return Advice(**vars(event))
+            case e.ClaimsChecked():
+                return Checked(**vars(event), citations=_citations(state, event.claims))
     return result(state, head)
+
+
+def calculation_reply(state: State, calculated: e.Calculated) -> CalculationReply:
+    working = calculated.working or Working(expression="", operands=[], values=[])  # if erased
+    tried = [v for each in working.operands if each.name == working.unknown for v in each.values]
+    return CalculationReply(
+        id=calculated.id,
+        value=working.values[0] if len(working.values) == 1 else None,
+        unit=working.unit,
+        scenarios=[Scenario(input=x, value=y) for x, y in zip(tried, working.values, strict=False)],
+        break_even=working.break_even,
+        assumptions=[workings.assumption(each, state.language) for each in working.assumptions],
+    )
+
+
+def expert_reply(state: State, expert: str) -> ExpertReply:
+    new, repeated = research.brought_by(state, expert)
+    own = (each for each in state.calculations.values() if each.expert == expert)
+    return ExpertReply(
+        **vars(state.experts[expert]),
+        evidence=[evidence_reply(each, Gate(evidence=each.id)) for each in new],
+        repeated=[each.id for each in repeated],
+        calculations=[calculation_reply(state, each) for each in own],
+    )
 
 
 def _resolution(events: Sequence[e.Event]) -> dict[str, Any]:
@@ -153,6 +243,15 @@ def gap_reply(state: State, policy: Policy, gap: Gap) -> GapReply:
         can_ask_user=ASK_USER in admissibility.channels_of(state, policy, gap)
         and budget.questions_left(state, policy.budget) > 0,
         attempts_left=budget.attempts_left(state, policy.budget, gap),
+        conflicts=[
+            Conflict(
+                gap=each.id,
+                sides=[[side.evidence for side in p] for p in conflicts.sides_of(state, each.id)],
+                prevails=each.evidence[0] if each.settled else None,
+            )
+            for each in state.gaps.values()
+            if each.disputes == gap.id
+        ],
     )
 
 
@@ -193,7 +292,7 @@ def result(state: State, head: str) -> Result:
     if isinstance(end := state.end, e.Concluded):
         decided = {name: getattr(end, name) for name in Result.model_fields if hasattr(end, name)}
         decided["verdict"] = state.verified.verdict if state.verified else None
-        decided["citations"] = _citations(state, end.claims)
+        decided["citations"] = [_citation(state.evidence[each]) for each in end.cited]
         return so_far.model_copy(update=decided)
     if end:
         return so_far.model_copy(update={"text": say("cancelled", state.language)})

@@ -26,6 +26,7 @@ def tools_for(actor: Actor) -> list[Tool]:
         if actor in command.callers:
             parameters = plain_schema(command)
             del parameters["properties"]["request_id"], parameters["description"]
+            parameters["properties"].pop("expert", None)
             if (name, actor) == ("open_gap", "model"):
                 parameters["required"] = [*parameters["required"], "rationale"]
             tools.append(Tool(name, inspect.getdoc(command) or "", parameters))
@@ -50,6 +51,8 @@ def _simplified(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str
     if len(options) == 1:
         own = {key: value for key, value in schema.items() if key != "anyOf"}
         schema = _simplified(options[0], definitions) | own
+    elif options:
+        schema = schema | {"anyOf": [_simplified(each, definitions) for each in options]}
     plain = {key: value for key, value in schema.items() if key not in _NOISE and value is not None}
     for key in ("items", "additionalProperties"):
         if isinstance(plain.get(key), dict):

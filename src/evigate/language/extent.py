@@ -35,7 +35,7 @@ def extent(question: str, text: str, start: int, end: int) -> tuple[int, int]:
         start = earlier[-1].start
     for later in (each for each in parts if each.start >= end):
         listed = text[:end].endswith((":", "：")) or (
-            LIST_MARKER.match(text, start) is None and LIST_MARKER.match(later.text)
+            LIST_MARKER.match(later.text) and (broad or not LIST_MARKER.match(text, start))
         )
         if not (listed or _QUALIFIES.match(later.text)):
             break

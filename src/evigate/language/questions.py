@@ -46,7 +46,7 @@ _WH_PHRASE = re.compile(
 _INVERTED = re.compile(rf"(?P<topic>(?:[\w'-]+ ){{0,4}}?)(?P<verb>{_AUXILIARY}) (?P<rest>.+)", re.I)
 _TIME_WORDS = re.compile(
     r"\d|\b(?:january|february|march|april|may|june|july|august|september|october|november"
-    r"|december|century|after|before|when|during|until|if|once|every|daily|ago|\w+day)\b"
+    r"|december|century|after|before|when|during|until|if|once|every|daily|ago|\w*days?|weeks?|months?|years?)\b"
     r"|[年月日时朝代期后前纪]",
     re.IGNORECASE,
 )
@@ -59,6 +59,11 @@ _OTHER_TIME = re.compile(
 
 def wanted(question: str) -> Wanted:
     return next((kind for kind, pattern in _WANTED if re.search(pattern, question, re.I)), "thing")
+
+
+def topic_terms(question: str) -> list[str]:
+    """An answer to "how long must …" need say neither "long" nor "must"."""
+    return query_terms(re.sub(r"(?i)\b(?:must|may|get|need)\b", " ", _WH_PHRASE.sub(" ", question)))
 
 
 def has_type(text: str, kind: Wanted) -> bool:

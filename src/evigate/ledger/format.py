@@ -120,7 +120,9 @@ def _move_free_text(record: Record, data: dict[str, Any], at: str, content: dict
         value = getattr(record, name)
         if name in private:
             if dumped:
-                content[at + name], data[name] = dumped, type(dumped)()
+                content[at + name] = dumped
+                optional = type(record).model_fields[name].default is None
+                data[name] = None if optional else type(dumped)()
         elif isinstance(value, Record):
             _move_free_text(value, dumped, f"{at}{name}.", content)
         elif isinstance(value, list) and value and isinstance(value[0], Record):

@@ -137,10 +137,44 @@ class Run:
         )
 
     async def read(
-        self, *, evidence: str, gap: str, request_id: str | None = None
-    ) -> EvidenceReply:
+        self, *, evidence: str, gap: str | None = None, request_id: str | None = None
+    ) -> AttemptReply | EvidenceReply:
+        """The passages around `evidence`; or, with `gap`, that evidence as the gap's gates see it."""
+        args = {"evidence": evidence, "gap": gap, "request_id": request_id}
+        if gap is None:
+            return await self._typed(AttemptReply, "read", **args)
+        return await self._typed(EvidenceReply, "read", **args)
+
+    async def calculate(
+        self, *, expression: str, inputs: Mapping[str, Mapping[str, Any]] | None = None,
+        label: str | None = None, unit: str | None = None, break_even: str | None = None,
+        request_id: str | None = None,
+    ) -> replies.CalculationReply:
         return await self._typed(
-            EvidenceReply, "read", evidence=evidence, gap=gap, request_id=request_id
+            replies.CalculationReply, "calculate", expression=expression, inputs=inputs or {},
+            label=label, unit=unit, break_even=break_even, request_id=request_id,
+        )
+
+    async def note(
+        self, *, text: str, evidence: Sequence[str], request_id: str | None = None
+    ) -> replies.NoteReply:
+        return await self._typed(
+            replies.NoteReply, "note", text=text, evidence=evidence, request_id=request_id
+        )
+
+    async def delegate(
+        self, *, gap: str, task: str, request_id: str | None = None
+    ) -> replies.ExpertReply:
+        """Name an expert. Whoever does its work passes its id as `expert` to `call`."""
+        return await self._typed(
+            replies.ExpertReply, "delegate", gap=gap, task=task, request_id=request_id
+        )
+
+    async def consult(
+        self, *, statements: Sequence[str], request_id: str | None = None
+    ) -> replies.Advice:
+        return await self._typed(
+            replies.Advice, "consult", statements=statements, request_id=request_id
         )
 
     async def ask_user(

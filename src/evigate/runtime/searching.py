@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import random
 import time
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from evigate.kernel.observations import SourceReturned
 from evigate.kernel.record.events import AttemptStarted
@@ -33,13 +36,15 @@ async def search(
         return admissibility.objection(policy, attempt.source, passage, as_of, pinned) is None
 
     top_k = attempt.top_k or 1
+    around = state.evidence[attempt.around].passage if attempt.around else None
     request = Request(attempt.query, top_k, attempt.params, as_of, state.started.subject, admits)
     began, queued = time.monotonic(), now() - asked
     deadline = began + budget.seconds_left(state, journal.policy.budget)
     report = SourceReturned(attempt.id, None, "interrupted")
     async with journal.holding(attempt.id):
         try:
-            report = await _with_retries(source, config, request, attempt.id, deadline)
+            ask = functools.partial(source.around, around) if around else source.search
+            report = await _with_retries(ask, config, request, attempt.id, deadline)
         finally:
             latency_ms = round((time.monotonic() - began) * 1000)
             queued_ms = round(queued.total_seconds() * 1000)
@@ -47,13 +52,17 @@ async def search(
 
 
 async def _with_retries(
-    source: Source, config: SourceConfig, request: Request, attempt: str, deadline: float
+    ask: Callable[[Request], Coroutine[Any, Any, Findings]],
+    config: SourceConfig,
+    request: Request,
+    attempt: str,
+    deadline: float,
 ) -> SourceReturned:
     retries = 0
     while True:
         try:
             seconds = min(config.timeout, deadline - time.monotonic())
-            findings = await within(seconds, source.search(request))
+            findings = await within(seconds, ask(request))
             return SourceReturned(attempt, _bounded(findings, request), retries=retries)
         except Exception as error:
             cause, transient = classify(error)

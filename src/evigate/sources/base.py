@@ -41,6 +41,10 @@ class Source(ABC):
     @abstractmethod
     async def search(self, request: Request) -> Findings: ...
 
+    async def around(self, passage: Passage, request: Request) -> Findings:
+        """What stands before and after `passage` in its document."""
+        raise SourceError("this source gives no more of a document; search it", cause="unsupported")
+
 
 def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or ".").absolute() / path.expanduser()

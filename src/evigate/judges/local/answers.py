@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from evigate.inference import relevance
 from evigate.inference.models import Models
@@ -20,6 +20,7 @@ from evigate.language.terms import query_terms, terms
 
 # A section or a row that is named outright. No labelled set measures these, so this is not fitted.
 NAMED = 0.96
+COMPLETE = 0.9
 _CELL = re.compile(r"(?:^|; |› )([^:;›\n]{1,60}): ([^;\n]+)")
 
 
@@ -38,6 +39,20 @@ def fitted_name(question: str) -> str:
 def threshold(question: str, max_risk: float) -> float:
     table: dict[str, float] = fitted()[fitted_name(question)]["thresholds"]
     return min(least for risk, least in table.items() if float(risk) <= max_risk)
+
+
+def chance(model: Mapping[str, Any], signals: Mapping[str, float]) -> float:
+    """Weights that are fitted on trick questions undervalue a plain match that has no rival."""
+    complete = (
+        not signals["terms_lacked"]
+        and signals["sentence_lacks"] < 0.35
+        and signals["has_type"]
+        and signals["lead"] >= 6
+        and signals.get("entailment", 0) > 3
+        and max(signals["reader"], signals["reader_on_sentence"]) > 1
+    )
+    fitted_chance = probability(model, signals)
+    return max(fitted_chance, COMPLETE + fitted_chance / 100) if complete else fitted_chance
 
 
 def find_answers(
@@ -64,7 +79,7 @@ def _find(
         return Answer(at, 0, len(excerpts[at].text), excerpts[at].text, NAMED)
     model = fitted()[fitted_name(question)]
     found = [
-        Answer(*each[:4], probability(model, each.signals))
+        Answer(*each[:4], chance(model, each.signals))
         for each in candidates(models, question, excerpts, rivals)
     ]
     first = sentences(excerpts[0].text)[0]

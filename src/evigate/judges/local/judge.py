@@ -11,6 +11,7 @@ from typing import Any
 
 from evigate.inference.models import Models
 from evigate.judges.base import Judge, Rulings
+from evigate.judges.forms import as_judgement
 from evigate.judges.local.fitted import fitted
 from evigate.judges.quote import quoted
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
@@ -51,7 +52,7 @@ class LocalJudge(Judge):
         texts = [each.text for each in query.excerpts]
         if query.op == "reads" and query.fact:
             return facts.models_for(self.models, query.fact, texts[0])
-        if query.op in ("answers", "verifies"):
+        if query.op in ("answers", "compares", "verifies"):
             return [] if _reply_to(query) else signals.models_for(self.models, query.question)
         if query.op != "dismisses" and quoted(query):
             return []
@@ -68,8 +69,10 @@ class LocalJudge(Judge):
         return await in_thread(work)
 
     def _judge(self, query: Query) -> Judgement:
-        from evigate.judges.local import facts, support
+        from evigate.judges.local import facts, rivals, support
 
+        if query.op == "compares":
+            return as_judgement(rivals.compare(self.models, query))
         if query.op == "reads" and query.fact:
             return facts.read_fact(self.models, query.fact, query.question, query.excerpts[0])
         if query.op == "answers":

@@ -13,7 +13,8 @@ from evigate.inference import relevance, tasks
 from evigate.inference.models import Models
 from evigate.judges.local.fitted import log_odds
 from evigate.kernel.record.judgement import Excerpt
-from evigate.language.questions import as_statement, has_type, wanted
+from evigate.language.likeness import restatement
+from evigate.language.questions import as_statement, has_type, topic_terms, wanted
 from evigate.language.script import has_han, normalise
 from evigate.language.sentences import sentences
 from evigate.language.terms import CHINESE_QUESTION_WORDS, query_terms, simplified, terms
@@ -45,22 +46,28 @@ def candidates(
     read = _chinese if has_han(question) else _english
     for at in (at for at in best if scores[at] > max(HOPELESS, scores[best[0]] - RUNNER_UP)):
         for start, end, gist, signals in read(models, question, held[at]):
-            said = normalise(held[at].text[start:end])  # a copy of the answer is no rival to it
-            others = [s for s, e in zip(scores, held, strict=True) if said not in normalise(e.text)]
+            # A copy is no rival, and a restatement is for the check of conflicts to weigh.
+            said = held[at].text[start:end]
+            others = [
+                score
+                for score, other in zip(scores, held, strict=True)
+                if normalise(said) not in normalise(other.text)
+                and not restatement(said, other.text)
+            ]
             lead = min(MOST_LEAD, scores[at] - max(others, default=-math.inf))
-            shared = _lexical(question, held[at], held[at].text[start:end])
+            shared = _lexical(question, held[at], said)
             yield Candidate(
                 at, start, end, gist, {"relevance": scores[at], "lead": lead} | shared | signals
             )
 
 
 def _lexical(question: str, excerpt: Excerpt, sentence: str) -> dict[str, float]:
-    asked = set(query_terms(question))
+    asked = set(topic_terms(question))
     left = asked.difference(terms(excerpt.context))
+    lacked = len(left.difference(terms(excerpt.text)))
     return {
-        "question_length": math.log1p(len(asked)),
-        "sentence_length": math.log(min(len(sentence), 400)),
-        "passage_lacks": math.log1p(len(left.difference(terms(excerpt.text)))),
+        "terms_lacked": math.log1p(lacked),
+        "share_lacked": lacked / max(1, len(asked)),
         "sentence_lacks": len(left.difference(terms(sentence))) / max(1, len(left)),
         "has_type": has_type(sentence, wanted(question)),
     }

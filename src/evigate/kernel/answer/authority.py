@@ -44,6 +44,9 @@ def _sufficiency(envelope: Envelope) -> Iterator[Ground]:
         return
     for gap in envelope.unresolved_critical:
         yield Ground("ABSTAIN", "critical_gap_unresolved", gap)
+    for gap in envelope.open_conflicts:
+        critical = gap in envelope.unresolved_critical
+        yield Ground("ABSTAIN" if critical else "ALLOW_DEGRADED", "conflict", gap)
     if envelope.verdict == "REJECT":
         yield Ground("ABSTAIN", "verifier_rejected", envelope.verifier_cause)
     if not envelope.supported_claims:
@@ -56,6 +59,10 @@ def _sufficiency(envelope: Envelope) -> Iterator[Ground]:
         yield Ground("ALLOW_DEGRADED", "claim_withheld")
     if envelope.verdict == "LOW_CONFID":
         yield Ground("ALLOW_DEGRADED", "low_confidence", envelope.verifier_cause)
+    if envelope.assumptions:
+        yield Ground("ALLOW_DEGRADED", "assumption")
+    if envelope.other_case:
+        yield Ground("ALLOW_DEGRADED", "other_case")
     if envelope.relevance_unchecked:
         yield Ground("ALLOW_DEGRADED", "relevance_unchecked")
     if envelope.other_period:

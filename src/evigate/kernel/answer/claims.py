@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from evigate.kernel.answer import reports
+from evigate.kernel.answer import reports, workings
 from evigate.kernel.commands import Claim
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.kernel.record.research import Working
 from evigate.kernel.record.result import DeliveredClaim, WithheldClaim
 from evigate.kernel.record.state import Gap, State
-from evigate.kernel.rules import admissibility
+from evigate.kernel.rules import admissibility, conflicts
+from evigate.kernel.rules.admissibility import gaps_served
 from evigate.kernel.rules.grounding import ungrounded_figures
 from evigate.kernel.step import Step
 from evigate.language import wording
@@ -29,6 +31,8 @@ class Draft:
     text: str
     evidence: list[Evidence] = field(default_factory=list)
     premises: list[Draft] = field(default_factory=list)
+    workings: list[Working] = field(default_factory=list)
+    compared: list[conflicts.Comparison] = field(default_factory=list)
     hearsay: bool = False  # it only repeats the user, and settles no gap
     query: Query | None = None
     judgement: Judgement | None = None
@@ -72,7 +76,7 @@ def withheld(drafts: Sequence[Draft]) -> list[WithheldClaim]:
 def draft(step: Step, claims: Sequence[Claim]) -> list[Draft]:
     """Look up what each claim cites and rests on."""
     drafts: list[Draft] = []
-    for number, claim in enumerate(claims, 1):
+    for number, claim in enumerate(_with_calculations(step.state, claims), 1):
         each = Draft(claim.id or f"claim{number}", claim, claim.text.strip())
         if any(other.id == each.id for other in drafts):
             each.withhold("duplicate_claim_id", each.id)
@@ -80,6 +84,8 @@ def draft(step: Step, claims: Sequence[Claim]) -> list[Draft]:
             each.withhold("unknown_gap", gap)
         if each.by_code:
             _write_report(step.state, each)
+        elif claim.kind == "calculation":
+            _bind_calculations(step.state, each)
         elif not each.text:
             each.withhold("empty_claim")
         else:
@@ -98,25 +104,46 @@ def _write_report(state: State, each: Draft) -> None:
         each.text = " ".join(reports.attempt_report(a, state.language) for a in attempts if a)
 
 
+def _with_calculations(state: State, claims: Sequence[Claim]) -> Iterator[Claim]:
+    """A calculation that only a judgement rests on is shown, and checked, as a claim of its own."""
+    stated = {claim.id for claim in claims}
+    for claim in claims:
+        used = [name for name in claim.rests_on if name in state.calculations]
+        for name in (name for name in used if claim.kind == "judgement" and name not in stated):
+            stated.add(name)
+            yield Claim(
+                id=name, kind="calculation", rests_on=[name], conditional_on=claim.conditional_on
+            )
+        yield (
+            claim.model_copy(update={"kind": "calculation"})
+            if used and claim.kind == "fact"
+            else claim
+        )
+
+
+def _bind_calculations(state: State, each: Draft) -> None:
+    found = (state.calculations.get(name) for name in each.claim.rests_on)
+    each.workings = [one.working for one in found if one and one.working]
+    if not each.workings or len(each.workings) < len(each.claim.rests_on):
+        return each.withhold("unknown_calculation")
+    cited = (operand.evidence or "" for working in each.workings for operand in working.quoted)
+    each.evidence = [state.evidence[name] for name in dict.fromkeys(cited)]
+    if any(_overturned(state, evidence) for evidence in each.evidence):
+        each.withhold("resolution_overturned")
+    return None
+
+
 def _cite(step: Step, each: Draft) -> None:
     state = step.state
     for cited in dict.fromkeys(each.claim.evidence):
-        if reason := admissibility.not_held(state, cited):
+        if reason := admissibility.unusable(state, cited):
             each.withhold(reason, cited)
-        elif state.evidence[cited].is_message or gaps_served(state, cited):
-            each.evidence.append(state.evidence[cited])
         else:
-            gate = state.gates[state.evidence[cited].gap or "", cited]
-            each.withhold(gate.reason or "wrong_gap_binding", cited)
+            each.evidence.append(state.evidence[cited])
     settling = {cited for gap in state.gaps.values() if not gap.name for cited in gap.evidence}
     each.hearsay = each.claim.kind == "fact" and all(
         cited.is_message and cited.id not in settling for cited in each.evidence
     )
-
-
-def gaps_served(state: State, evidence: str) -> list[Gap]:
-    gates = ((gap, state.gates.get((gap.id, evidence))) for gap in state.gaps.values())
-    return [gap for gap, gate in gates if gate and gate.reason is None]
 
 
 def relied_on(state: State, each: Draft) -> list[Gap]:
@@ -171,30 +198,78 @@ def _is_quotation(each: Draft) -> bool:
     return bool(quotes_whole_sentences(each.text, texts))
 
 
-def check_support(step: Step, drafts: list[Draft]) -> None:
-    for each in drafts:
+def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> None:
+    """All that needs a judge goes in one batch: support, and the comparison with other evidence."""
+    state = step.state
+    for each in sorted(drafts, key=lambda each: each.claim.kind == "judgement"):
         if each.by_code or each.reason:
             continue
         if claims_success(each.text) and not _is_quotation(each):
             each.withhold("success_without_receipt")
         elif each.claim.kind == "judgement":
-            _prepare_judgement(step.state, each, drafts)
+            _prepare_judgement(state, each, drafts)
         elif each.claim.kind == "calculation":
-            each.withhold("unknown_calculation")
+            _prepare_calculation(state, each)
         else:
-            _prepare_fact(step.state, each)
-    asked = [(each, each.query) for each in drafts if each.query and not each.reason]
-    judgements = step.judge([query for _, query in asked], final=True)
-    for (each, query), judgement in zip(asked, judgements, strict=True):
-        each.judgement = judgement
-        if judgement.label == "unchecked":
-            each.withhold("not_checked", judgement.cause)
-        elif judgement.label != "supports" and len(query.excerpts) < len(each.evidence):
-            each.withhold("fact_type_incompatible", "the user's own evidence does not say this")
-        elif judgement.label != "supports":
-            reason = "contradicted" if judgement.label == "contradicts" else "not_supported"
-            each.withhold(reason, "; ".join(judgement.missing) or None)
+            _prepare_fact(state, each)
+    standing = [each for each in drafts if not each.reason]
+    asked = [(each, each.query) for each in standing if each.query]
+    compared = [one.query for each in standing for one in each.compared if compare]
+    judgements = step.judge([*(query for _, query in asked), *compared], final=True)
+    for (each, query), judgement in zip(asked, judgements, strict=False):
+        _take_judgement(state, each, query, judgement)
     withdraw_unfounded(drafts)
+
+
+def _take_judgement(state: State, each: Draft, query: Query, judgement: Judgement) -> None:
+    each.judgement = judgement
+    if judgement.label == "supports":
+        return
+    if each.workings:  # the figures are the runtime's own, and can do without the model's words
+        each.text = _in_words(state, each)
+    elif judgement.label == "unchecked":
+        each.withhold("not_checked", judgement.cause)
+    elif len(query.excerpts) < len(each.evidence):
+        each.withhold("fact_type_incompatible", "the user's own evidence does not say this")
+    else:
+        reason = "contradicted" if judgement.label == "contradicts" else "not_supported"
+        each.withhold(reason, "; ".join(judgement.missing) or None)
+
+
+def check_conflicts(step: Step, drafts: list[Draft]) -> None:
+    for each in (each for each in drafts if not each.reason):
+        for one in each.compared:
+            if problem := conflicts.weigh(step, one, step.judge([one.query], final=True)[0]):
+                each.withhold(*problem)
+    withdraw_unfounded(drafts)
+
+
+def _compare(state: State, each: Draft, statement: str, cited: list[Evidence]) -> None:
+    served = [
+        gap for gap in relied_on(state, each) if any(gap in gaps_served(state, x.id) for x in cited)
+    ]
+    # Of the gaps that hold it, the one that it resolved says what it is about, and as of when.
+    served.sort(key=lambda gap: not any(evidence.id in gap.evidence for evidence in cited))
+    if served and (compared := conflicts.comparison(state, served[0], statement, cited)):
+        each.compared.append(compared)
+
+
+def _in_words(state: State, each: Draft) -> str:
+    return " ".join(workings.in_words(working, state.language) for working in each.workings)
+
+
+def _prepare_calculation(state: State, each: Draft) -> None:
+    for operand in (operand for working in each.workings for operand in working.quoted):
+        _compare(state, each, operand.sentence or "", [state.evidence[operand.evidence or ""]])
+    if figures := workings.foreign_figures(each.text, each.workings):
+        each.withhold("figure_not_in_evidence", ", ".join(figures))
+    elif wording.gives_advice(each.text):
+        each.withhold("not_supported", "a calculation gives no advice")
+    elif not each.text:
+        each.text = _in_words(state, each)
+    elif state.model_driven:
+        stated = [Excerpt(text=_in_words(state, each))]
+        each.query = Query(op="follows", statement=each.text, excerpts=stated)
 
 
 def _prepare_fact(state: State, each: Draft) -> None:
@@ -206,7 +281,7 @@ def _prepare_fact(state: State, each: Draft) -> None:
     if figures := ungrounded_figures(without_names(each.text, state.started.question), usable):
         return each.withhold("figure_not_in_evidence", ", ".join(figures))
     each.query = Query(op="supports", statement=each.text, excerpts=list(map(Excerpt.of, usable)))
-    return None
+    return _compare(state, each, each.text, usable)
 
 
 def _may_support(evidence: Evidence, each: Draft) -> bool:

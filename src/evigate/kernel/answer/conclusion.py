@@ -20,19 +20,25 @@ def conclude(step: Step, command: c.Conclude) -> None:
         raise NeedWait
     drafts = claims.draft(step, command.claims)
     _raise_what_it_rests_on(step, drafts)
-    for gap in list(state.gaps.values()):
-        if gap.state == "open":
-            gaps.close(step, gap, "unresolved", gaps.stop_reasons(step, gap)[0])
     claims.check_dependencies(state, drafts)
     if _overruled_by_safety(step):
         for each in drafts:
             if not each.by_code:
                 each.withhold("safety_rule")
     claims.check_support(step, drafts)
+    claims.check_conflicts(step, drafts)
+    if state.pending.keys() - step.before.pending.keys():
+        return  # the policy puts a new conflict to the user; conclude again after the reply
+    claims.check_dependencies(state, drafts)  # a new conflict holds back what was concluded
+    claims.withdraw_unfounded(drafts)
+    for gap in list(state.gaps.values()):
+        if gap.state == "open":
+            gaps.close(step, gap, "unresolved", gaps.stop_reasons(step, gap)[0])
     verify(step, drafts)
     envelope = envelope_of(state, policy, drafts)
     outcome, grounds = authority(envelope, policy)
     renderer = Renderer(state, policy, drafts)
+    text = renderer.text(outcome, grounds)
     step.emit(
         e.Concluded(
             outcome=outcome,
@@ -40,7 +46,8 @@ def conclude(step: Step, command: c.Conclude) -> None:
             envelope=envelope.model_dump(mode="json", exclude={"facts"}),  # those can be erased
             claims=claims.delivered(drafts),
             withheld=claims.withheld(drafts),
-            text=renderer.text(outcome, grounds),
+            text=text,
+            cited=[each.id for each in renderer.cited],
         )
     )
 
@@ -66,7 +73,7 @@ def _overruled_by_safety(step: Step) -> bool:
 
 def check(step: Step, command: c.Check) -> None:
     drafts = claims.draft(step, command.claims)
-    claims.check_support(step, drafts)
+    claims.check_support(step, drafts, compare=False)
     claims.narrow_citations(drafts)
     step.emit(e.ClaimsChecked(claims=claims.delivered(drafts), withheld=claims.withheld(drafts)))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from evigate.kernel.answer.claims import Draft, other_period
+from evigate.kernel.answer.disputes import left_open
 from evigate.kernel.record.base import Outcome, Record, Verdict
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED
 from evigate.kernel.record.policy import Policy
@@ -19,11 +20,14 @@ class Envelope(Record):
     no_question: bool = False
     unresolved_critical: list[str] = []
     unresolved_other: list[str] = []
+    open_conflicts: list[str] = []
     referred: list[str] = []
     verdict: Verdict | None = None
     verifier_cause: str | None = None
     supported_claims: int = 0
     withheld_claims: int = 0
+    assumptions: int = 0
+    other_case: bool = False  # a source differs for a reason, and the user named neither case
     relevance_unchecked: bool = False
     other_period: bool = False  # the user named no time, and the answer is about another
     cut_short: bool = False
@@ -45,11 +49,14 @@ def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelo
         no_question=no_question,
         unresolved_critical=[gap.id for gap in unresolved if gap.critical],
         unresolved_other=[gap.id for gap in unresolved if not gap.critical],
+        open_conflicts=[gap.id for gap in unresolved if gap.origin == "conflict"],
         referred=[gap.id for gap in unresolved if gap.referred and gap.critical],
         verdict=verified.verdict if verified else None,
         verifier_cause=verified.cause if verified and verified.verdict != "PASS" else None,
         supported_claims=len(answering),
         withheld_claims=sum(each.reason is not None for each in drafts),
+        assumptions=sum(len(one.assumptions) for each in answering for one in each.workings),
+        other_case=left_open(state, drafts),
         relevance_unchecked=unchecked and state.model_driven,
         other_period=bool(answering)
         and all(other_period(state, each) for each in answering)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from evigate.errors import one_line
-from evigate.kernel.answer import reports
+from evigate.kernel.answer import disputes, reports, workings
 from evigate.kernel.answer.authority import Ground
 from evigate.kernel.answer.claims import Draft, other_period
 from evigate.kernel.answer.phrases import say
@@ -51,6 +52,13 @@ class Renderer:
             return self.say("reason.verifier_failed", cause=cause)
         return self.say(f"reason.{code}", subject=subject, count=len(self.withheld))
 
+    def _messages(self, grounds: Sequence[Ground]) -> Iterator[str]:
+        """A conflict is both a gap and a reason of its own, and is told once."""
+        disputed = {ground.subject for ground in grounds if ground.code == "conflict"}
+        return (
+            self._message(g) for g in grounds if g.code == "conflict" or g.subject not in disputed
+        )
+
     def _may_show(self, line: str) -> bool:
         question = self.state.started.question
         if wording_key(line) in wording_key(question):
@@ -58,6 +66,8 @@ class Renderer:
         return not (line_objection(self.state, line) or echoes(line, self.withheld, question))
 
     def _label(self, gap: Gap) -> str:
+        if gap.origin == "conflict":
+            return self.say("conflict.label")
         if gap.origin in ("fact", "required") or self._may_show(gap.question):
             return self.say("quoted", text=one_line(gap.question, 200))
         return self.say("gap.unnamed", id=gap.id)
@@ -78,10 +88,10 @@ class Renderer:
         if [ground.code for ground in grounds] == ["no_question"]:
             return self.say("greeting")
         if outcome in ("AUTO", "ALLOW_DEGRADED"):
-            limits = self._section("limits", [*map(self._message, grounds), *self._failures()])
-            blocks = [*map(self._claim, self.delivered), limits]
+            limits = self._section("limits", [*self._messages(grounds), *self._failures()])
+            blocks = [*self._claims(), *self._disputes(), limits]
         elif outcome == "ABSTAIN":
-            blocks = [self.say("lead.ABSTAIN"), *self._abstention(grounds)]
+            blocks = [self.say("lead.partly" if self.cited else "lead.ABSTAIN"), *self._abstention(grounds)]
         else:
             decisive = [ground for ground in grounds if ground.outcome == outcome]
             blocks = [self.say(f"lead.{outcome}"), *self._handover(outcome, decisive)]
@@ -97,14 +107,32 @@ class Renderer:
         if outcome == "ESCALATE":
             people = dict.fromkeys(in_language(rule.hand_to, self.language) for rule in rules)
             yield self.say("hand_to", who=", ".join(filter(None, people)) or self.say("reviewer"))
-        yield self._section("holds", map(self._claim, self.delivered), most=None)
+        yield from self._claims(listed=True)
+        yield from self._disputes()
 
     def _abstention(self, grounds: Sequence[Ground]) -> Iterator[str]:
         named = any(ground.code in _ABOUT_A_GAP for ground in grounds)
         told = [g for g in grounds if not (named and g.code == "no_supported_claim")]
-        attempts = [a for a in self.state.attempts.values() if a.started.channel != ASK_USER]
-        yield self._section("holds", map(self._claim, self.delivered), most=None)
-        yield self._section("missing", map(self._message, told), most=None)
+        told = [ground for ground in told if ground.code != "assumption"]  # they have their section
+        attempts = [
+            each
+            for each in self.state.attempts.values()
+            if each.started.channel != ASK_USER
+            and not ((gap := self.state.gaps.get(each.started.gap)) and gap.settled and self.cited)
+        ]
+        yield from self._claims(listed=True)
+        yield from self._disputes()
+        yield self._section("missing", self._messages(told), most=None)
+        critical = [
+            self.state.gaps[g.subject or ""] for g in told if g.code == "critical_gap_unresolved"
+        ]
+        if critical and any(each.claim.conditional_on for each in self.delivered):
+            depended_on = Counter(
+                gap for each in self.delivered for gap in each.claim.conditional_on
+            )
+            yield self.say(
+                "decisive", gap=self._label(max(critical, key=lambda g: depended_on[g.id]))
+            )
         for rule in (
             self.policy.rules.get(g.subject or "") for g in told if g.code == "rule_fired"
         ):
@@ -127,9 +155,10 @@ class Renderer:
                     yield line
 
     def _rejections(self) -> Iterator[str]:
+        cited = [each.passage for each in self.cited]
         for gate in self.state.gates.values():
             evidence = self.state.evidence[gate.evidence]
-            if gate.reason and not evidence.is_message:
+            if gate.reason and not evidence.is_message and evidence.passage not in cited:
                 document = one_line(evidence.passage.document or evidence.source)
                 yield f"{document}: {reports.rejection(gate, self.language)}"
 
@@ -139,22 +168,59 @@ class Renderer:
         places = (self._place(each) for each in held if not each.is_message)
         return list(dict.fromkeys(places))[:MAX_PLACES]
 
+    def _claims(self, *, listed: bool = False) -> Iterator[str]:
+        """What holds, then what holds under which condition, then what was assumed."""
+        groups: dict[str, list[Draft]] = {"": []}
+        for each in self.delivered:
+            gaps = (self.state.gaps[gap] for gap in each.claim.conditional_on)
+            labels = ", ".join(self._label(gap) for gap in gaps if not gap.settled)
+            groups.setdefault(labels, []).append(each)
+        for labels, drafts in groups.items():
+            texts = [self._claim(each) for each in drafts]
+            yield self.say("conditional", gaps=labels) if labels else ""
+            if listed and not labels:
+                lines = (text for text in texts if "\n\n" not in text)
+                yield self._section("holds", lines, most=None)
+                texts = [text for text in texts if "\n\n" in text]
+            yield from texts
+        assumed = (x for each in self.delivered for one in each.workings for x in one.assumptions)
+        yield self._section(
+            "assumed", (workings.assumption(x, self.language) for x in assumed), most=None
+        )
+
+    def _disputes(self) -> Iterator[str]:
+        for gap in (
+            g for g in self.state.gaps.values() if g.origin == "conflict" and not g.settled
+        ):
+            yield self._section(
+                "conflict", disputes.positions(self.state, gap, self._mark), most=None
+            )
+        yield self._section(
+            "differs", disputes.differences(self.state, self.delivered, self._mark), most=None
+        )
+
+    def _mark(self, evidence: Evidence) -> str:
+        if evidence not in self.cited:
+            self.cited.append(evidence)
+        return f"[{self.cited.index(evidence) + 1}]"
+
     def _claim(self, each: Draft) -> str:
         text = each.text
-        if each.claim.kind == "judgement":
-            text = self.say("judgement", text=text)
+        if each.claim.kind in ("judgement", "calculation"):
+            text = self.say(each.claim.kind, text=text)
         elif each.evidence and all(cited.is_message for cited in each.evidence):
             text = self.say("you_said", text=text)
         if period := other_period(self.state, each):
             text = self.say("period", period=period, text=text)
-        gaps = [self.state.gaps[gap] for gap in each.claim.conditional_on]
-        if labels := [self._label(gap) for gap in gaps if not gap.settled]:
-            text = self.say("conditional", gaps=", ".join(labels), text=text)
-        marks = "".join(f"[{self.cited.index(cited) + 1}]" for cited in each.evidence)
         on_own_line = text.endswith(("```", "|"))
-        return f"{text}{chr(10) if on_own_line else ' '}{marks}".rstrip()
+        marked = f"{text}{chr(10) if on_own_line else ' '}{''.join(map(self._mark, each.evidence))}"
+        return "\n".join(
+            [marked.rstrip(), *(workings.shown(one, self.language) for one in each.workings)]
+        )
 
     def _place(self, evidence: Evidence) -> str:
+        if evidence.is_message:
+            return self.say("source.user")
         passage = evidence.passage
         place = passage.locator.within(passage.document or evidence.source)
         return one_line(f"{place} ({passage.version})" if passage.version else place)

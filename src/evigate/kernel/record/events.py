@@ -23,6 +23,7 @@ from evigate.kernel.record.base import (
 )
 from evigate.kernel.record.evidence import Evidence, Findings, Gate, Unread
 from evigate.kernel.record.judgement import Judgement, Label
+from evigate.kernel.record.research import Aspect, Side, Working
 from evigate.kernel.record.result import DeliveredClaim, Pending, Reason, WithheldClaim
 
 EVENT_TYPES: dict[str, type[Event]] = {}
@@ -136,6 +137,8 @@ class AttemptStarted(Event):
     requested_top_k: int | None = None
     top_k: int | None = None
     charges: dict[str, Decimal] = {}
+    around: str | None = None  # the evidence whose document is read further
+    expert: str | None = None
     budget_before: int
     budget_after: int
     lease_until: datetime | None = None
@@ -162,6 +165,43 @@ class AttemptFinished(Event):
 class EvidenceBound(Event):
     gap: str
     gate: Gate
+
+
+class Disagreed(Event):
+    """Two admissible items differ. An `aspect` explains that, or it opened a `conflict` gap."""
+
+    gap: str
+    sides: list[Side]
+    aspect: Aspect | None = None
+    by_judge: bool = False
+    superseded: str | None = None  # the earlier of two versions
+    conflict: str | None = None
+
+
+class Calculated(Event):
+    id: str
+    expert: str | None = None
+    working: Private[Working | None] = None
+
+
+class Noted(Event):
+    id: str
+    text: Private[str]
+    evidence: list[str]
+
+
+class Delegated(Event):
+    id: str
+    gap: str
+    task: Private[str]
+
+
+class Advised(Event):
+    """A reviewer's opinion. No rule reads it."""
+
+    sufficient: bool | None
+    missing: Private[list[str]] = []
+    contradicted: Private[list[str]] = []
 
 
 class UserAsked(Event):
@@ -202,6 +242,7 @@ class ModelCallFinished(Event):
     error: Private[str | None] = None
     judged: list[Judged] = []
     messages: Private[list[Any]] = []
+    expert: str | None = None  # whose messages they are
     latency_ms: int = 0
     queued_ms: int = 0
 
@@ -244,6 +285,7 @@ class Concluded(Event):
     claims: list[DeliveredClaim]
     withheld: list[WithheldClaim]
     text: Private[str]
+    cited: list[str]  # in the order of the marks in `text`
 
     @property
     def must_sync(self) -> bool:

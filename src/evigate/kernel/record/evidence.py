@@ -69,7 +69,7 @@ class Passage(Record):
     @property
     def context(self) -> str:
         """What the text is about, which a sentence often leaves to its title and heading."""
-        parts = [self.title, *(self.locator.heading or "").split(" › ")]
+        parts = [self.title, self.subject, *(self.locator.heading or "").split(" › ")]
         return " › ".join(dict.fromkeys(filter(None, parts)))
 
 

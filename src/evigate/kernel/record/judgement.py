@@ -8,6 +8,7 @@ from typing import Literal
 from evigate.kernel.record.base import Private, Record
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.policy import Fact
+from evigate.kernel.record.research import Difference
 
 Label = Literal["supports", "partial", "contradicts", "irrelevant", "unchecked"]
 RELEVANCE_UNCHECKED = "relevance_unchecked"
@@ -20,6 +21,7 @@ class Excerpt(Record):
     context: str = ""
     asked: str | None = None
     from_user: bool = False
+    document: str = ""  # only for comparing
 
     @classmethod
     def of(cls, evidence: Evidence) -> Excerpt:
@@ -35,11 +37,12 @@ class Query(Record):
     supports   do `excerpts` support every part of `statement`?
     follows    does `statement` follow from `excerpts`, which are claims, and add no fact?
     dismisses  do `excerpts` show that `question` does not apply, for the reason in `statement`?
+    compares   which `rivals` disagree with `statement`, which `excerpts` give for `question`?
     reads      what value of `fact` does the user's message in `excerpts` state?
     verifies   do `claims` answer `question`, given `excerpts` and the attempts in `statement`?
     """
 
-    op: Literal["answers", "supports", "follows", "dismisses", "reads", "verifies"]
+    op: Literal["answers", "supports", "follows", "dismisses", "compares", "reads", "verifies"]
     question: str = ""
     statement: str = ""
     excerpts: list[Excerpt]
@@ -60,6 +63,7 @@ class Judgement(Record):
     missing: Private[list[str]] = []
     contradicted: Private[list[str]] = []
     excerpts: list[int] = []  # those that give the support, if the judge can tell
+    differences: list[Difference] = []
     value: Private[str | None] = None
     score: str | None = None  # for the trace; no rule reads it
 

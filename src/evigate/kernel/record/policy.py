@@ -15,7 +15,7 @@ from evigate.language.units import UNITS
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Positive = Annotated[int, Field(ge=1, le=10**12)]
 Amount = Annotated[Decimal, Field(ge=0)]
-Label = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
+Label = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float, Decimal) else v)]
 Localised = str | dict[Language, str]
 
 
@@ -151,6 +151,24 @@ class Verification(Record):
     on_partial: Literal["LOW_CONFID", "REJECT"] = "LOW_CONFID"
 
 
+ConflictRule = Literal["hierarchy", "later_effective", "grade", "ask_user", "review", "unresolved"]
+
+
+class Conflicts(Record):
+    """The rules are tried in order. `hierarchy` names sources or documents, highest first."""
+
+    policy: Annotated[
+        list[ConflictRule], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
+    ] = ["unresolved"]
+    hierarchy: list[str] = []
+
+    @model_validator(mode="after")
+    def _has_hierarchy(self) -> Self:
+        if ("hierarchy" in self.policy) != bool(self.hierarchy):
+            raise ValueError('hierarchy and policy = "hierarchy" go together; give both or neither')
+        return self
+
+
 class Policy(Record):
     budget: Budget = Field(default_factory=Budget)
     sources: dict[str, SourcePolicy] = {}
@@ -159,6 +177,7 @@ class Policy(Record):
     facts: dict[str, Fact] = {}
     rules: dict[str, Rule] = {}
     verifier: Verification = Field(default_factory=Verification)
+    conflicts: Conflicts = Field(default_factory=Conflicts)
     grades: list[Label] = ["A", "B", "C", "D"]  # best first
 
     @model_validator(mode="before")

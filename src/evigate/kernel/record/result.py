@@ -18,6 +18,7 @@ from evigate.kernel.record.base import (
     Verdict,
 )
 from evigate.kernel.record.evidence import Locator
+from evigate.language.markdown import as_markdown
 
 
 class Reason(Record):
@@ -96,3 +97,7 @@ class Result(Record):
     usage: Usage = Field(default_factory=Usage)
     config_id: str
     head: str
+
+    def markdown(self) -> str:
+        """`text`, for a page or a chat that renders Markdown."""
+        return as_markdown(self.text)

@@ -89,6 +89,10 @@ class State:
     searches: dict[str, str] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=dict)
     gates: dict[tuple[str, str], Gate] = field(default_factory=dict)  # by gap and evidence
+    disagreements: tuple[e.Disagreed, ...] = ()
+    calculations: dict[str, e.Calculated] = field(default_factory=dict)
+    notes: dict[str, e.Noted] = field(default_factory=dict)
+    experts: dict[str, e.Delegated] = field(default_factory=dict)
     messages: tuple[str, ...] = ()
     unscreened: tuple[str, ...] = ()
     facts: dict[str, str] = field(default_factory=dict)
@@ -141,6 +145,7 @@ class State:
         self.at = max(at, self.at)
         _fold_gaps(self, event, actor)
         _fold_attempts(self, event)
+        _fold_research(self, event)
         _fold_model_calls(self, event)
         _fold_run(self, event, actor)
 
@@ -197,6 +202,17 @@ def _fold_attempts(state: State, event: e.Event) -> None:
         state.gates[event.gap, event.gate.evidence] = event.gate
     elif isinstance(event, e.LeaseRenewed):
         state.leases[event.work] = event.until
+
+
+def _fold_research(state: State, event: e.Event) -> None:
+    if isinstance(event, e.Disagreed):
+        state.disagreements += (event,)
+    elif isinstance(event, e.Calculated):
+        state.calculations[event.id] = event
+    elif isinstance(event, e.Noted):
+        state.notes[event.id] = event
+    elif isinstance(event, e.Delegated):
+        state.experts[event.id] = event
 
 
 def _fold_model_calls(state: State, event: e.Event) -> None:

@@ -32,6 +32,7 @@ def acquire(step: Step, command: c.Acquire) -> None:
         query=command.query,
         params=command.params or {},
         requested_top_k=command.top_k,
+        expert=command.expert,
         top_k=most if command.top_k is None else max(1, min(command.top_k, most)),
         budget_before=left,
         budget_after=left,
@@ -171,10 +172,41 @@ def content_hash(text: str) -> str:
 
 
 def read(step: Step, command: c.Read) -> None:
-    state, gap = step.state, step.gap(command.gap)
+    state = step.state
     if reason := admissibility.not_held(state, command.evidence):
         raise Refuse(reason, f"{one_line(command.evidence, 40)!r} is no evidence of this run")
-    if denial := gap_denial(step, gap.id):
+    evidence = state.evidence[command.evidence]
+    if command.gap is None:
+        return _read_around(step, evidence, command.expert)
+    if denial := gap_denial(step, command.gap):
         raise Refuse(*denial)
-    gate = admissibility.run_gates(state, step.policy, state.evidence[command.evidence], gap)
-    step.emit(e.EvidenceBound(gap=gap.id, gate=gate))
+    gate = admissibility.run_gates(state, step.policy, evidence, state.gaps[command.gap])
+    return step.emit(e.EvidenceBound(gap=command.gap, gate=gate))
+
+
+def _read_around(step: Step, evidence: Evidence, expert: str | None) -> None:
+    """An attempt like any other, but paid for in characters alone."""
+    state, limits = step.state, step.policy.budget
+    served = admissibility.gaps_served(state, evidence.id)
+    if evidence.is_message or not served:
+        raise Refuse("not_readable", "only admissible evidence from a source can be read further")
+    left = budget.attempts_left(state, limits, served[-1])
+    attempt = e.AttemptStarted(
+        id=next_attempt_id(step),
+        gap=served[-1].id,
+        source=evidence.source,
+        channel=step.policy.sources[evidence.source].channel,
+        query=f"around {evidence.id}",
+        top_k=2,
+        around=evidence.id,
+        expert=expert,
+        budget_before=left,
+        budget_after=left,
+    )
+    earlier = [a for a in state.attempts.values() if a.started.around == evidence.id]
+    if earlier and earlier[0].outcome != "tool_failure":
+        denial = "same_search", f"same as {earlier[0].started.id}; read around its evidence"
+        return refuse(step, attempt, "duplicate", denial, gates=earlier[0].gates)
+    if state.used("characters") >= budget.character_limit(limits):
+        return refuse(step, attempt, "budget_denied", ("characters", "enough was read; conclude"))
+    return step.emit(attempt.model_copy(update={"lease_until": step.now + LEASE}))

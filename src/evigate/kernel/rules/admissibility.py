@@ -147,10 +147,27 @@ def sources_for(state: State, policy: Policy, gap: Gap) -> list[str]:
     return [name for name in policy.sources if serves(state, policy, name, gap)]
 
 
+def gaps_served(state: State, evidence: str) -> list[Gap]:
+    gates = ((gap, state.gates.get((gap.id, evidence))) for gap in state.gaps.values())
+    return [gap for gap, gate in gates if gate and gate.reason is None]
+
+
+def unusable(state: State, evidence_id: str) -> str | None:
+    """Why no claim or calculation may cite this."""
+    if reason := not_held(state, evidence_id):
+        return reason
+    evidence = state.evidence[evidence_id]
+    if evidence.is_message or gaps_served(state, evidence_id):
+        return None
+    return state.gates[evidence.gap or "", evidence_id].reason or "wrong_gap_binding"
+
+
 def not_held(state: State, evidence_id: str) -> str | None:
     """Why an id names no evidence of this run."""
     if evidence_id in state.evidence:
         return None
+    if evidence_id in state.notes:
+        return "note_not_citable"
     if not (minted := _MINTED.fullmatch(evidence_id)):
         return "unknown_evidence_id"
     ours = minted["tag"] == run_tag(state.run)

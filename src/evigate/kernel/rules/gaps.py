@@ -62,19 +62,14 @@ def raise_gap(
     step.emit(e.GapRaised(gap=gap.id, why=why))
     if gap.state == "dismissed":  # it was dropped without the evidence that a critical gap needs
         step.emit(e.GapChanged(gap=gap.id, state="open"))
-
-
-def resolve(step: Step, command: c.Resolve) -> None:
-    gap = _closable(step, command.gap)
-    if _judge_closing(step, gap, "resolve", command.answer, command.evidence):
-        cited = step.state.gaps[gap.id].judged[-1].evidence
-        close(step, gap, "resolved", "gap_resolved", answer=command.answer, evidence=cited)
+    for conflict in [each for each in step.state.gaps.values() if each.disputes == gap.id]:
+        raise_gap(step, conflict, why)
 
 
 def dismiss(step: Step, command: c.Dismiss) -> None:
     if step.gap(command.gap).origin in ("required", "fact", "conflict"):
         raise Refuse("required_gap", f"{command.gap} cannot be dismissed; resolve or stop it")
-    gap = _closable(step, command.gap)
+    gap = closable(step, command.gap)
     if not gap.critical:
         close(step, gap, "dismissed", None, note=command.reason)
     elif not command.evidence:
@@ -82,12 +77,11 @@ def dismiss(step: Step, command: c.Dismiss) -> None:
             "evidence_required",
             f"{gap.id} is critical: cite evidence that it does not apply, or resolve or stop it",
         )
-    elif _judge_closing(step, gap, "dismiss", command.reason, command.evidence):
-        cited = step.state.gaps[gap.id].judged[-1].evidence
+    elif cited := judge_closing(step, gap, "dismiss", command.reason, command.evidence):
         close(step, gap, "dismissed", None, note=command.reason, evidence=cited)
 
 
-def _closable(step: Step, gap_id: str) -> Gap:
+def closable(step: Step, gap_id: str) -> Gap:
     gap = step.gap(gap_id)
     # The last attempt that the budget allowed may still have brought the answer.
     if gap.state != "open" and gap.stop_reason != "budget_exhausted":
@@ -103,9 +97,10 @@ def _closable(step: Step, gap_id: str) -> Gap:
     return gap
 
 
-def _judge_closing(
+def judge_closing(
     step: Step, gap: Gap, aim: Literal["resolve", "dismiss"], answer: str, cited: list[str]
-) -> bool:
+) -> list[str]:
+    """The admissible part of `cited`, if it closes the gap."""
     gates = [
         admissibility.citation_gate(step.state, step.policy, evidence, gap)
         for evidence in dict.fromkeys(cited)
@@ -127,7 +122,7 @@ def _judge_closing(
             missing=judgement.missing if judgement and judgement.label != "supports" else [],
         )
     )
-    return judgement is not None and judgement.label == "supports"
+    return [each.id for each in admitted] if judgement and judgement.label == "supports" else []
 
 
 def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]) -> Judgement:

@@ -24,7 +24,7 @@ def ungrounded_figures(text: str, evidence: Iterable[Evidence]) -> list[str]:
 def _all_it_says(evidence: Evidence) -> list[str]:
     passage = evidence.passage
     dates = (passage.published, passage.effective_from, passage.effective_to)
-    parts = (passage.text, passage.context, passage.subject, evidence.asked, *dates)
+    parts = (passage.text, passage.context, evidence.asked, *dates)
     return [part for part in parts if part]
 
 

@@ -41,7 +41,8 @@ def ask_user(step: Step, command: c.AskUser) -> None:
     state, limits = step.state, step.policy.budget
     gap = state.gaps.get(command.gap)
     # A safety question is put in the words of the configuration, so that "no" means what it says.
-    prompt = gap.question if gap and gap.origin == "fact" else command.question.strip()
+    fixed = gap and gap.origin in ("fact", "conflict")
+    prompt = gap.question if gap and fixed else command.question.strip()
     left = budget.questions_left(state, limits)
     attempt = e.AttemptStarted(
         id=acquisition.next_attempt_id(step),
@@ -78,7 +79,7 @@ def _denial(step: Step, attempt: e.AttemptStarted) -> Denial | None:
         return "question_pending", f"{gap.id} already waits for the user"
     if not attempt.query:
         return "empty_query", "the question is empty; say what to ask"
-    if gap.origin in ("fact", "required") and attempt.query == gap.question:
+    if gap.origin in ("fact", "required", "conflict") and attempt.query == gap.question:
         return None
     if step.actor == "model" and not attempt.query.rstrip(")） ").endswith(("?", "？")):
         return "unsafe_wording", "this cannot be shown: it must end in a question mark"

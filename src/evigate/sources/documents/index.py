@@ -29,7 +29,7 @@ from evigate.sources.documents.passages import passages_of
 from evigate.sources.documents.walk import Found, walk
 from evigate.sources.metadata import date_problem, overridden
 
-LAYOUT = 2  # raised whenever the same files would be indexed differently
+LAYOUT = 3  # raised whenever the same files would be indexed differently
 MAX_FILE_BYTES = 50_000_000
 MAX_HITS = 20_000
 MAX_WARNINGS = 5
@@ -137,14 +137,16 @@ class Index:
             return Indexed(_settled_stamp(file), digest, problem=str(problem))
         document.metadata = overridden(document.metadata, file.metadata)
         passages = list(passages_of(document, file.name))
-        for fields in passages:
+        for position, fields in enumerate(passages):
             about = [
                 PurePath(file.name).stem,
                 fields.get("title"),
+                fields.get("subject"),
                 fields["locator"].get("heading"),
             ]
             entry = tantivy.Document()
             entry.add_text("document", file.name)
+            entry.add_unsigned("position", position)
             entry.add_text("about", " ".join(dict.fromkeys(terms(" ".join(filter(None, about))))))
             entry.add_text("text", " ".join(terms(fields["text"])))
             entry.add_bytes(
@@ -175,6 +177,13 @@ class Index:
                 ),
             ],
         )
+
+    def passages_in(self, document: str) -> list[Passage]:
+        """In reading order."""
+        named = tantivy.Query.term_query(self._index.schema, "document", document, "basic")
+        stored = [self._searcher.doc(at) for _, at in self._searcher.search(named, MAX_HITS).hits]
+        stored.sort(key=lambda each: each["position"][0])
+        return [Passage.model_validate_json(each["passage"][0]) for each in stored]
 
     def hits(self, query: str) -> Iterator[Passage]:
         """Best first. The query is only ever words: no syntax in it reaches the engine."""
@@ -218,6 +227,7 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("document", tokenizer_name="raw", index_option="basic")
     for field in ("about", "text"):
         builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
+    builder.add_unsigned_field("position", stored=True)
     builder.add_bytes_field("passage", stored=True)
     return builder.build()
 

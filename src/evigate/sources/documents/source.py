@@ -63,6 +63,17 @@ class DocumentsSource(Source):
     async def search(self, request: Request) -> Findings:
         return await in_thread(lambda: self._search(request))
 
+    async def around(self, passage: Passage, request: Request) -> Findings:
+        corpus = await in_thread(self.index.refresh)
+        whole = await in_thread(lambda: self.index.passages_in(passage.document))
+        if passage not in whole:
+            raise SourceError(f"{passage.document} has changed since; search it again")
+        at = whole.index(passage)
+        return Findings(
+            passages=[*whole[max(0, at - 1) : at], *whole[at + 1 : at + 2]],
+            snapshot=corpus.snapshot,
+        )
+
     def _search(self, request: Request) -> Findings:
         if not self.root.exists():
             raise SourceError(f"the folder {self.root.name} is gone")

@@ -1,0 +1,132 @@
+"""Disagreement that shows in the form of two sentences. It needs no model, in either language."""
+
+from __future__ import annotations
+
+import re
+
+from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.kernel.record.research import Aspect, Difference
+from evigate.language.dates import find_dates
+from evigate.language.figures import Figure, figures, plain
+from evigate.language.labels import labels, letters
+from evigate.language.likeness import ALIKE, frame, likeness
+from evigate.language.script import normalise
+from evigate.language.sentences import sentences
+from evigate.language.terms import query_terms, terms
+from evigate.language.wording import is_negated
+
+SAME_WORDS = 0.75
+_BASIS = re.compile(
+    r"\b(?:includ|exclud)\w+ \w+|\b(?:gross|net|(?:before|after) (?:tax|fees))\b|不?含\w{1,2}|税[前后]"
+)
+
+
+def compare_forms(query: Query) -> list[Difference]:
+    found = (_difference(query, at, rival) for at, rival in enumerate(query.rivals))
+    return [each for each in found if each]
+
+
+def as_judgement(differences: list[Difference]) -> Judgement:
+    return Judgement(label="contradicts" if differences else "supports", differences=differences)
+
+
+def _difference(query: Query, at: int, rival: Excerpt) -> Difference | None:
+    own = query.excerpts[0]
+    theirs = [each.text for each in sentences(rival.text)[:60]]
+    for ours in (each.text for each in sentences(query.statement)[:12]):
+        if normalise(ours) in normalise(rival.text) or ours.startswith("```"):
+            continue
+        alike = [x for x in theirs if _same_thing(query.question, own, ours, rival, x)]
+        closest = max(alike, key=lambda other: likeness(ours, other), default=None)
+        if closest and _clash(query.question, ours, closest, same_document(own, rival)):
+            return Difference(
+                rival=at, sentence=closest, aspect=aspect_of(own, ours, rival, closest)
+            )
+    return None
+
+
+def same_document(one: Excerpt, other: Excerpt) -> bool:
+    return bool(one.document) and one.document == other.document
+
+
+def _same_thing(question: str, own: Excerpt, ours: str, rival: Excerpt, theirs: str) -> bool:
+    """Whatever of the question our sentence speaks to, theirs speaks to as well."""
+    here, there = f"{own.context} {ours}", f"{rival.context} {theirs}"
+    asked = set(query_terms(question)).intersection(terms(here))
+    lacking = asked.difference(terms(there))
+    if len(letters(question)) == 1 and letters(there) and not letters(question) <= letters(there):
+        return False
+    named = lacking & {*terms(own.context), *terms(" ".join(labels(ours)))} - set(terms(rival.text))
+    return (
+        not named
+        and len(lacking) <= len(asked) / 4
+        and (bool(asked) or likeness(ours, theirs) >= SAME_WORDS)
+    )
+
+
+def _clash(question: str, ours: str, theirs: str, together: bool) -> bool:
+    alike = likeness(ours, theirs)
+    if together and alike < 0.9:  # within one document, other words mean another case
+        return False
+    mine, yours = _amounts(ours), _amounts(theirs)
+    for kind in {_kind(each) for each in mine} & {_kind(each) for each in yours}:
+        a, b = ([f for f in side if _kind(f) == kind] for side in (mine, yours))
+        each_has_its_own = all(
+            any(not any(map(f.matches, y)) for f in x) for x, y in ((a, b), (b, a))
+        )
+        if each_has_its_own and (alike >= ALIKE or (kind and len(a) == len(b) == 1)):
+            return True
+    if alike >= ALIKE and not (mine or yours) and all(map(_dates, (ours, theirs))):
+        return _dates(ours) != _dates(theirs)
+    added, dropped = frame(theirs) - frame(ours), frame(ours) - frame(theirs)
+    if alike < SAME_WORDS or mine or yours or together:
+        return False
+    if is_negated(ours) != is_negated(theirs):
+        return True
+    news = frame(ours).difference(query_terms(question))  # what our sentence gives as the answer
+    return bool(added and dropped) and len(dropped & news) >= len(news) / 2
+
+
+def _amounts(sentence: str) -> list[Figure]:
+    text = plain(sentence)
+    dated = [range(*match.span()) for match, _ in find_dates(text)]
+    return [
+        f for f in figures(text) if not f.doubtful and not any(f.start in each for each in dated)
+    ]
+
+
+def _kind(figure: Figure) -> str:
+    """Days and months do not convert, nor do currencies, but they can still disagree."""
+    dimension = figure.unit.dimension if figure.unit else ""
+    return (
+        "money"
+        if dimension.isupper()
+        else {"work": "time", "months": "time"}.get(dimension, dimension)
+    )
+
+
+def _dates(sentence: str) -> set[str]:
+    text = plain(sentence)
+    return {str(period) for _, period in find_dates(text)} or set(
+        re.findall(r"\b(?:19|20)\d\d(?!\d)", text, re.A)
+    )
+
+
+def aspect_of(own: Excerpt, ours: str, rival: Excerpt, theirs: str) -> Aspect | None:
+    """What in the words themselves could explain a difference in amount."""
+    if not (_amounts(ours) and _amounts(theirs)):
+        return None
+    here, there = letters(f"{own.context} {ours}"), letters(f"{rival.context} {theirs}")
+    named = labels(ours) - labels(theirs) and labels(theirs) - labels(ours)
+    if (here and there and here != there) or (named and likeness(ours, theirs) >= ALIKE):
+        return "subject"
+    if same_document(own, rival) and own.context != rival.context:
+        return "subject"
+    if (
+        _dates(ours) != _dates(theirs)
+        and max(len(_amounts(ours)), len(_amounts(theirs))) + any(find_dates(plain(ours + theirs)))
+        > 1
+    ):
+        return "time"
+    bases = [set(_BASIS.findall(normalise(each))) for each in (ours, theirs)]
+    return "basis" if all(bases) and bases[0] != bases[1] else None

@@ -1,0 +1,82 @@
+"""Does another passage answer the same question differently, in other words?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from evigate.inference import relevance, tasks
+from evigate.inference.models import Models
+from evigate.judges.forms import aspect_of, compare_forms, same_document
+from evigate.judges.local.fitted import fitted, log_odds, probability
+from evigate.kernel.record.judgement import Excerpt, Query
+from evigate.kernel.record.research import Difference
+from evigate.language.figures import figures
+from evigate.language.questions import as_statement, wanted
+from evigate.language.script import has_han
+from evigate.language.sentences import sentences
+from evigate.language.terms import query_terms, terms
+
+WITHIN = 3.0  # a rival is read if its relevance is this close to that of the answer's own passage
+
+
+def compare(models: Models, query: Query) -> list[Difference]:
+    found = {each.rival: each for each in compare_forms(query)}
+    model = fitted()["rivals"]
+    for difference, signals in rival_answers(models, query):
+        if probability(model, signals) >= model["threshold"]:
+            found.setdefault(difference.rival, difference)
+    return list(found.values())
+
+
+def rival_answers(models: Models, query: Query) -> Iterator[tuple[Difference, dict[str, float]]]:
+    """There may be many ways and many reasons, so only questions with one answer are compared."""
+    question, own = query.question, query.excerpts[0]
+    if has_han(question) or wanted(question) in ("method", "reason", "list"):
+        return
+    least = max(0, relevance.score(models, question, own.context, own.text) - WITHIN)
+    for at, rival in enumerate(query.rivals):
+        score = relevance.score(models, question, rival.context, rival.text)
+        if same_document(own, rival) or score < least:
+            continue
+        ours, _, own_margin = answer_in(
+            models, question, own.model_copy(update={"text": query.statement})
+        )
+        theirs, sentence, margin = answer_in(models, question, rival)
+        if min(margin, own_margin) < 0 or _agree(question, ours, theirs, query.statement):
+            continue
+        claims = as_statement(question, ours), as_statement(question, theirs)
+        asked = set(query_terms(question)).intersection(terms(f"{own.context} {own.text}"))
+        signals = {
+            "relevance": score,
+            "reader": margin,
+            "contradiction": log_odds(tasks.entailment(models.entailment, *claims).contradicts),
+            "entailment": log_odds(
+                tasks.entailment(models.entailment, sentence, claims[1]).entails
+            ),
+            "lacks": len(asked.difference(terms(f"{rival.context} {rival.text}"))),
+            "holds_ours": float(set(terms(ours)) <= set(terms(rival.text))),
+        }
+        aspect = aspect_of(own, query.statement, rival, sentence)
+        yield Difference(rival=at, sentence=sentence, aspect=aspect), signals
+
+
+def answer_in(models: Models, question: str, excerpt: Excerpt) -> tuple[str, str, float]:
+    """The reader's answer, the sentence that holds it, and its margin."""
+    lead = f"{excerpt.context.replace(' › ', ': ')}. " if excerpt.context else ""
+    span = tasks.read(models.reader, question, lead + excerpt.text)
+    held = (x.text for x in sentences(excerpt.text) if x.end > span.start - len(lead))
+    return (lead + excerpt.text)[span.start : span.end], next(held, ""), span.margin
+
+
+def _agree(question: str, ours: str, theirs: str, statement: str) -> bool:
+    mine, yours = figures(ours), figures(theirs)
+    if mine and yours:
+        return any(
+            all(any(map(f.matches, b)) for f in a) for a, b in ((mine, yours), (yours, mine))
+        )
+    a, b = (set(terms(each)).difference(query_terms(question)) for each in (ours, theirs))
+    return (
+        bool(mine) != bool(yours)
+        or b <= set(terms(statement))
+        or 2 * len(a & b) >= min(len(a), len(b))
+    )

@@ -1,0 +1,1 @@
+"""Decimals with units, and a safe evaluator of expressions over them."""
