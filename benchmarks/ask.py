@@ -110,7 +110,11 @@ async def run_suite(folder: Path, baselines: bool) -> list[Trial]:
     index, cases = Index(folder / "docs"), rows_of(folder / "cases.jsonl")
     index.refresh()
     with Agent(docs=folder / "docs", store=":memory:") as agent:
-        return [await trial(agent, index, folder.name, case, baselines) for case in cases if case["question"].strip()]
+        return [
+            await trial(agent, index, folder.name, case, baselines)
+            for case in cases
+            if case["question"].strip()
+        ]
 
 
 def point(decisions: list[tuple[bool, bool]], answerable: int) -> str:

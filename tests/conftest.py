@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 from provider import Provider
+from servers import Postgres
 
 from evigate import Agent, Config, Runtime
 from evigate.cli import run
@@ -82,3 +83,10 @@ def agent():
     yield make
     for each in made:
         each.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()

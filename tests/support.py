@@ -88,3 +88,14 @@ SEARCH = "acquire", {"gap": "G1", "source": "guide", "query": "stop exercise"}
 RESOLVE = "resolve", {"gap": "G1", "answer": STOP, "evidence": ["{E1.1}"]}
 FACT = {"id": "stop", "text": STOP, "evidence": ["{E1.1}"]}
 CONCLUDE = "conclude", {"claims": [FACT]}
+
+
+async def observe(runtime, source, query="*", kind="system_state", subject=None, **params):
+    """One attempt on one source, in a run of its own."""
+    run = await runtime(sources={"it": source}).start("What is wrong?", subject=subject)
+    gap = await run.open_gap(question="What is wrong?", kind=kind)
+    return await run.acquire(gap=gap.id, source="it", query=query, params=params)
+
+
+def texts(attempt):
+    return "\n".join(each.text for each in attempt.evidence)

@@ -30,11 +30,14 @@ from evigate.llm.provider import Price, ProviderChat
 from evigate.sources.base import Seconds
 from evigate.sources.documents.source import DocumentsConfig
 from evigate.sources.encoding import decode
+from evigate.sources.logs.source import LogsConfig
+from evigate.sources.metrics.source import MetricsConfig
 from evigate.sources.python import PythonConfig
+from evigate.sources.sql import SqlConfig
 
 DEFAULT_FILE = "evigate.toml"
 MAX_FILE_BYTES = 1_000_000
-SOURCE_TYPES = ("documents", "python")
+SOURCE_TYPES = ("documents", "logs", "metrics", "sql", "python")
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -44,7 +47,11 @@ def _source_type(value: Any) -> str:
 
 
 AnySource = Annotated[
-    Annotated[DocumentsConfig, Tag("<documents>")] | Annotated[PythonConfig, Tag("<python>")],
+    Annotated[DocumentsConfig, Tag("<documents>")]
+    | Annotated[LogsConfig, Tag("<logs>")]
+    | Annotated[MetricsConfig, Tag("<metrics>")]
+    | Annotated[SqlConfig, Tag("<sql>")]
+    | Annotated[PythonConfig, Tag("<python>")],
     Discriminator(
         _source_type,
         custom_error_type="value_error",
@@ -106,17 +113,20 @@ class Config(Policy):
         """The same keys as in the file. A `function` may be the function itself."""
         return validated(cls, dict(data), "configuration")
 
-    def extended(self, *, docs: Paths = (), **agent: Any) -> Config:
-        """With more folders as sources, and with the keys of `[agent]` that are not None."""
+    def extended(
+        self, *, docs: Paths = (), logs: Paths = (), metrics: Paths = (), **agent: Any
+    ) -> Config:
+        """With more paths as sources, and with the keys of `[agent]` that are not None."""
         sources: dict[str, Any] = dict(self.sources)
-        for path in [docs] if isinstance(docs, str | os.PathLike) else docs:
-            sources[_free_name("docs", sources)] = {"type": "documents", "path": path}
+        for stem, paths in {"docs": docs, "logs": logs, "metrics": metrics}.items():
+            for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+                place = "url" if stem == "metrics" and "://" in str(path) else "path"
+                kind = "documents" if stem == "docs" else stem
+                sources[_free_name(stem, sources)] = {"type": kind, place: path}
         budget = self.budget.model_dump(exclude_unset=True)
         if len(sources) > len(self.sources):  # unless limits were set, each source gets searched
-            budget = {
-                "attempts_per_gap": max(3, len(sources)),
-                "attempts": max(6, len(sources)),
-            } | budget
+            each = {"attempts_per_gap": max(3, len(sources)), "attempts": max(6, 2 * len(sources))}
+            budget = each | budget
         chosen = dict(self.agent) | {
             key: value for key, value in agent.items() if value is not None
         }

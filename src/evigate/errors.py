@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
 
 
@@ -41,3 +42,8 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(name, names, n=1):
         return f"did you mean {nearest[0]!r}?"
     return f"use one of: {', '.join(names)}" if names else "none is defined"
+
+
+def require_extra(module: str, extra: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise UsageError(f"this needs the {extra} extra; run: pip install 'evigate[{extra}]'")

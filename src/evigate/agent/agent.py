@@ -8,6 +8,7 @@ from datetime import date
 from types import TracebackType
 from typing import Any, Self
 
+from evigate.agent.incident import IncidentPlanner, is_incident
 from evigate.agent.llm import LlmPlanner
 from evigate.agent.local import LocalPlanner
 from evigate.config import Config, Paths
@@ -28,7 +29,7 @@ AskUser = Callable[[str], str | Awaitable[str | None] | None]
 
 
 class Agent:
-    """`docs`, `model` and `judge` add to or override `config`, which is a `Config` or its path.
+    """`config` is a `Config` or its path. The sources and models given here add to it.
 
     `ask_user` is given each question for the user, and returns the reply or None to decline.
     Without it, a run that needs the user comes back `waiting`, for `resume`.
@@ -39,6 +40,8 @@ class Agent:
         config: Config | str | os.PathLike[str] | None = None,
         *,
         docs: Paths = (),
+        logs: Paths = (),
+        metrics: Paths = (),
         model: Any = None,
         judge: Any = None,
         store: str | os.PathLike[str] | None = None,
@@ -47,7 +50,9 @@ class Agent:
     ) -> None:
         if not isinstance(config, Config):
             config = Config.from_dict({}) if config is None else Config.load(config)
-        self.config = config.extended(docs=docs, model=model, judge=judge)
+        self.config = config.extended(
+            docs=docs, logs=logs, metrics=metrics, model=model, judge=judge
+        )
         self.runtime = Runtime(self.config, store=store, on_progress=on_progress)
         self._ask_user = ask_user
 
@@ -134,7 +139,8 @@ class Agent:
     def _planner(self, run: Run) -> LlmPlanner | LocalPlanner:
         if chat := self.config.planner:
             return LlmPlanner(run, chat, self.config.agent.model_timeout)
-        return LocalPlanner(run, self.config.local_models)
+        planner = IncidentPlanner if is_incident(run._journal) else LocalPlanner
+        return planner(run, self.config.local_models)
 
     async def _drive(self, run: Run, replies: Sequence[str | None] = ()) -> Result:
         journal, user = run._journal, run.acting_as("user")

@@ -22,7 +22,7 @@ from evigate.kernel.rules.queries import without_sensitive
 from evigate.language.script import wording_key
 from evigate.language.sentences import sentences
 from evigate.language.terms import STOP_WORDS, query_terms, terms
-from evigate.language.wording import is_greeting
+from evigate.language.wording import asks_about_own, is_greeting
 from evigate.runtime.run import Run
 from evigate.threads import in_thread
 
@@ -45,15 +45,22 @@ class LocalPlanner:
         if state.pending:
             return
         if not state.flags and not is_greeting(state.started.question):
-            found = await self.research(await self.open_main_gap())
+            found = await self.investigate()
         if self.journal.state.pending:
             return
         await self.run.conclude(claims=[Claim(text=q.text, evidence=[q.evidence]) for q in found])
 
+    async def investigate(self) -> list[Quotation]:
+        return await self.research(await self.open_main_gap())
+
     def main_gap(self) -> dict[str, str]:
+        question = self.journal.state.started.question
+        held = {source.facts for source in self.journal.policy.sources.values()}
+        personal = "user" in held and ("general" not in held or asks_about_own(question))
+        kind = "user_information" if personal else "system_state" if held == {"system"} else None
         return {
-            "question": self.journal.state.started.question,
-            "kind": "external_knowledge",
+            "question": question,
+            "kind": kind or "external_knowledge",
             "rationale": "This is the user's question.",
             "request_id": "open",
         }
@@ -94,7 +101,7 @@ class LocalPlanner:
         await self.search(gap)
         state = self.journal.state
         held = state.admitted_for(self._gap(gap.id))
-        if gap.kind != "external_knowledge":
+        if gap.kind != "external_knowledge" and self._gap(gap.id).origin == "required":
             held += [state.evidence[message] for message in state.messages]
         for _ in range(MAX_TRIES):
             if not (held := [each for each in held if each.id not in self._set_aside()]):
@@ -130,7 +137,10 @@ class LocalPlanner:
         for turn, words in enumerate((query, _keywords(query))):
             attempts = [
                 await self.run.acquire(
-                    gap=gap.id, source=source, query=words, request_id=f"{gap.id} {source} {turn}"
+                    gap=gap.id,
+                    source=source,
+                    query=self._query_for(source, words),
+                    request_id=f"{gap.id} {source} {turn}",
                 )
                 for source in sources
             ]
@@ -141,6 +151,16 @@ class LocalPlanner:
                 s for s, each in zip(sources, attempts, strict=True) if each.outcome in failed
             ]
             sources = sources[: attempts[-1].budget_left] if attempts else []
+
+    def _query_for(self, source: str, words: str) -> str:
+        """Of a source's named queries, the nearest one that needs no parameter."""
+        asked = set(query_terms(words))
+        fit = {
+            name: len(asked.intersection(terms(f"{name} {query.description}")))
+            for name, query in self.journal.policy.sources[source].named_queries.items()
+            if not any(each.required for each in query.params.values())
+        }
+        return max(fit, key=fit.__getitem__, default=words)
 
     def _quote(self, question: str, held: Sequence[Evidence]) -> list[Quotation]:
         if self.models is None:

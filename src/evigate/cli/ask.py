@@ -18,6 +18,8 @@ NoInput = Annotated[bool, typer.Option("--no-input", help="Go on without asking 
 def ask(
     question: Annotated[str | None, typer.Argument(metavar="QUESTION")] = None,
     docs: o.DocsOption = None,
+    logs: o.LogsOption = None,
+    metrics: o.MetricsOption = None,
     batch: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Rows of {id, question}, as JSON Lines.")
     ] = None,
@@ -46,7 +48,7 @@ def ask(
         rows = checked_rows(batch, lambda row: checked_question(row.get("question")))
     else:
         checked_question(question)
-    origin = o.origin_of(config, docs=docs, model=model, judge=judge)
+    origin = o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge)
     status = 0
     with Session(
         origin, store, no_input=no_input, interactive=False if batch else None, asking=True
@@ -68,6 +70,8 @@ def ask(
 
 def chat(
     docs: o.DocsOption = None,
+    logs: o.LogsOption = None,
+    metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
     as_of: o.AsOfOption = None,
@@ -81,7 +85,7 @@ def chat(
     from evigate.cli.session import Session
 
     conversation, status = conversation or f"chat-{secrets.token_hex(4)}", 0
-    origin = o.origin_of(config, docs=docs, model=model, judge=judge)
+    origin = o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge)
     with Session(origin, store, interactive=True, asking=True) as session:
         print(f"Conversation {conversation}. End it with Ctrl-D or /exit.", file=sys.stderr)
         for message in session.messages():
@@ -99,6 +103,8 @@ def resume(
     decline: Annotated[bool, typer.Option("--decline", help="The user will not say.")] = False,
     no_input: NoInput = False,
     docs: o.DocsOption = None,
+    logs: o.LogsOption = None,
+    metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
     config: o.ConfigOption = None,
@@ -117,7 +123,15 @@ def resume(
     if history.state.end and answer is None and not decline:
         show(replies.result(history.state, history.head), {}, json)
         return 0
-    origin = o.origin_of(config, history.state.started.origin, docs=docs, model=model, judge=judge)
+    origin = o.origin_of(
+        config,
+        history.state.started.origin,
+        docs=docs,
+        logs=logs,
+        metrics=metrics,
+        model=model,
+        judge=judge,
+    )
     with Session(origin, store, no_input=no_input) as session:
         result = session.run(session.agent.resume(history.run, answer=answer, decline=decline))
         session.show(result, json)

@@ -14,6 +14,8 @@ from evigate.errors import UsageError
 def start(
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
     docs: o.DocsOption = None,
+    logs: o.LogsOption = None,
+    metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
     as_of: o.AsOfOption = None,
@@ -29,7 +31,9 @@ def start(
     from evigate.runtime.opening import checked_question
 
     checked_question(question)
-    with Session(o.origin_of(config, docs=docs, model=model, judge=judge), store) as session:
+    with Session(
+        o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge), store
+    ) as session:
         runtime = session.agent.runtime
         run = session.run(
             runtime.start(question, conversation=conversation, as_of=as_of, subject=subject)
@@ -53,6 +57,8 @@ def call(
         typer.Option("--as", help="Whose rights the command has."),
     ] = "host",
     docs: o.DocsOption = None,
+    logs: o.LogsOption = None,
+    metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
     config: o.ConfigOption = None,
@@ -70,7 +76,15 @@ def call(
     given = parse_json(sys.stdin.read() if arguments == "-" else arguments, "the argument")
     if not isinstance(given, dict):
         raise UsageError("""the arguments must be one JSON object, such as '{"gap": "G1"}'""")
-    origin = o.origin_of(config, history.state.started.origin, docs=docs, model=model, judge=judge)
+    origin = o.origin_of(
+        config,
+        history.state.started.origin,
+        docs=docs,
+        logs=logs,
+        metrics=metrics,
+        model=model,
+        judge=judge,
+    )
     with Session(origin, store) as session:
         opened = session.run(session.agent.runtime.open(history.run))
         reply = session.run(opened.acting_as(actor).call(command, given))

@@ -27,6 +27,12 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DocsOption = Annotated[
     list[Path] | None, typer.Option(metavar="PATH", help="A folder or file to search. Repeatable.")
 ]
+LogsOption = Annotated[
+    list[Path] | None, typer.Option(metavar="PATH", help="A log file, or a folder of them.")
+]
+MetricsOption = Annotated[
+    list[str] | None, typer.Option(metavar="PATH", help="Tables of series, or Prometheus's URL.")
+]
 JudgeOption = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="local (default), quote, or a language model."),
@@ -50,6 +56,7 @@ Origin = dict[str, Any]
 
 def origin_of(config: Path | None, earlier: Origin | None = None, **flags: Any) -> Origin:
     """The flags that make a configuration. A run stores them, so `resume` needs none."""
+    flags["metrics"] = [m if "://" in m else Path(m) for m in flags.get("metrics") or ()]
     given = {name: _absolute(value) for name, value in {"config": config, **flags}.items() if value}
     if earlier:
         # A file that has moved is looked for again, and the run's id check decides if it fits.

@@ -232,7 +232,7 @@ def gap_summary(gap: Gap) -> GapSummary:
 
 def gap_reply(state: State, policy: Policy, gap: Gap) -> GapReply:
     sources = admissibility.sources_for(state, policy, gap)
-    told = {"description", "params"}
+    told = {"description", "params", "named_queries"}
     return GapReply(
         **vars(gap_summary(gap)),
         sources=sources,

@@ -60,3 +60,11 @@ def _runs(text: str) -> set[str]:
     bare = re.sub(r"\W+", "", normalise(text))
     width = 12 if bare.isascii() else 4
     return {bare[at : at + width] for at in range(max(1, len(bare) - width + 1))}
+
+
+def matches_symptom(symptom: str, context: str, text: str) -> bool:
+    """Whether a passage names an alert, or holds most of the words of a log's message."""
+    wanted, held = set(terms(symptom)), set(terms(f"{context} {text}"))
+    if " " not in symptom and symptom.isascii():
+        return wanted <= held
+    return len(wanted & held) >= max(3, 0.6 * len(wanted))

@@ -98,6 +98,14 @@ def speaks_of_self(text: str) -> bool:
     return _FIRST_PERSON.search(normalise(text)) is not None
 
 
+def asks_about_own(question: str) -> bool:
+    """True for "what is my plan?", false for "how do I change my plan?"."""
+    return (
+        re.match(r"(?:what|when|which|where)(?:'s| is| are| was) my |我的", normalise(question))
+        is not None
+    )
+
+
 def is_negated(text: str) -> bool:
     return _NEGATION.search(normalise(text)) is not None
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from evigate.kernel.observations import SourceReturned
 from evigate.kernel.record.events import AttemptStarted
@@ -37,7 +38,17 @@ async def search(
 
     top_k = attempt.top_k or 1
     around = state.evidence[attempt.around].passage if attempt.around else None
-    request = Request(attempt.query, top_k, attempt.params, as_of, state.started.subject, admits)
+    request = Request(
+        attempt.query,
+        top_k,
+        attempt.params,
+        as_of,
+        state.started.subject,
+        state.language,
+        ZoneInfo(journal.policy.timezone),
+        now(),
+        admits,
+    )
     began, queued = time.monotonic(), now() - asked
     deadline = began + budget.seconds_left(state, journal.policy.budget)
     report = SourceReturned(attempt.id, None, "interrupted")

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, Field, ValidationInfo
 
-from evigate.errors import EvigateError
+from evigate.errors import EvigateError, UsageError
 from evigate.inference.models import Models
 from evigate.kernel.record.evidence import Findings, Passage
-from evigate.kernel.record.policy import SourcePolicy
+from evigate.kernel.record.policy import Parameter, SourcePolicy, SourceRules
+from evigate.language.script import Language
 
 
 class SourceError(EvigateError):
@@ -31,6 +35,9 @@ class Request:
     params: dict[str, Any]
     as_of: str
     subject: str | None
+    language: Language
+    zone: tzinfo
+    now: datetime
     admits: Callable[[Passage], bool]  # so that rejected hits need not crowd out the rest
 
 
@@ -54,11 +61,28 @@ ConfigPath = Annotated[Path, AfterValidator(_beside_configuration)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
-class SourceConfig(SourcePolicy):
+def _url(given: str) -> str:
+    if not re.match(r"https?://[^/\s]", given):
+        raise ValueError("it is no address; write it like http://localhost:9090")
+    return given
+
+
+Url = Annotated[str, AfterValidator(_url)]
+
+
+def secret(variable: str) -> str:
+    if not (value := os.environ.get(variable)):
+        raise UsageError(f"the environment variable {variable} is not set; set it")
+    return value
+
+
+class SourceConfig(SourceRules):
     """A `[sources.NAME]` table: the policy that the kernel reads, and how to reach the source."""
 
     # Where something lies, or the key to it, is no part of a configuration's identity.
     locations: ClassVar[frozenset[str]] = frozenset()
+    usage: ClassVar[str] = ""  # what a model is told of every source of this type
+    own_params: ClassVar[dict[str, Parameter]] = {}
 
     timeout: Seconds = 30
     retries: Annotated[int, Field(ge=0, le=10)] = 0
@@ -68,7 +92,9 @@ class SourceConfig(SourcePolicy):
         """`models` is None where the configuration uses no local model."""
 
     def policy(self) -> SourcePolicy:
-        return SourcePolicy(**{name: getattr(self, name) for name in SourcePolicy.model_fields})
+        shared = {name: getattr(self, name) for name in SourceRules.model_fields}
+        shared["description"] = f"{self.description} {self.usage}".strip()
+        return SourcePolicy(**shared | {"params": self.params | self.own_params})
 
     def identity(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude={*SourcePolicy.model_fields, *self.locations})

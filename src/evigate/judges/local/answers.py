@@ -52,6 +52,8 @@ def chance(model: Mapping[str, Any], signals: Mapping[str, float]) -> float:
         and max(signals["reader"], signals["reader_on_sentence"]) > 1
     )
     fitted_chance = probability(model, signals)
+    if complete and signals["surplus"] < 1.2:  # the question, its answer, and two words at most
+        return max(fitted_chance, NAMED)
     return max(fitted_chance, COMPLETE + fitted_chance / 100) if complete else fitted_chance
 
 

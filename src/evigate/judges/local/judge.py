@@ -13,6 +13,7 @@ from evigate.inference.models import Models
 from evigate.judges.base import Judge, Rulings
 from evigate.judges.forms import as_judgement
 from evigate.judges.local.fitted import fitted
+from evigate.judges.local.reports import judge_reports
 from evigate.judges.quote import quoted
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.language import wording
@@ -53,7 +54,11 @@ class LocalJudge(Judge):
         if query.op == "reads" and query.fact:
             return facts.models_for(self.models, query.fact, texts[0])
         if query.op in ("answers", "compares", "verifies"):
-            return [] if _reply_to(query) else signals.models_for(self.models, query.question)
+            return (
+                []
+                if _reply_to(query) or judge_reports(query)
+                else signals.models_for(self.models, query.question)
+            )
         if query.op != "dismisses" and quoted(query):
             return []
         return [support.entailment_model(self.models, query.statement, *texts)]
@@ -71,6 +76,8 @@ class LocalJudge(Judge):
     def _judge(self, query: Query) -> Judgement:
         from evigate.judges.local import facts, rivals, support
 
+        if judgement := judge_reports(query):
+            return judgement
         if query.op == "compares":
             return as_judgement(rivals.compare(self.models, query))
         if query.op == "reads" and query.fact:

@@ -55,13 +55,13 @@ def candidates(
                 and not restatement(said, other.text)
             ]
             lead = min(MOST_LEAD, scores[at] - max(others, default=-math.inf))
-            shared = _lexical(question, held[at], said)
+            shared = _lexical(question, held[at], said, gist)
             yield Candidate(
                 at, start, end, gist, {"relevance": scores[at], "lead": lead} | shared | signals
             )
 
 
-def _lexical(question: str, excerpt: Excerpt, sentence: str) -> dict[str, float]:
+def _lexical(question: str, excerpt: Excerpt, sentence: str, gist: str) -> dict[str, float]:
     asked = set(topic_terms(question))
     left = asked.difference(terms(excerpt.context))
     lacked = len(left.difference(terms(excerpt.text)))
@@ -69,6 +69,7 @@ def _lexical(question: str, excerpt: Excerpt, sentence: str) -> dict[str, float]
         "terms_lacked": math.log1p(lacked),
         "share_lacked": lacked / max(1, len(asked)),
         "sentence_lacks": len(left.difference(terms(sentence))) / max(1, len(left)),
+        "surplus": math.log1p(len(set(terms(sentence)).difference(terms(f"{question} {gist}")))),
         "has_type": has_type(sentence, wanted(question)),
     }
 

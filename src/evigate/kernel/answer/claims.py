@@ -15,9 +15,11 @@ from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import admissibility, conflicts
 from evigate.kernel.rules.admissibility import gaps_served
 from evigate.kernel.rules.grounding import ungrounded_figures
+from evigate.kernel.rules.queries import mentions
 from evigate.kernel.step import Step
 from evigate.language import wording
 from evigate.language.figures import unsupported_parts, without_names
+from evigate.language.incidents import says_all_is_well
 from evigate.language.sentences import quotes_whole_sentences
 from evigate.language.success import claims_success
 
@@ -206,6 +208,8 @@ def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> N
             continue
         if claims_success(each.text) and not _is_quotation(each):
             each.withhold("success_without_receipt")
+        elif blind := _reassures_blindly(state, each):
+            each.withhold("absence_is_not_evidence", blind)
         elif each.claim.kind == "judgement":
             _prepare_judgement(state, each, drafts)
         elif each.claim.kind == "calculation":
@@ -219,6 +223,19 @@ def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> N
     for (each, query), judgement in zip(asked, judgements, strict=False):
         _take_judgement(state, each, query, judgement)
     withdraw_unfounded(drafts)
+
+
+def _reassures_blindly(state: State, each: Draft) -> str | None:
+    """The attempt that showed nothing, where a claim takes that to mean that all is well."""
+    if not says_all_is_well(each.text) or _is_quotation(each):
+        return None
+    seen = {a.started.source for a in state.attempts.values() if a.outcome == "admitted"}
+    for name, attempt in state.attempts.items():
+        source = attempt.started.source
+        meant = name in each.claim.rests_on or (source not in seen and mentions(each.text, source))
+        if meant and attempt.outcome not in ("admitted", "duplicate"):
+            return name
+    return None
 
 
 def _take_judgement(state: State, each: Draft, query: Query, judgement: Judgement) -> None:

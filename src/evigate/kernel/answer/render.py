@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from evigate.errors import one_line
 from evigate.kernel.answer import disputes, reports, workings
 from evigate.kernel.answer.authority import Ground
-from evigate.kernel.answer.claims import Draft, other_period
+from evigate.kernel.answer.claims import Draft, other_period, relied_on
 from evigate.kernel.answer.phrases import say
 from evigate.kernel.answer.verdict import echoes
 from evigate.kernel.record.base import ASK_USER, Outcome
@@ -17,6 +17,7 @@ from evigate.kernel.record.policy import Policy, in_language
 from evigate.kernel.record.result import Reason
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules.grounding import line_objection
+from evigate.language.incidents import symptom_in
 from evigate.language.script import printable, wording_key
 
 MAX_LISTED = 5
@@ -91,7 +92,10 @@ class Renderer:
             limits = self._section("limits", [*self._messages(grounds), *self._failures()])
             blocks = [*self._claims(), *self._disputes(), limits]
         elif outcome == "ABSTAIN":
-            blocks = [self.say("lead.partly" if self.cited else "lead.ABSTAIN"), *self._abstention(grounds)]
+            blocks = [
+                self.say("lead.partly" if self.cited else "lead.ABSTAIN"),
+                *self._abstention(grounds),
+            ]
         else:
             decisive = [ground for ground in grounds if ground.outcome == outcome]
             blocks = [self.say(f"lead.{outcome}"), *self._handover(outcome, decisive)]
@@ -210,6 +214,8 @@ class Renderer:
             text = self.say(each.claim.kind, text=text)
         elif each.evidence and all(cited.is_message for cited in each.evidence):
             text = self.say("you_said", text=text)
+        elif any(symptom_in(gap.question) for gap in relied_on(self.state, each)):
+            text = self.say("runbook", place=each.evidence[0].passage.context, text=text)
         if period := other_period(self.state, each):
             text = self.say("period", period=period, text=text)
         on_own_line = text.endswith(("```", "|"))

@@ -23,7 +23,11 @@ def attempt_report(attempt: Attempt, language: Language) -> str:
         return say(f"user.{key}", language)
     admitted = sum(gate.reason is None for gate in attempt.gates)
     cause = say(f"cause.{attempt.cause}", language, otherwise=attempt.cause or "")
-    key = "empty_corpus" if attempt.cause == "empty_corpus" else attempt.outcome or "in_flight"
+    key = (
+        attempt.cause
+        if attempt.cause in ("empty_corpus", "no_data")
+        else attempt.outcome or "in_flight"
+    )
     found = len(attempt.gates)
     return say(
         f"attempt.{key}", language, source=source, cause=cause, found=found, admitted=admitted

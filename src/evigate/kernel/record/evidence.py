@@ -39,7 +39,7 @@ class Locator(Record):
             first, last = self.lines
             document += f":{first}" if first == last else f":{first}-{last}"
         page = f"p. {self.page}" if self.page else None
-        times = self.time_range and " – ".join(self.time_range)
+        times = None if self.lines else self.time_range and " – ".join(self.time_range)
         return " › ".join(filter(None, (document, page, self.place, self.heading, times)))
 
 
@@ -86,6 +86,7 @@ class Findings(Record):
     passages: list[Passage] = []
     snapshot: str | None = None
     cause: str | None = None
+    detail: Private[str | None] = None
     unread: list[Unread] = []
 
 
@@ -103,6 +104,11 @@ class Evidence(Record):
     @property
     def is_message(self) -> bool:
         return self.source == USER
+
+    @property
+    def is_report(self) -> bool:
+        """Computed by a source over a stretch of time, as for logs and metrics."""
+        return self.fact_type != "general" and self.passage.locator.time_range is not None
 
 
 class Gate(Record):

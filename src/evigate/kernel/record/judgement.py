@@ -21,13 +21,20 @@ class Excerpt(Record):
     context: str = ""
     asked: str | None = None
     from_user: bool = False
+    report: bool = False
     document: str = ""  # only for comparing
 
     @classmethod
     def of(cls, evidence: Evidence) -> Excerpt:
         passage, asked = evidence.passage, evidence.asked
         from_user = evidence.fact_type == "user"
-        return cls(text=passage.text, context=passage.context, asked=asked, from_user=from_user)
+        return cls(
+            text=passage.text,
+            context=passage.context,
+            asked=asked,
+            from_user=from_user,
+            report=evidence.is_report,
+        )
 
 
 class Query(Record):

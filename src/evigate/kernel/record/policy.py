@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evigate.errors import suggest
 from evigate.kernel.record.base import ASK_USER, FactType, Record
@@ -17,6 +18,17 @@ Positive = Annotated[int, Field(ge=1, le=10**12)]
 Amount = Annotated[Decimal, Field(ge=0)]
 Label = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float, Decimal) else v)]
 Localised = str | dict[Language, str]
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is no time zone; write it like Europe/Berlin") from None
+    return name
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
 
 
 def in_language(text: Localised, language: Language) -> str:
@@ -60,7 +72,12 @@ class Parameter(Record):
     choices: list[str] | None = None
 
 
-class SourcePolicy(Record):
+class NamedQuery(Record):
+    description: str = ""
+    params: dict[str, Parameter] = {}
+
+
+class SourceRules(Record):
     channel: str = "knowledge"
     fact_type: FactType | None = None
     description: str = ""
@@ -94,6 +111,10 @@ class SourcePolicy(Record):
         if self.channel == ASK_USER:
             raise ValueError("the ask_user channel is the user's own; choose another")
         return self
+
+
+class SourcePolicy(SourceRules):
+    named_queries: dict[str, NamedQuery] = {}  # if there are any, a query is the name of one
 
 
 class Kind(Record):
@@ -179,6 +200,7 @@ class Policy(Record):
     verifier: Verification = Field(default_factory=Verification)
     conflicts: Conflicts = Field(default_factory=Conflicts)
     grades: list[Label] = ["A", "B", "C", "D"]  # best first
+    timezone: Zone = "UTC"
 
     @model_validator(mode="before")
     @classmethod

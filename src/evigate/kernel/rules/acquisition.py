@@ -145,6 +145,7 @@ def record_return(step: Step, report: SourceReturned) -> None:
     found: dict[str, Any] = {
         "outcome": outcome,
         "cause": findings.cause,
+        "detail": findings.detail,
         "evidence": evidence,
         "gates": gates,
     }

@@ -55,7 +55,11 @@ def comparison(
     rivals = [
         each
         for passage, each in held.items()
-        if each.fact_type == own.fact_type and not each.is_message and passage != own.passage
+        if each.fact_type == own.fact_type
+        and not each.is_message
+        and passage != own.passage
+        # The rows of one query, and reports on different series, are about different things.
+        and not (each.fact_type != "general" and (each.source == own.source or each.is_report))
     ]
     rivals.sort(key=lambda each: -len(words.intersection(terms(each.passage.text))))
     del rivals[MAX_COMPARED:]

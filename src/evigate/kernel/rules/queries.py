@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from evigate.errors import one_line, suggest
@@ -25,11 +25,21 @@ def query_objection(
         return "empty_query", "the query is empty; say what to look for"
     if max(map(len, texts)) > longest:
         return "query_too_long", f"a query or parameter has at most {longest} characters"
-    if problem := parameter_objection(source.params, attempt.params):
+    declared = source.params
+    if named := source.named_queries:
+        if not (name := query_named(named, attempt.query)):
+            return "unknown_query", f"the query must be a name; {suggest(attempt.query, named)}"
+        declared = named[name].params
+    if problem := parameter_objection(declared, attempt.params):
         return "invalid_params", problem
     if not source.cleared_for_sensitive and (kind := sensitive_in(state, policy, " ".join(texts))):
         return "sensitive_data", f"{attempt.source} is not cleared for this {kind}; leave it out"
     return None
+
+
+def query_named(names: Collection[str], query: str) -> str | None:
+    """Where there is only one, any words mean that one."""
+    return query if query in names else next(iter(names)) if len(names) == 1 else None
 
 
 def parameter_objection(declared: Mapping[str, Parameter], given: Mapping[str, Any]) -> str | None:

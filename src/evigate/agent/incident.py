@@ -1,0 +1,134 @@
+"""The local planner on a question about a running system.
+
+It reports what logs and metrics show, and quotes a runbook that matches. It names no cause.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from evigate.agent.local import LocalPlanner, Quotation
+from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.policy import Policy
+from evigate.kernel.rules.queries import without_sensitive
+from evigate.language.incidents import asks_about_system, runbook_question
+from evigate.language.likeness import matches_symptom
+from evigate.language.times import span_in
+from evigate.runtime.journal import Journal
+from evigate.threads import side_by_side
+
+_QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|`([^`]+)`')
+_ALERT = re.compile(r"\b[A-Z][a-z]+(?:[A-Z]+[a-z\d]*){1,}\b")
+_REMEDY = re.compile(r"(?i)mitigat|remed|resol|fix|what to do|action|step|处理|处置|缓解|步骤")
+
+
+def _observed(policy: Policy) -> list[str]:
+    return [n for n, s in policy.sources.items() if s.facts == "system" and "since" in s.params]
+
+
+def is_incident(journal: Journal) -> bool:
+    observed = _observed(journal.policy)
+    only = len(observed) == len(journal.policy.sources)
+    return bool(observed) and (only or asks_about_system(journal.state.started.question))
+
+
+class IncidentPlanner(LocalPlanner):
+    async def investigate(self) -> list[Quotation]:
+        gaps = {name: await self._gap_for(name) for name in _observed(self.journal.policy)}
+        found = await side_by_side(self._observe(name, gap) for name, gap in gaps.items())
+        reports = [each for some in found for each in some]
+        return [
+            *(Quotation(each.passage.text, each.id) for each in reports),
+            *await self._runbook(reports),
+        ]
+
+    async def _gap_for(self, source: str) -> str:
+        """None is critical by itself: with one source down, the others still tell something."""
+        chinese = self.journal.state.language == "zh"
+        gap = await self.run.open_gap(
+            question=f"{source} 显示了什么？"
+            if chinese
+            else f"What does the source {source} show?",
+            kind="system_state",
+            critical=False,
+            rationale="The user asks about this system.",
+            request_id=f"open {source}",
+        )
+        return gap.id
+
+    def _searches(self, source: str) -> list[tuple[str, dict[str, Any]]]:
+        state, policy = self.journal.state, self.journal.policy
+        question = state.started.question
+        window = {name: value for name, value in span_in(question)._asdict().items() if value}
+        if "level" not in policy.sources[source].params:
+            return [(f"* {without_sensitive(state, policy, question)[:300]}", window)]
+        if phrases := ["".join(each) for each in _QUOTED.findall(question)]:
+            return [(" ".join(f'"{each}"' for each in phrases), window)]
+        return [("*", window | {"level": "warning"}), ("*", window)]
+
+    async def _observe(self, source: str, gap: str) -> list[Evidence]:
+        for turn, (query, params) in enumerate(self._searches(source)):
+            attempt = await self.run.acquire(
+                gap=gap, source=source, query=query, params=params, request_id=f"{gap} {turn}"
+            )
+            if attempt.outcome != "no_result" or attempt.cause:
+                break
+        held = self.journal.state.admitted_for(self._gap(gap))
+        return held if held and await self._settle(gap, held) else []
+
+    async def _settle(self, gap: str, held: list[Evidence]) -> bool:
+        resolved = await self.run.resolve(
+            gap=gap,
+            answer="\n\n".join(each.passage.text for each in held)[:20_000],
+            evidence=[each.id for each in held],
+            request_id=f"resolve {gap}",
+        )
+        return resolved.state == "resolved"
+
+    async def _runbook(self, reports: list[Evidence]) -> list[Quotation]:
+        """For an alert that the question names, or else for what stands out in the reports."""
+        state, policy = self.journal.state, self.journal.policy
+        sources = [name for name, each in policy.sources.items() if each.facts == "general"]
+        titles = (re.sub(r"\S*<\*>\S*|\[.*?\]", "", each.passage.title or "") for each in reports)
+        symptoms = [*_ALERT.findall(state.started.question), *(" ".join(t.split()) for t in titles)]
+        symptoms = [without_sensitive(state, policy, each[:120]) for each in symptoms if each][:4]
+        if not (sources and symptoms):
+            return []
+        gap = await self.run.open_gap(
+            question=runbook_question(" | ".join(symptoms), state.language == "zh"),
+            kind="external_knowledge",
+            critical=False,
+            rationale="It may say what to do.",
+            request_id="open runbook",
+        )
+        for source in sources[: gap.attempts_left]:
+            await self.run.acquire(
+                gap=gap.id, source=source, query=" ".join(symptoms), request_id=f"runbook {source}"
+            )
+        held = self.journal.state.admitted_for(self._gap(gap.id))
+        matching = (
+            x
+            for s in symptoms
+            for x in held
+            if matches_symptom(s, x.passage.context, x.passage.text)
+        )
+        if not (match := next(matching, None)):
+            return []
+        chosen = [match, *await self._remedy(gap.id, match)]
+        settled = await self._settle(gap.id, chosen)
+        return [Quotation(each.passage.text, each.id) for each in chosen] if settled else []
+
+    async def _remedy(self, gap: str, match: Evidence) -> list[Evidence]:
+        """Read on in the same document, as far as the section that says what to do."""
+        for _ in range(4):
+            held = self.journal.state.admitted_for(self._gap(gap))
+            own = [each for each in held if each.passage.document == match.passage.document]
+            for each in own:
+                if _REMEDY.search((each.passage.locator.heading or "").rpartition("›")[2]):
+                    return [] if each.passage == match.passage else [each]
+            last = max(own, key=lambda each: each.passage.locator.lines or (0, 0))
+            if not last.passage.locator.lines:
+                break
+            await self.run.read(evidence=last.id, request_id=f"read {last.id}")
+        return []

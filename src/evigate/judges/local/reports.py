@@ -1,0 +1,40 @@
+"""Reports on logs and metrics, which a reader model trained on prose cannot judge."""
+
+from __future__ import annotations
+
+from evigate.kernel.record.judgement import Judgement, Query
+from evigate.language import incidents
+from evigate.language.likeness import matches_symptom
+from evigate.language.script import has_han
+from evigate.language.terms import query_terms, terms
+
+_GENERIC = (
+    "log logs metric metrics show any there record happen last past between around since during "
+    "hour minute today yesterday time service system high highest peak look like going wrong"
+)
+
+
+def judge_reports(query: Query) -> Judgement | None:
+    """None if the query is about no report and no runbook."""
+    if query.op not in ("answers", "verifies"):
+        return None
+    if symptoms := incidents.symptom_in(query.question):
+        pairs = ((s, x) for s in symptoms.split(" | ") for x in query.excerpts)
+        fits = any(matches_symptom(s, x.context, x.text) for s, x in pairs)
+        return Judgement(label="supports" if fits else "irrelevant")
+    if not any(each.report for each in query.excerpts):
+        return None
+    if incidents.asks_for_cause(query.question):  # a report shows what happened, never why
+        cause = "根本原因是什么？" if has_han(query.question) else "What is the root cause?"
+        return Judgement(label="partial", missing=[cause])
+    asked = {term for term in query_terms(query.question) if not any(map(str.isdigit, term))}
+    asked -= set(terms(_GENERIC))
+    held = asked.intersection(term for each in query.excerpts for term in terms(each.text))
+    if incidents.asks_what_is_seen(query.question) or len(held) >= 0.6 * len(asked):
+        return Judgement(label="supports")
+    related = held or incidents.asks_about_system(query.question)
+    return (
+        Judgement(label="partial", missing=[query.question])
+        if related
+        else Judgement(label="irrelevant")
+    )

@@ -1,0 +1,54 @@
+"""How questions and claims about a running system are worded."""
+
+from __future__ import annotations
+
+import re
+
+from evigate.language.script import normalise
+from evigate.language.times import Span, span_in
+
+_HAPPENING = re.compile(
+    r"\b(?:wrong|happen\w*|going on|broke\w*|fail\w*|slow|down|crash\w*|spik\w*|outage|incident"
+    r"|errors?|warnings?|logs?|metrics?|alerts?|firing|anomal\w*|unusual|healthy?|shows?|latency)\b"
+    r"|怎么了|怎么回事|发生|故障|异常|报错|错误|失败|变慢|很慢|日志|指标|告警|问题|显示|延迟"
+)
+_HOW_TO = re.compile(
+    r"^(?:how (?:do|can|should|to)|what (?:does .+ mean|should))\b|如何|怎么[办处]"
+)
+_CAUSE = re.compile(r"\b(?:why|cause[ds]?|causing|reason)\b|为什么|为何|原因|根因|导致")
+_OPEN_ENDED = re.compile(
+    r"\bwhat(?:'s| is| was| went| has)? (?:wrong|happen|going on)|\bwhat do(?:es)? .{1,80} show"
+    r"|怎么了|怎么回事|发生了?什么|出了什么|显示了?什么"
+)
+_NORMAL = re.compile(
+    r"\b(?:normal(?:ly)?|healthy|fine|stable|ok(?:ay)?|clean|unaffected|nominal|as expected"
+    r"|(?:no|nothing|without)(?: \w+)? (?:anomal|unusual|abnormal|error|issue|problem|spike|wrong)\w*)\b"
+    r"|(?<!不)正常|(?:无|没有|未见|未发现)(?:任何|明显)?(?:异常|错误|问题)|平稳|稳定"
+)
+_RUNBOOK = re.compile(r"(?:Which runbook matches|哪份手册对应) ?“(.+)”[?？]", re.DOTALL)
+
+
+def asks_about_system(question: str) -> bool:
+    said = normalise(question)
+    return span_in(question) != Span() or bool(_HAPPENING.search(said) and not _HOW_TO.search(said))
+
+
+def asks_for_cause(question: str) -> bool:
+    return _CAUSE.search(normalise(question)) is not None
+
+
+def asks_what_is_seen(question: str) -> bool:
+    return _OPEN_ENDED.search(normalise(question)) is not None
+
+
+def says_all_is_well(text: str) -> bool:
+    return _NORMAL.search(normalise(text)) is not None
+
+
+def runbook_question(symptom: str, chinese: bool) -> str:
+    return f"哪份手册对应“{symptom}”？" if chinese else f"Which runbook matches “{symptom}”?"
+
+
+def symptom_in(question: str) -> str | None:
+    match = _RUNBOOK.fullmatch(question)
+    return match[1] if match else None

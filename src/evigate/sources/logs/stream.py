@@ -1,0 +1,70 @@
+"""A log file as blocks of whole records, in bounded memory."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from evigate.sources.encoding import decode, encoding_of
+
+BLOCK = 1 << 20
+# A record begins where a line has a time or a level. Any other line belongs to the one above it.
+_HEAD = (
+    rb"(?!\s|Caused by|at )(?:\{ ?\"|\W?(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL|CRIT)|[^\n]{0,160}?"
+    rb"(?:\d:\d\d?:\d|[ T]\d\d:\d\d|\d{6}[ T]?\d{6}|\d\d\.\d\d\.\d\d|\b1\d{9}|level=))"
+)
+_BY_HEAD = re.compile(rb"\n(?=" + _HEAD + rb")")
+_BY_MARGIN = re.compile(rb"\n(?=\S)")
+
+
+class Stream:
+    """Raises ValueError if the file is not text."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with path.open("rb") as file:
+            self.packed = file.read(2) == b"\x1f\x8b"
+        head = next(self._raw(), b"")[:65_536]
+        self.encoding, self.sample = encoding_of(head), decode(head)
+        self.boundary = _BY_HEAD if _BY_HEAD.search(b"\n" + self.sample.encode()) else _BY_MARGIN
+
+    def _raw(self) -> Iterator[bytes]:
+        with gzip.open(self.path) if self.packed else self.path.open("rb") as file:
+            while piece := file.read(BLOCK):
+                yield piece
+
+    def _as_utf8(self) -> Iterator[bytes]:
+        if self.encoding == "utf-8":
+            return self._raw()
+        texts = codecs.iterdecode(self._raw(), self.encoding, errors="replace")
+        return (text.encode() for text in texts)
+
+    def blocks(self) -> Iterator[tuple[int, bytes]]:
+        """Each with the number of its first line. A record over a megabyte is split."""
+        line, held = 1, b""
+        for piece in self._as_utf8():
+            held += piece
+            cut = held.rfind(b"\n")
+            while cut > 0 and not self.boundary.match(held, cut):
+                cut = held.rfind(b"\n", 0, cut)
+            if cut <= 0 and len(held) > 2 * BLOCK:
+                cut = max(held.rfind(b"\n"), BLOCK)
+            if cut > 0:
+                yield line, held[:cut]
+                line, held = line + held.count(b"\n", 0, cut + 1), held[cut + 1 :]
+        if held.strip():
+            yield line, held
+
+    def tail(self) -> str:
+        if self.packed or self.encoding != "utf-8":
+            last = b""
+            for _, block in self.blocks():
+                last = block
+        else:
+            with self.path.open("rb") as file:
+                file.seek(max(0, self.path.stat().st_size - 65_536))
+                last = file.read()
+        return last[-65_536:].decode(errors="replace")

@@ -1,0 +1,1 @@
+"""The `metrics` source: series from files or Prometheus, summarised over a window."""

@@ -1,0 +1,73 @@
+import json
+import time
+
+import pytest
+from servers import answers, free_port, program, replying, running
+from support import observe, texts, wait_for, write
+
+FILE = {"type": "metrics", "path": "a.csv"}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "time,cpu\n2026-03-14 10:00,1.5\n2026-03-14 10:01,\n2026-03-14 10:02,2.5\n",
+        "Export\n\nDate;Time;cpu\n14.03.2026;10:00;1,5\n14.03.2026;10:01;n/a\n14.03.2026;10:02;2,5\n",
+        "ts\tname\tvalue\n1773482520\tcpu\t2.5\n1773482400\tcpu\t1.5\n1773482460\tcpu\tNaN\n1773482400\tmem\t9\n",
+    ],
+)
+async def test_a_missing_value_is_not_zero(runtime, table):
+    write("a.csv", table)
+    found = texts(await observe(runtime, FILE, "cpu"))
+    assert "cpu, 2026-03-14 10:00:00 – 10:02:00 (UTC): 2 points from 1.5 to 2.5, mean 2," in found
+    assert "no number: 1" in found
+
+
+async def test_a_window_without_points_is_no_data(runtime):
+    write("a.csv", "time,cpu\n2026-03-14 10:00,1\n")
+    attempt = await observe(runtime, FILE, since="11:00")
+    assert (attempt.outcome, attempt.cause) == ("no_result", "no_data")
+
+
+@pytest.fixture(scope="module")
+def prometheus(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("prometheus"), free_port()
+    remote = f"remote_read: [{{url: 'http://127.0.0.1:{free_port()}', read_recent: true, required_matchers: {{far: away}}}}]"
+    flags = [
+        f"--config.file={write(folder / 'p.yml', remote)}",
+        f"--storage.tsdb.path={folder}/data",
+    ]
+    with running(program("prometheus"), *flags, f"--web.listen-address=127.0.0.1:{port}"):
+        wait_for(lambda: answers(f"http://127.0.0.1:{port}/-/ready"))
+        yield {"type": "metrics", "url": f"http://127.0.0.1:{port}"}
+
+
+@pytest.mark.parametrize(
+    ("query", "outcome", "cause", "said"),
+    [
+        ("vector(42)", "admitted", None, "from 42 to 42"),
+        ("no_such_metric", "no_result", "no_data", ""),
+        ("vector(0) / 0", "no_result", "no_data", ""),
+        ("sum(((", "tool_failure", "bad_query", ""),
+        ('vector(1) or x{far="away"}', "admitted", "partial_reply", "may be partial"),
+        ('x{far="away"}', "tool_failure", "partial_reply", ""),
+    ],
+)
+async def test_a_real_prometheus(runtime, prometheus, query, outcome, cause, said):
+    attempt = await observe(runtime, prometheus, query)
+    assert (attempt.outcome, attempt.cause) == (outcome, cause) and said in texts(attempt)
+
+
+async def test_with_named_queries_no_other_can_be_run(runtime, prometheus):
+    attempt = await observe(
+        runtime, prometheus | {"queries": {"load": "vector(7)"}}, "vector(42) load"
+    )
+    assert "from 7 to 7" in texts(attempt) and "42 to" not in texts(attempt)
+
+
+async def test_a_server_error_is_retried_inside_one_attempt(runtime):
+    result = [{"metric": {}, "values": [[time.time() - 5, "1"]]}]
+    replies = [(503, "busy"), (200, json.dumps({"status": "success", "data": {"result": result}}))]
+    with replying(lambda: replies.pop(0)) as url:
+        attempt = await observe(runtime, {"type": "metrics", "url": url, "retries": 1}, "up")
+    assert (attempt.outcome, attempt.budget_left) == ("admitted", 2)
