@@ -9,6 +9,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from evigate.actions import ActionFailed
     from evigate.agent.agent import Agent
     from evigate.agent.check import Check, check, check_sync
     from evigate.audit.trace import Trace
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ActionFailed",
     "Agent",
     "Check",
     "Claim",
@@ -43,6 +45,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "actions": ["ActionFailed"],
     "agent.agent": ["Agent"],
     "agent.check": ["Check", "check", "check_sync"],
     "audit.trace": ["Trace"],

@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, Self
 import rfc8785
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from evigate.actions import ActionConfig
 from evigate.errors import UsageError, one_line, suggest
 from evigate.inference.models import Models
 from evigate.judges.base import Judge
@@ -90,6 +91,7 @@ class Config(Policy):
     agent: AgentConfig = Field(default_factory=AgentConfig)
     models: Models = Field(default_factory=Models)
     sources: dict[str, AnySource] = {}  # type: ignore[assignment]
+    actions: dict[str, ActionConfig] = {}  # type: ignore[assignment]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = DEFAULT_FILE) -> Config:
@@ -136,7 +138,9 @@ class Config(Policy):
     @cached_property
     def policy(self) -> Policy:
         shared = {name: getattr(self, name) for name in Policy.model_fields}
-        return Policy(**shared | {"sources": {n: s.policy() for n, s in self.sources.items()}})
+        shared["sources"] = {name: each.policy() for name, each in self.sources.items()}
+        shared["actions"] = {name: each.policy() for name, each in self.actions.items()}
+        return Policy(**shared)
 
     @property
     def local_models(self) -> Models | None:
@@ -169,6 +173,7 @@ class Config(Policy):
         return {
             "policy": self.policy.model_dump(mode="json", exclude_none=True),
             "sources": {name: source.identity() for name, source in self.sources.items()},
+            "actions": {name: action.identity() for name, action in self.actions.items()},
             "planner": self._planner_identity(),
             "judge": self.judge.identity() | {"timeout": self.agent.judge_timeout},
             "commands": _digest([_described(command) for command in COMMANDS.values()]),
@@ -207,7 +212,13 @@ def _free_name(stem: str, taken: Mapping[str, object]) -> str:
 
 
 def _naming_problems(config: Config) -> Iterator[str]:
-    for name in (*config.sources, *config.facts, *config.required_gaps, *config.rules):
+    for name in (
+        *config.sources,
+        *config.actions,
+        *config.facts,
+        *config.required_gaps,
+        *config.rules,
+    ):
         if name in (USER, safety.MESSAGE) or not re.fullmatch(r"[\w-]{1,64}", name):
             yield f"the name {name!r} is reserved, or not letters, digits, _ and -; choose another"
     for name in config.facts.keys() & config.required_gaps.keys():
@@ -238,6 +249,11 @@ def _kind_problems(config: Config) -> Iterator[str]:
 
 
 def _rule_problems(config: Config) -> Iterator[str]:
+    for name, action in config.actions.items():
+        try:
+            safety.compiled(action.allow or "true")
+        except ValueError:
+            yield f"actions.{name}.allow is not valid CEL; write it like 'args.amount < 100'"
     for name, rule in config.rules.items():
         try:
             named = safety.compiled(rule.when).variables()

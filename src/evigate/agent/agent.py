@@ -15,9 +15,11 @@ from evigate.config import Config, Paths
 from evigate.errors import DamagedRecord, Fault, UsageError
 from evigate.kernel.observations import Fail
 from evigate.kernel.record.base import Driver
-from evigate.kernel.record.result import Result
+from evigate.kernel.record.result import Pending, Result
 from evigate.kernel.replies import damaged_result
+from evigate.language.wording import is_plain_yes
 from evigate.redaction import safe_description
+from evigate.runtime import acting
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
 from evigate.runtime.runtime import Runtime
@@ -80,7 +82,7 @@ class Agent:
         sensitive: Sequence[str] = (),
     ) -> Result:
         """The arguments are those of `Runtime.start`. A fault gives a `failed` result."""
-        if not self.config.sources:
+        if not (self.config.sources or self.config.actions):
             raise UsageError(NOTHING_TO_SEARCH)
         await self._check_models()
         driver: Driver = "llm" if self.config.planner else "local"
@@ -144,11 +146,14 @@ class Agent:
 
     async def _drive(self, run: Run, replies: Sequence[str | None] = ()) -> Result:
         journal, user = run._journal, run.acting_as("user")
+        unsent = list(replies)
         try:
-            for reply in replies:
-                await user.answer(text=reply)
+            while unsent:
+                await _reply(user, next(iter(journal.state.pending.values()), None), unsent[0])
+                del unsent[0]
             await journal.wait(lambda state: not state.leases)  # for a slow or a dead process
             await run._screen()
+            await acting.recover(self.runtime, journal)
             while not journal.state.end:
                 if not journal.state.pending:
                     if journal.state.started.driver == "host":
@@ -156,17 +161,32 @@ class Agent:
                     await self._planner(run).advance()
                 elif not await self._put_to_user(user):
                     break
+        except UsageError:
+            if unsent or not journal.state.end:  # else another process has ended the run
+                raise
         except Fault as fault:
             if journal.state.fault is None:
                 await journal.submit(Fail(safe_description(fault)))
         return await run.result()
 
     async def _put_to_user(self, run: Run) -> bool:
-        questions = [
-            each for each in run._journal.state.pending.values() if each.kind == "question"
+        state = run._journal.state
+        own = {n for n, each in state.actions.items() if each.requested.approver == "user"}
+        waiting = [
+            each for each in state.pending.values() if each.kind == "question" or each.id in own
         ]
-        if not (self._ask_user and questions):
+        if not (self._ask_user and waiting):
             return False
-        reply = await call_user_code(self._ask_user, questions[0].prompt)
-        await run.answer(text=(reply or "").strip() or None, pending=questions[0].id)
+        reply = await call_user_code(self._ask_user, waiting[0].prompt)
+        await _reply(run, waiting[0], (reply or "").strip() or None)
         return True
+
+
+async def _reply(run: Run, pending: Pending | None, text: str | None) -> None:
+    """Only a plain yes approves: "yes, but at four" asks for something else."""
+    if pending and pending.kind == "approval":
+        await run.approve(
+            action=pending.id, approved=is_plain_yes(text or ""), reason=(text or "")[:2000]
+        )
+    else:
+        await run.answer(text=text, pending=pending.id if pending else None)

@@ -14,6 +14,7 @@ from evigate.kernel.observations import Reserve, Settle
 from evigate.kernel.record import events as e
 from evigate.kernel.replies import expert_reply
 from evigate.kernel.rules import budget
+from evigate.kernel.step import NeedWait
 from evigate.language.wording import is_greeting
 from evigate.llm import prompts
 from evigate.llm.chat import (
@@ -34,7 +35,14 @@ MAX_IDLE_TURNS = 4  # in a row, with nothing but refusals and repeats
 MAX_CALLS_IN_TURN = 16
 MAX_EXPERT_TURNS = 4
 SHORTENED = 600  # characters kept of each earlier tool result, once the context has overflowed
-_PROGRESS = (e.GapOpened, e.GapChanged, e.EvidenceBound, e.MessageReceived, e.Calculated)
+_PROGRESS = (
+    e.GapOpened,
+    e.GapChanged,
+    e.EvidenceBound,
+    e.MessageReceived,
+    e.Calculated,
+    e.ActionDispatched,
+)
 
 
 class LlmPlanner:
@@ -56,6 +64,8 @@ class LlmPlanner:
                 return
             try:
                 await self._take_turn()
+            except NeedWait:  # another process has taken this turn
+                await self.journal.wait(lambda state: not state.leases)
             except NoToolCalling:
                 await self._answer_in_prose()
 
@@ -95,7 +105,7 @@ class LlmPlanner:
             news = await self._run_tools(call, turns[-1].calls)
         elif turns[-1].text == prompts.CUT_OFF or not turns[-1].text.strip():
             news = [Turn(role="user", text=turns[-1].text or prompts.NO_TEXT)]
-        elif state.attempts:
+        elif state.attempts or state.actions:
             return await conclude_with_prose(self.run, turns[-1].text)
         else:
             return await self._answer_in_prose()
@@ -167,6 +177,7 @@ class LlmPlanner:
         last_chance = any(turn.text == prompts.WIND_UP for turn in self._transcript()[1])
         return not last_chance and any(
             call.name == "ask_user"
+            or (call.name == "act" and json.loads(result.text).get("status") == "denied")
             or (call.name == "resolve" and json.loads(result.text).get("state") != "resolved")
             for call, result in zip(earlier, results, strict=True)
         )
@@ -198,7 +209,9 @@ class LlmPlanner:
                 prompts.EXPERT if self.expert else prompts.INSTRUCTIONS, [*earlier, *news], tools
             )
             try:
-                completion = await self._complete(prompt, news, final=winding_up)
+                completion = await self._complete(
+                    prompt, news, final=winding_up, turn=f"{self.expert or 0}/{len(turns)}"
+                )
                 break
             except ContextOverflow:
                 if self.shorten or all(_shortened(turn) == turn for turn in turns):
@@ -212,11 +225,11 @@ class LlmPlanner:
         return completion is not None
 
     async def _complete(
-        self, prompt: Prompt, news: list[Turn], *, final: bool
+        self, prompt: Prompt, news: list[Turn], *, final: bool, turn: str | None = None
     ) -> Completion | None:
         journal = self.journal
         async with metered(
-            journal, Reserve("planner", *self.chat.most_cost(prompt), final=final)
+            journal, Reserve("planner", *self.chat.most_cost(prompt), final=final, turn=turn)
         ) as call:
             if call is None:
                 return None
@@ -260,7 +273,8 @@ class LlmPlanner:
         await conclude_with_prose(self.run, completion.turn.text if completion else "")
 
     async def _give_up(self) -> None:
-        if not any(gap.origin == "proposed" for gap in self.journal.state.gaps.values()):
+        state = self.journal.state
+        if not (state.actions or any(gap.origin == "proposed" for gap in state.gaps.values())):
             await self.run.call("open_gap", self.by_code.main_gap())
         await self.run.conclude()
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from evigate.kernel.answer.receipts import names_another_object
 from evigate.kernel.commands import MAX_CLAIMS, MAX_MESSAGE_CHARACTERS, Claim
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.state import State
 from evigate.kernel.replies import Checked
 from evigate.language.prose import statements
+from evigate.language.success import claims_success
 from evigate.language.terms import terms
 from evigate.language.wording import asserts_about_user
 from evigate.runtime.run import Run
@@ -21,7 +23,15 @@ def claims_in(prose: str, state: State) -> list[Claim]:
     held = {each.id: each for gap in state.gaps.values() for each in state.admitted_for(gap)}
     words = {name: set(terms(f"{e.passage.context} {e.passage.text}")) for name, e in held.items()}
     claims = []
+    applied = {n: each for n, each in state.actions.items() if each.status == "verified_applied"}
     for text in statements(prose):
+        fitting = (n for n, each in applied.items() if not names_another_object(text, each))
+        if claims_success(text) and (receipt := next(fitting, None)):
+            claims.append(
+                Claim(kind="action", text=text[:MAX_MESSAGE_CHARACTERS], rests_on=[receipt])
+            )
+            del applied[receipt]
+            continue
         wanted = set(terms(text))
         closest = sorted(held, key=lambda name: -len(wanted & words[name]))[:MAX_CANDIDATES]
         said = state.messages[-MAX_CANDIDATES:] if asserts_about_user(text) else ()
@@ -47,5 +57,7 @@ async def conclude_with_prose(run: Run, prose: str) -> None:
             answer = "\n\n".join(cited)[:MAX_MESSAGE_CHARACTERS]
             await run.call("resolve", {"gap": gap.id, "answer": answer, "evidence": evidence})
     await run.conclude(
-        claims=[Claim(text=c.text, evidence=supported.get(c.text, c.evidence)) for c in claims]
+        claims=[
+            c.model_copy(update={"evidence": supported.get(c.text, c.evidence)}) for c in claims
+        ]
     )

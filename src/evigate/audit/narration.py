@@ -14,6 +14,8 @@ def narrate(state: State, event: e.Event) -> str | None:
         return say("progress.searching", language, source=event.source)
     if isinstance(event, e.AttemptFinished):
         return attempt_report(state.attempts[event.id], language)
+    if isinstance(event, e.ActionDispatched):
+        return say("progress.acting", language)
     if isinstance(event, e.ModelCallStarted):
         return say(f"progress.{event.purpose}", language)
     return None

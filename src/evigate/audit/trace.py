@@ -113,6 +113,9 @@ class Trace(Result):
     notes: list[e.Noted]
     experts: list[replies.ExpertReply]
     advice: list[e.Advised]
+    reviews: list[e.Reviewed]
+    approvals: list[e.ActionApproved]
+    success_wording: list[str]  # seen in audit mode
     facts: dict[str, str]
     flags: list[e.RuleFired]
     commands: list[TracedCommand]
@@ -140,6 +143,11 @@ def trace_of(history: History) -> Trace:
         notes=list(state.notes.values()),
         experts=[replies.expert_reply(state, each) for each in state.experts],
         advice=[x.event for x in history.entries if isinstance(x.event, e.Advised)],
+        reviews=list(state.reviews),
+        approvals=[each.approved for each in state.actions.values() if each.approved],
+        success_wording=[
+            x.event.text for x in history.entries if isinstance(x.event, e.SuccessWordingSeen)
+        ],
         facts=state.facts,
         flags=list(state.flags.values()),
         commands=_commands(history),

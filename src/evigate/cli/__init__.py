@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import evigate
-from evigate.cli import ask, audit, check, drive, setup
+from evigate.cli import ask, audit, check, drive, review, setup
 from evigate.errors import EvigateError, UsageError, one_line
 from evigate.language.script import printable
 
@@ -24,7 +24,7 @@ app = typer.Typer(
 )
 for command in (
     ask.ask, ask.chat, ask.resume, check.check, setup.init, setup.index, drive.start, drive.call,
-    audit.runs, audit.trace, audit.verify,
+    review.approve, review.review, review.cancel, audit.runs, audit.trace, audit.verify,
 ):  # fmt: skip
     app.command()(command)
 

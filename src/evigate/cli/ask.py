@@ -120,7 +120,8 @@ def resume(
     except DamagedRecord as damage:
         show(replies.damaged_result(run, str(damage)), {}, json)
         raise
-    if history.state.end and answer is None and not decline:
+    unsettled = any(each.holds_lock for each in history.state.actions.values())
+    if history.state.end and answer is None and not (decline or unsettled):
         show(replies.result(history.state, history.head), {}, json)
         return 0
     origin = o.origin_of(

@@ -68,11 +68,14 @@ def call(
     """Send one command to a run, and print its result as JSON."""
     from evigate.cli.rows import parse_json
     from evigate.cli.session import Session
+    from evigate.kernel.replies import recorded_policy
     from evigate.kernel.tools import tools_for
 
     history = o.history_of(store, run)
     if command is None:
-        return o.print_json([tool._asdict() for tool in tools_for(actor)])
+        return o.print_json(
+            [tool._asdict() for tool in tools_for(actor, recorded_policy(history.state))]
+        )
     given = parse_json(sys.stdin.read() if arguments == "-" else arguments, "the argument")
     if not isinstance(given, dict):
         raise UsageError("""the arguments must be one JSON object, such as '{"gap": "G1"}'""")

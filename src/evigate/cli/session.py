@@ -37,7 +37,7 @@ class Session:
         elif interactive or (interactive is None and sys.stdin and sys.stdin.isatty()):
             ask_user = self.activity.ask
         config = o.config_from(origin)
-        if asking and not config.sources:
+        if asking and not (config.sources or config.actions):
             raise UsageError(NOTHING_TO_SEARCH)
         with self.activity.showing():
             self.agent = Agent(

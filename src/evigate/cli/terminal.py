@@ -162,7 +162,13 @@ def _footer(result: Result) -> str:
     spent = [f"{usage.tokens:,} tokens in {usage.model_calls} model calls"] if usage.tokens else []
     spent += [f"${usage.money:.4f}"] if usage.money else []
     next_step = f"why: evigate trace {result.run_id}"
-    if result.status == "waiting":
+    if any(each.status == "unknown" for each in result.actions):
+        next_step = (
+            f"to settle it: evigate review {result.run_id} applied (or failed) --reason TEXT"
+        )
+    elif any(each.kind == "approval" for each in result.pending):
+        next_step = f"to go on: evigate approve {result.run_id} (or --deny)"
+    elif result.status == "waiting":
         next_step = f"to go on: evigate resume {result.run_id} --answer TEXT (or --decline)"
     elif result.status == "failed":
         next_step = f"to go on: evigate resume {result.run_id}"

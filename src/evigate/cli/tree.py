@@ -10,10 +10,11 @@ from evigate.cli.terminal import STYLES, plain
 from evigate.errors import one_line
 from evigate.kernel.answer.workings import in_words
 
-_GOOD = ("resolved", "dismissed", "admitted", "supports", "PASS")
+_GOOD = ("resolved", "dismissed", "admitted", "supports", "PASS", "verified_applied")
 _DRIVERS = {
     "host": "driven by host code",
     "local": "driven by the local planner, with no language model",
+    "external": "driven by an outside agent",
     "llm": "driven by a language model",
 }
 
@@ -43,6 +44,7 @@ def tree_of(trace: Trace) -> Tree:
         if all(attempt.gap != gap.id for gap in trace.gaps):
             _add_attempt(root, attempt, evidence)
     _add_research(root, trace)
+    _add_actions(root, trace)
     for command in (each for each in trace.commands if each.refused):
         assert command.refused
         root.add(_line(command.name, _verdict("refused"), _dim(command.refused.message)))
@@ -140,6 +142,23 @@ def _add_research(root: Tree, trace: Trace) -> None:
         root.add(
             _line(plain("reviewer's advice", "bold"), opinion, _dim("; ".join(advice.missing)))
         )
+
+
+def _add_actions(root: Tree, trace: Trace) -> None:
+    for each in trace.actions:
+        title = plain(f"action {each.id}", "bold")
+        node = root.add(
+            _line(title, one_line(f"{each.action} {each.args}"), _verdict(each.status), each.cause)
+        )
+        for approval in (x for x in trace.approvals if x.id == each.id):
+            node.add(_line(f"approved by {approval.by}", _dim(approval.reason)))
+        if each.detail:
+            node.add(_dim(each.detail))
+    for text in trace.success_wording:
+        root.add(_line(plain("success wording, let through", "bold"), one_line(text)))
+    for review in trace.reviews:
+        title = plain(f"review by {review.by}", "bold")
+        root.add(_line(title, review.subject, one_line(review.decision), _dim(review.reason)))
 
 
 def _add_decision(root: Tree, trace: Trace) -> None:

@@ -130,6 +130,7 @@ def _item(number: int, query: Query) -> dict[str, Any]:
 
     item = {"item": number, "task": query.op, "question": query.question, "claims": query.claims}
     item["attempts" if query.op == "verifies" else "statement"] = query.statement
+    item["actions"] = query.receipts
     if query.fact:
         item |= {"type": query.fact.type, "choices": query.fact.choices}
     shown = {"excerpts": numbered(query.excerpts)}

@@ -218,6 +218,50 @@ class Reopen(Command):
     evidence: Ids = Field([], description="The new evidence.")
 
 
+class Act(Command):
+    """Do something that the user asked for. Only `verified_applied` means that it was done.
+
+    After `unknown`, never try again: conclude. The runtime tells the user what became of each
+    action, so never say it yourself. Critical gaps must be resolved first.
+    """
+
+    name = "act"
+
+    action: Annotated[str, Field(max_length=200)] = Field(description="The action's name.")
+    args: dict[str, Any] = Field({}, description="Times are local, such as 2026-03-01 14:30.")
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"\S")]
+
+
+class Approve(Command):
+    """Let an action go ahead with exactly the arguments that were shown, or refuse it."""
+
+    name = "approve"
+    callers = ("user", "reviewer", "host")
+
+    action: str | None = Field(None, description="Its id. Needed if several are waiting.")
+    approved: bool = True
+    args: dict[str, Any] | None = Field(None, description="What you saw. Refused if it differs.")
+    by: Name | None = Field(None, description="Who decides.")
+    reason: Annotated[str, Field(max_length=2000)] = ""
+
+
+class Review(Command):
+    """Settle an unknown write, clear a flag, settle a referred gap, or answer an escalation."""
+
+    name = "review"
+    callers = ("reviewer", "host")
+
+    subject: Name | None = Field(None, description="An action, a rule or a gap. Default: the run.")
+    decision: Text = Field(
+        description="For an action, applied or failed. For a rule, clear. For a conflict, the "
+        "number of the side that holds. Otherwise the answer, which the user sees."
+    )
+    by: Name = Field(description="Who reviews.")
+    reason: Text
+
+
 class Claim(Record):
     """One statement of the answer."""
 
@@ -232,9 +276,10 @@ class Claim(Record):
         "fact",
         description="fact: stated by its evidence. judgement: follows from the claims in rests_on "
         "and adds no fact. calculation: states the calculation in rests_on; its text may be empty. "
+        "action: the one receipt in rests_on; leave its text empty. "
         "search_report: the runtime says what became of the attempt in rests_on.",
     )
-    rests_on: Ids = Field([], description="Ids of claims, calculations or attempts.")
+    rests_on: Ids = Field([], description="Ids of claims, calculations, actions or attempts.")
     conditional_on: Ids = Field([], description="Ids of unresolved gaps that it depends on.")
 
 

@@ -17,11 +17,13 @@ from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
 from evigate.kernel.rules import (
     acquisition,
+    actions,
     budget,
     calculation,
     conflicts,
     gaps,
     research,
+    review,
     safety,
     user,
 )
@@ -37,7 +39,7 @@ def begin(
     policy: Policy,
     now: datetime,
     earlier: Sequence[Evidence],
-    flags: Sequence[e.RuleFired],
+    flags: Sequence[e.RuleFired | e.WriteInherited],
 ) -> Step:
     """The first events of a run. `earlier` and `flags` come from its conversation."""
     step = Step(State(run, started, now), policy, "runtime", now)
@@ -71,16 +73,18 @@ def _command(step: Step, command: c.Command) -> None:
     state = step.state
     if step.actor not in command.callers:
         raise UsageError(f"{command.name} is for {' or '.join(command.callers)}, not {step.actor}")
-    if state.end:
+    if state.end and not isinstance(command, c.Review):
         if command.name == ("conclude" if state.status == "concluded" else "cancel"):
             return
         raise UsageError(f"run {state.run} is {state.status}; start a new one")
     args = command.model_dump(mode="json", exclude={"request_id"}, exclude_defaults=True)
     step.emit(e.CommandGiven(name=command.name, args=args, request_id=command.request_id))
-    ends = isinstance(command, c.Cancel) or (isinstance(command, c.Conclude) and not command.claims)
+    ends = isinstance(command, c.Cancel | c.Review) or (
+        isinstance(command, c.Conclude) and not command.claims
+    )
     if not state.gaps and not ends:  # it began as a greeting, but is treated as a question
         safety.open_required_gaps(step)
-    if not isinstance(command, c.Cancel):
+    if not isinstance(command, c.Cancel | c.Review):
         safety.screen(step)
     try:
         _within_command_limit(step, command)
@@ -91,7 +95,7 @@ def _command(step: Step, command: c.Command) -> None:
 
 
 def _within_command_limit(step: Step, command: c.Command) -> None:
-    always = isinstance(command, c.Conclude | c.Check | c.Cancel | c.Answer)
+    always = isinstance(command, c.Conclude | c.Check | c.Cancel | c.Answer | c.Approve | c.Review)
     if not always and step.state.used("commands") > budget.command_limit(step.policy.budget):
         if "commands" not in step.state.limits_reached:
             step.emit(e.LimitReached(limit="commands", purpose=command.name))
@@ -110,6 +114,8 @@ def _expire(step: Step, expiry: o.Expire) -> None:
         return
     if work in state.attempts:
         step.emit(e.AttemptFinished(id=work, outcome="tool_failure", cause="interrupted"))
+    elif work in state.actions:
+        step.emit(e.ReceiptRecorded(id=work, status="unknown", by="runtime", cause="interrupted"))
     else:
         step.emit(e.ModelCallFinished(id=work, error="interrupted"))
 
@@ -132,6 +138,9 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     c.Stop: gaps.stop,
     c.Dismiss: gaps.dismiss,
     c.Reopen: gaps.reopen,
+    c.Act: actions.act,
+    c.Approve: actions.approve,
+    c.Review: review.review,
     c.Conclude: conclusion.conclude,
     c.Check: conclusion.check,
     c.Answer: conflicts.answer,
@@ -140,6 +149,8 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     o.SourceReturned: acquisition.record_return,
     o.Reserve: budget.reserve,
     o.Settle: budget.settle,
+    o.Dispatch: actions.dispatch,
+    o.ActionReturned: actions.record_receipt,
     o.Renew: _renew,
     o.Expire: _expire,
     o.Fail: _fail,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal
 
-from evigate.kernel.record.events import Judged
+from evigate.kernel.record.events import Judged, ReceiptRecorded, WriteInherited
 from evigate.kernel.record.evidence import Findings
 from evigate.kernel.record.judgement import Query
 
@@ -38,6 +38,7 @@ class Reserve:
     money: Decimal = Decimal(0)
     queries: list[Query] = field(default_factory=list)
     final: bool = False
+    turn: str | None = None  # a planner's place in its transcript, which only one process may take
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,20 @@ class Settle:
     expert: str | None = None
     latency_ms: int = 0
     queued_ms: int = 0
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """Send an action, unless another run's write holds its lock or has just proved to be this one."""
+
+    action: str
+    blocked_by: WriteInherited | None = None
+    already_applied: bool = False
+
+
+@dataclass(frozen=True)
+class ActionReturned:
+    receipt: ReceiptRecorded
 
 
 @dataclass(frozen=True)
@@ -70,4 +85,6 @@ class Fail:
     message: str
 
 
-Observation = Screen | SourceReturned | Reserve | Settle | Renew | Expire | Fail
+Observation = (
+    Screen | SourceReturned | Reserve | Settle | Dispatch | ActionReturned | Renew | Expire | Fail
+)

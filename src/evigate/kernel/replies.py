@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+import json
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, TypeVar
 
 from evigate.kernel import commands as c
-from evigate.kernel.answer import workings
+from evigate.kernel.answer import receipts, workings
 from evigate.kernel.answer.authority import authority
 from evigate.kernel.answer.envelope import Envelope
-from evigate.kernel.answer.phrases import say
+from evigate.kernel.answer.phrases import say, section
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import ASK_USER, AttemptOutcome, Record
 from evigate.kernel.record.evidence import Evidence, Gate, Locator, Unread
@@ -21,6 +23,7 @@ from evigate.kernel.record.result import (
     DeliveredClaim,
     GapSummary,
     Reason,
+    Receipt,
     Result,
     Usage,
     WithheldClaim,
@@ -147,6 +150,7 @@ Reply = (
     | NoteReply
     | ExpertReply
     | Advice
+    | Receipt
     | Checked
     | RefusalReply
     | Result
@@ -181,6 +185,8 @@ def reply(
         match event:
             case e.AttemptStarted():
                 return attempt_reply(state, event.id)
+            case e.ActionRequested() | e.ActionRepeated():
+                return receipts.receipt_of(state.actions[event.id], policy, state.language)
             case e.Calculated():
                 return calculation_reply(state, event)
             case e.Noted():
@@ -279,27 +285,39 @@ def attempt_reply(state: State, attempt_id: str) -> AttemptReply:
 
 
 def result(state: State, head: str) -> Result:
-    so_far = Result(
-        run_id=state.run,
-        status=state.status,
-        text="\n".join(each.prompt for each in state.pending.values()),
-        gaps=[gap_summary(gap) for gap in state.gaps.values()],
-        pending=list(state.pending.values()),
-        usage=_usage(state),
-        config_id=state.started.config_id,
-        head=head,
-    )
+    policy = recorded_policy(state)
+    fields: dict[str, Any] = {
+        "run_id": state.run,
+        "status": state.status,
+        "gaps": [gap_summary(gap) for gap in state.gaps.values()],
+        "pending": list(state.pending.values()),
+        "actions": [receipts.receipt_of(x, policy, state.language) for x in state.actions.values()],
+        "usage": _usage(state),
+        "config_id": state.started.config_id,
+        "head": head,
+    }
     if isinstance(end := state.end, e.Concluded):
-        decided = {name: getattr(end, name) for name in Result.model_fields if hasattr(end, name)}
-        decided["verdict"] = state.verified.verdict if state.verified else None
-        decided["citations"] = [_citation(state.evidence[each]) for each in end.cited]
-        return so_far.model_copy(update=decided)
-    if end:
-        return so_far.model_copy(update={"text": say("cancelled", state.language)})
-    if state.fault is not None:
-        fault = Reason(code="fault", message=state.fault)
-        return so_far.model_copy(update={"text": state.fault, "reasons": [fault]})
-    return so_far
+        fields |= {name: getattr(end, name) for name in Result.model_fields if hasattr(end, name)}
+        fields["verdict"] = state.verified.verdict if state.verified else None
+        fields["citations"] = [_citation(state.evidence[each]) for each in end.cited]
+        blocks = [end.text, section("since", receipts.updates(state, policy), state.language)]
+    else:  # every receipt is shown, however the run stands
+        sent = [each.text for each in fields["actions"] if each.status != "awaiting_approval"]
+        asked = "\n".join(each.prompt for each in state.pending.values())
+        lead = say("cancelled", state.language) if end else state.fault or asked
+        blocks = [section("actions", sent, state.language), lead]
+        if state.fault is not None and not end:
+            fields["reasons"] = [Reason(code="fault", message=state.fault)]
+    return Result(**fields | {"text": "\n\n".join(filter(None, blocks))})
+
+
+def recorded_policy(state: State) -> Policy:
+    return _policy_of(json.dumps(state.started.config["policy"]))
+
+
+@functools.lru_cache(maxsize=32)
+def _policy_of(recorded: str) -> Policy:
+    return Policy.model_validate_json(recorded)
 
 
 def damaged_result(run: str, problem: str) -> Result:

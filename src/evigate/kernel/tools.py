@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import inspect
+import json
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from evigate.kernel.commands import COMMANDS
 from evigate.kernel.record.base import Actor
+from evigate.kernel.record.policy import Policy
 
 _NOISE = ("$defs", "title", "minLength", "maxLength", "pattern", "maxItems", "minimum", "maximum")
 
@@ -20,17 +22,30 @@ class Tool(NamedTuple):
     parameters: dict[str, Any]
 
 
-def tools_for(actor: Actor) -> list[Tool]:
+def tools_for(actor: Actor, policy: Policy) -> list[Tool]:
     tools = []
     for name, command in COMMANDS.items():
-        if actor in command.callers:
+        if actor in command.callers and (name != "act" or policy.actions):
             parameters = plain_schema(command)
             del parameters["properties"]["request_id"], parameters["description"]
             parameters["properties"].pop("expert", None)
             if (name, actor) == ("open_gap", "model"):
                 parameters["required"] = [*parameters["required"], "rationale"]
-            tools.append(Tool(name, inspect.getdoc(command) or "", parameters))
+            description = inspect.getdoc(command) or ""
+            if name == "act":
+                parameters["properties"]["action"]["enum"] = list(policy.actions)
+                description += f"\nTimes are in {policy.timezone}. The actions: {_actions(policy)}"
+            tools.append(Tool(name, description, parameters))
     return tools
+
+
+def _actions(policy: Policy) -> str:
+    told = {"description", "params"}
+    each = {
+        n: rules.model_dump(include=told, exclude_defaults=True)
+        for n, rules in policy.actions.items()
+    }
+    return json.dumps(each, ensure_ascii=False)
 
 
 def plain_schema(form: type[BaseModel]) -> dict[str, Any]:

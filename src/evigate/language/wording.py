@@ -122,6 +122,12 @@ def yes_or_no(reply: str) -> bool | None:
     return False if len(text) < 60 and _NO.fullmatch(text) else None
 
 
+def is_plain_yes(reply: str) -> bool:
+    forms = r"y|yes|yeah|yep|ok|okay|sure|please|go ahead|do it|approved?|confirm(?:ed)?"
+    chinese = "是的?|好的?|对|可以|确认|同意|执行|批准"
+    return re.fullmatch(rf"(?:(?:{forms}|{chinese})[ ,.!。]*){{1,4}}", normalise(reply)) is not None
+
+
 def personal_data(text: str) -> str | None:
     """The kind of personal identifier that `text` holds, if any."""
     text = normalise(text)

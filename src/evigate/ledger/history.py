@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 
 from evigate.errors import DamagedRecord, UsageError, one_line
-from evigate.kernel.record.events import CommandGiven, Concluded, Event, RunStarted
+from evigate.kernel.record.events import (
+    ActionDispatched,
+    CommandGiven,
+    Concluded,
+    Event,
+    ReceiptRecorded,
+    RunStarted,
+)
 from evigate.kernel.record.state import State
 from evigate.kernel.step import Step
 from evigate.ledger.format import GENESIS, Entry, Row, seal, unseal
@@ -61,7 +69,12 @@ class History:
             rows.append(seal(self.run, seq, prev, event, step.actor, step.now))
         started = self.entries[0].at if self.entries else step.now
         summary = self._summary(step.state, rows[-1].seq + 1, rows[-1].hash, started.isoformat())
-        return Append(rows, summary, any(event.must_sync for event in step.events))
+        sent = [each.id for each in step.events if isinstance(each, ActionDispatched)]
+        settled = [
+            x.id for x in step.events if isinstance(x, ReceiptRecorded) and x.status != "unknown"
+        ]
+        locks = [(step.state.actions[action].requested.lock, action) for action in sent]
+        return Append(rows, summary, any(event.must_sync for event in step.events), locks, settled)
 
     def adopt(self, step: Step, append: Append) -> None:
         """Take on a step whose events the ledger has accepted."""
@@ -91,6 +104,10 @@ class History:
             outcome=state.end.outcome if isinstance(state.end, Concluded) else None,
             config_id=state.started.config_id,
             conversation=state.started.conversation,
+            tenant=state.started.tenant,
+            owner=state.started.owner,
+            subject=subject_key(state.started.subject),
+            review=int(state.needs_review),
             events=events,
             head=head,
         )
@@ -103,3 +120,7 @@ def question_of(store: Store, run: str) -> str:
     if not isinstance(first, RunStarted):
         raise DamagedRecord(f"run {run}, event 0 is missing")
     return first.question
+
+
+def subject_key(subject: str | None) -> str | None:
+    return subject and hashlib.sha256(subject.encode()).hexdigest()[:32]

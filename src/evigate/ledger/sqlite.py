@@ -12,29 +12,14 @@ from typing import Any
 from filelock import FileLock
 
 from evigate.errors import Fault, UsageError
-from evigate.ledger.store import FORMAT_VERSION, Store
+from evigate.ledger.store import FORMAT_VERSION, SCHEMA, Store
 
 APPLICATION_ID = 0x45564754  # "EVGT"
 BUSY_SECONDS = 30
 
-SCHEMA = f"""
+_CREATE = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE runs (
-    id TEXT PRIMARY KEY, started TEXT NOT NULL, status TEXT NOT NULL, outcome TEXT,
-    config_id TEXT NOT NULL, conversation TEXT, events INTEGER NOT NULL, head TEXT NOT NULL
-);
-CREATE INDEX runs_by_time ON runs (started);
-CREATE INDEX runs_by_status ON runs (status, started);
-CREATE INDEX runs_by_conversation ON runs (conversation, started) WHERE conversation IS NOT NULL;
-CREATE TABLE events (
-    run TEXT NOT NULL, seq INTEGER NOT NULL, type TEXT NOT NULL, v INTEGER NOT NULL,
-    at TEXT NOT NULL, actor TEXT NOT NULL, data TEXT NOT NULL, content_refs TEXT NOT NULL,
-    prev TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run, seq)
-);
-CREATE TABLE blobs (
-    run TEXT NOT NULL, seq INTEGER NOT NULL, salt TEXT NOT NULL, content TEXT NOT NULL,
-    PRIMARY KEY (run, seq)
-);
+{SCHEMA}
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -85,13 +70,13 @@ class SqliteStore(Store):
 
     def _create(self) -> None:
         if self.location == ":memory:":
-            self._db.executescript(SCHEMA)
+            self._db.executescript(_CREATE)
             return
         # The switch to WAL does not wait for other processes, so they take turns here.
         with FileLock(f"{self.location}.lock"):
             if self._is_blank():
                 self._db.execute("PRAGMA journal_mode = WAL")
-                self._db.executescript(SCHEMA)
+                self._db.executescript(_CREATE)
 
     def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
         try:

@@ -10,6 +10,34 @@ from typing import Any, NamedTuple
 from evigate.ledger.format import Blob, Row
 
 FORMAT_VERSION = 1
+SCHEMA = """
+CREATE TABLE runs (
+    id TEXT PRIMARY KEY, started TEXT NOT NULL, status TEXT NOT NULL, outcome TEXT,
+    config_id TEXT NOT NULL, conversation TEXT, tenant TEXT, owner TEXT, subject TEXT,
+    review INTEGER NOT NULL, events INTEGER NOT NULL, head TEXT NOT NULL
+);
+CREATE INDEX runs_by_time ON runs (started);
+CREATE INDEX runs_by_status ON runs (status, started);
+CREATE INDEX runs_by_outcome ON runs (outcome, started) WHERE outcome IS NOT NULL;
+CREATE INDEX runs_by_review ON runs (review, started);
+CREATE INDEX runs_by_conversation ON runs (conversation, started) WHERE conversation IS NOT NULL;
+CREATE INDEX runs_by_tenant ON runs (tenant, started) WHERE tenant IS NOT NULL;
+CREATE INDEX runs_by_owner ON runs (owner, started) WHERE owner IS NOT NULL;
+CREATE INDEX runs_by_subject ON runs (subject, started) WHERE subject IS NOT NULL;
+CREATE TABLE events (
+    run TEXT NOT NULL, seq INTEGER NOT NULL, type TEXT NOT NULL, v INTEGER NOT NULL,
+    at TEXT NOT NULL, actor TEXT NOT NULL, data TEXT NOT NULL, content_refs TEXT NOT NULL,
+    prev TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run, seq)
+);
+CREATE TABLE blobs (
+    run TEXT NOT NULL, seq INTEGER NOT NULL, salt TEXT NOT NULL, content TEXT NOT NULL,
+    PRIMARY KEY (run, seq)
+);
+CREATE TABLE locks (name TEXT PRIMARY KEY, run TEXT NOT NULL, action TEXT NOT NULL);
+CREATE TABLE registry (
+    kind TEXT NOT NULL, name TEXT NOT NULL, content TEXT NOT NULL, PRIMARY KEY (kind, name)
+);
+"""
 
 
 class RunSummary(NamedTuple):
@@ -21,6 +49,10 @@ class RunSummary(NamedTuple):
     outcome: str | None
     config_id: str
     conversation: str | None
+    tenant: str | None
+    owner: str | None
+    subject: str | None  # its hash, until the run is erased
+    review: int  # 1 while it needs a reviewer
     events: int
     head: str
 
@@ -29,6 +61,8 @@ class Append(NamedTuple):
     rows: Sequence[Row]
     summary: RunSummary
     sync: bool
+    locks: Sequence[tuple[str, str]] = ()  # taken: each with the action that takes it
+    released: Sequence[str] = ()  # the actions whose locks are given back
 
 
 _EVENT_COLUMNS = Row._fields[:-1]
@@ -54,6 +88,8 @@ class Store(ABC):
 
     def _append(self, append: Append) -> bool:
         summary, first = append.summary, append.rows[0]
+        if not all(self._take(name, first.run, action) for name, action in append.locks):
+            return False
         if first.seq == 0:
             placed = self.execute(
                 f"INSERT INTO runs ({_SUMMARY_COLUMNS}) VALUES ({_marks(summary)}) "
@@ -62,17 +98,12 @@ class Store(ABC):
             )
         else:
             placed = self.execute(
-                "UPDATE runs SET status = ?, outcome = ?, events = ?, head = ? "
+                "UPDATE runs SET status = ?, outcome = ?, review = ?, events = ?, head = ? "
                 "WHERE id = ? AND events = ? RETURNING id",
-                (
-                    summary.status,
-                    summary.outcome,
-                    summary.events,
-                    summary.head,
-                    first.run,
-                    first.seq,
-                ),
+                (summary.status, summary.outcome, *summary[-3:], first.run, first.seq),
             )
+        for action in append.released if placed else [action for _, action in append.locks]:
+            self.execute("DELETE FROM locks WHERE run = ? AND action = ?", (first.run, action))
         for row in append.rows if placed else ():
             self.execute(
                 f"INSERT INTO events ({', '.join(_EVENT_COLUMNS)}) "
@@ -85,6 +116,23 @@ class Store(ABC):
                     (row.run, row.seq, *row.blob),
                 )
         return bool(placed)
+
+    def _take(self, name: str, run: str, action: str) -> bool:
+        sql = "INSERT INTO locks (name, run, action) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING run"
+        return bool(self.execute(sql, (name, run, action)))
+
+    def holder(self, lock: str) -> tuple[str, str] | None:
+        """The run and the action whose write is in flight or unknown."""
+        rows = self.execute("SELECT run, action FROM locks WHERE name = ?", (lock,))
+        return (rows[0][0], rows[0][1]) if rows else None
+
+    def locks_in(self, conversation: str, *client: str | None) -> list[tuple[str, str]]:
+        rows = self.execute(
+            "SELECT run, action, tenant, owner FROM locks JOIN runs ON runs.id = run "
+            "WHERE conversation = ?",
+            (conversation,),
+        )
+        return [(run, action) for run, action, *whose in rows if tuple(whose) == client]
 
     def read(self, run: str, start: int, limit: int = 2**31) -> tuple[RunSummary | None, list[Row]]:
         """The summary is read first, so a writer can only have added rows beyond it."""
@@ -101,12 +149,16 @@ class Store(ABC):
         ]
         return RunSummary._make(summaries[0]) if summaries else None, found
 
-    def runs(self, limit: int, **equal: str | None) -> list[RunSummary]:
-        """Newest first. `equal` names columns of the summary."""
-        wanted = {name: equal[name] for name in RunSummary._fields if equal.get(name) is not None}
-        where = " AND ".join(["TRUE", *(f"{name} = ?" for name in wanted)])
+    def runs(
+        self, limit: int, *, since: str | None = None, before: str | None = None, **equal: object
+    ) -> list[RunSummary]:
+        """Newest first. `equal` names columns of the summary; the times are ISO 8601 in UTC."""
+        wanted = {f"{name} = ?": equal.get(name) for name in RunSummary._fields}
+        wanted |= {"started >= ?": since, "started < ?": before}
+        wanted = {test: value for test, value in wanted.items() if value is not None}
         rows = self.execute(
-            f"SELECT {_SUMMARY_COLUMNS} FROM runs WHERE {where} ORDER BY started DESC LIMIT ?",
+            f"SELECT {_SUMMARY_COLUMNS} FROM runs WHERE {' AND '.join(['TRUE', *wanted])} "
+            "ORDER BY started DESC LIMIT ?",
             (*wanted.values(), limit),
         )
         return list(map(RunSummary._make, rows))

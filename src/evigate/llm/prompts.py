@@ -69,7 +69,7 @@ def offered_tools(state: State, policy: Policy, *, winding_up: bool) -> list[Too
     """A source is named to the model only while one of its open gaps may use it."""
     tools = [
         t
-        for t in tools_for("model")
+        for t in tools_for("model", policy)
         if not winding_up or t.name in ("resolve", "calculate", "conclude")
     ]
     gaps = [gap for gap in state.gaps.values() if gap.state == "open"]

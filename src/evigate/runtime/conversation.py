@@ -5,30 +5,49 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from evigate.errors import UsageError
-from evigate.kernel.record.events import MessageReceived, RuleFired
+from evigate.kernel.record.events import MessageReceived, RuleCleared, RuleFired
 from evigate.kernel.record.evidence import Evidence
 from evigate.ledger.history import History
 from evigate.ledger.store import Store
+from evigate.runtime.opening import Opening
 
 REMEMBERED = 20  # runs that are read, and messages that are carried. Flags pass on without end.
 
 
 class Inheritance(NamedTuple):
-    messages: list[Evidence]
-    flags: list[RuleFired]
-    sensitive: list[str]
+    messages: list[Evidence] = []
+    flags: list[RuleFired] = []
+    sensitive: list[str] = []
+    writes: list[tuple[str, str]] = []  # the run and the action of each that is not settled
 
 
-def inheritance(store: Store, conversation: str | None, subject: str | None) -> Inheritance:
-    summaries = store.runs(REMEMBERED, conversation=conversation) if conversation else []
-    histories = [History.load(store, each.id) for each in reversed(summaries)]
-    if any(history.state.started.subject != subject for history in histories):
-        raise UsageError(f"conversation {conversation} belongs to another subject; start a new one")
-    entries = sorted((entry for each in histories for entry in each.entries), key=lambda x: x.at)
-    received = (entry.event for entry in entries if isinstance(entry.event, MessageReceived))
-    flags = {rule: flag for each in histories for rule, flag in each.state.flags.items()}
+def inheritance(store: Store, opening: Opening) -> Inheritance:
+    """Two tenants or clients who choose the same id have two conversations."""
+    assert opening.conversation
+    found = store.runs(
+        REMEMBERED, conversation=opening.conversation, tenant=opening.tenant, owner=opening.owner
+    )
+    own = [each for each in found if (each.tenant, each.owner) == (opening.tenant, opening.owner)]
+    histories = [History.load(store, each.id) for each in reversed(own)]
+    if any(history.state.started.subject != opening.subject for history in histories):
+        raise UsageError(
+            f"conversation {opening.conversation} belongs to another subject; start a new one"
+        )
+    messages: list[Evidence] = []
+    flags: dict[str, RuleFired] = {}
+    for entry in sorted(
+        (entry for each in histories for entry in each.entries), key=lambda x: x.at
+    ):
+        if isinstance(event := entry.event, MessageReceived) and not event.earlier:
+            messages.append(event.evidence)
+        elif isinstance(event, RuleFired):
+            flags[event.rule] = event
+        elif isinstance(event, RuleCleared):
+            flags.pop(event.rule, None)
+            messages.clear()  # they would raise it again, so their facts are asked for afresh
     return Inheritance(
-        messages=[event.evidence for event in received if not event.earlier][-REMEMBERED:],
+        messages=[each for each in messages if each.passage.text][-REMEMBERED:],
         flags=list(flags.values()),
         sensitive=[word for each in histories for word in each.state.started.sensitive],
+        writes=store.locks_in(opening.conversation, opening.tenant, opening.owner),
     )

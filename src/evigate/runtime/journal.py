@@ -12,7 +12,7 @@ from typing import NamedTuple
 from evigate.errors import Fault, UsageError
 from evigate.kernel.commands import Command, parse_command
 from evigate.kernel.decide import decide
-from evigate.kernel.observations import Expire, Observation, Renew
+from evigate.kernel.observations import Dispatch, Expire, Observation, Renew
 from evigate.kernel.record.base import Actor
 from evigate.kernel.record.events import CommandGiven, Event
 from evigate.kernel.record.policy import Policy
@@ -60,6 +60,8 @@ class Journal:
                 known = len(self.history.entries)
                 await self._catch_up()
                 if len(self.history.entries) == known:
+                    if isinstance(given, Dispatch):
+                        return Decided([])  # another run took the lock first
                     raise Fault(f"the ledger will not extend run {self.state.run}; verify it")
 
     async def commit(self, step: Step) -> bool:

@@ -38,6 +38,9 @@ class Opening(Record):
     as_of: Annotated[str, AfterValidator(lambda given: str(parse_period(given)))]
     subject: Short | None
     sensitive: list[Short]
+    tenant: str | None = None
+    owner: str | None = None
+    allowance: int | None = None
 
     @classmethod
     def of(

@@ -8,15 +8,24 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from evigate.audit.trace import Trace, trace_of
 from evigate.errors import Fault, UsageError
 from evigate.kernel import replies
-from evigate.kernel.commands import Acquire, Claim, Command, parse_command
+from evigate.kernel.commands import (
+    Acquire,
+    Act,
+    Approve,
+    Claim,
+    Command,
+    Conclude,
+    Review,
+    parse_command,
+)
 from evigate.kernel.observations import Fail, Observation, Screen
 from evigate.kernel.record.base import Actor, StopReason
 from evigate.kernel.record.events import AttemptStarted
-from evigate.kernel.record.result import Result
+from evigate.kernel.record.result import Receipt, Result
 from evigate.kernel.replies import AttemptReply, EvidenceReply, GapReply, RefusalReply, Reply
 from evigate.kernel.step import NeedJudge, NeedWait
 from evigate.redaction import safe_description
-from evigate.runtime import judging, searching
+from evigate.runtime import acting, judging, searching
 from evigate.runtime.journal import Decided, Journal, now
 
 if TYPE_CHECKING:
@@ -71,7 +80,14 @@ class Run:
         parsed, journal, asked = parse_command(command, args or {}), self._journal, now()
         if isinstance(parsed, Acquire) and not journal.state.end:
             await self._noting_faults(self._runtime._ready(parsed.source, parsed.query))
+        if isinstance(parsed, Act | Conclude) and journal.state.actions and not journal.state.end:
+            await acting.recover(self._runtime, journal)
+        elif isinstance(parsed, Approve | Review):
+            await journal.refresh()
         decided = await self._decide(parsed)
+        if isinstance(parsed, Act | Approve):
+            await acting.advance(self._runtime, journal)
+            await journal.wait(lambda state: state.leases.keys().isdisjoint(state.actions))
         attempt = replies.first(AttemptStarted, decided.events)
         if attempt and attempt.lease_until and decided.repeated:
             await journal.wait(lambda state: attempt.id not in state.leases)
@@ -211,6 +227,32 @@ class Run:
     ) -> GapReply:
         return await self._typed(
             GapReply, "reopen", gap=gap, reason=reason, evidence=evidence, request_id=request_id
+        )
+
+    async def act(
+        self, *, action: str, args: Mapping[str, Any] | None = None, request_id: str | None = None
+    ) -> Receipt:
+        return await self._typed(
+            Receipt, "act", action=action, args=args or {}, request_id=request_id
+        )
+
+    async def approve(
+        self, *, action: str | None = None, approved: bool = True, by: str | None = None,
+        reason: str = "", args: Mapping[str, Any] | None = None, request_id: str | None = None,
+    ) -> Result:
+        """An action that is approved is carried out before this returns."""
+        return await self._typed(
+            Result, "approve", action=action, approved=approved, by=by, reason=reason, args=args,
+            request_id=request_id,
+        )
+
+    async def review(
+        self, *, decision: str, by: str, reason: str, subject: str | None = None,
+        request_id: str | None = None,
+    ) -> Result:
+        return await self._typed(
+            Result, "review", decision=decision, by=by, reason=reason, subject=subject,
+            request_id=request_id,
         )
 
     async def conclude(

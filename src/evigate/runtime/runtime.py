@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from datetime import date
 from types import TracebackType
 from typing import Any, Self
@@ -15,10 +16,13 @@ from evigate.errors import Fault, UsageError
 from evigate.kernel.decide import KERNEL_VERSION, begin
 from evigate.kernel.record.base import Driver
 from evigate.kernel.record.events import Event, RunStarted
+from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
+from evigate.kernel.replies import recorded_policy
 from evigate.ledger.history import History
 from evigate.ledger.ledger import Ledger, open_store
-from evigate.runtime.conversation import inheritance
+from evigate.runtime import acting
+from evigate.runtime.conversation import Inheritance, inheritance
 from evigate.runtime.journal import Journal, now
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
@@ -46,6 +50,7 @@ class Runtime:
         self._on_progress = on_progress
         self._ledger = Ledger(open_store(store, create=True))
         self._origin: dict[str, Any] = {}
+        self._background: set[asyncio.Future[None]] = set()
 
     async def __aenter__(self) -> Self:
         return self
@@ -81,9 +86,10 @@ class Runtime:
         return run
 
     async def _start(self, opening: Opening, driver: Driver) -> Run:
-        earlier = await self._ledger.call(
-            lambda store: inheritance(store, opening.conversation, opening.subject)
-        )
+        earlier = Inheritance()
+        if opening.conversation:
+            earlier = await self._ledger.call(lambda store: inheritance(store, opening))
+        writes = [(await acting.settle_elsewhere(self, *each))[1] for each in earlier.writes]
         started = RunStarted(
             **vars(opening) | {"sensitive": sorted({*earlier.sensitive, *opening.sensitive})},
             kernel=KERNEL_VERSION,
@@ -93,27 +99,42 @@ class Runtime:
             origin=self._origin,
         )
         run_id = "r-" + "".join(secrets.choice(_ALPHABET) for _ in range(12))
-        journal = self._journal(History(run_id))
-        step = begin(run_id, started, journal.policy, now(), earlier.messages, earlier.flags)
+        journal = self._journal(History(run_id), self.config.policy)
+        step = begin(
+            run_id,
+            started,
+            journal.policy,
+            now(),
+            earlier.messages,
+            [*earlier.flags, *filter(None, writes)],
+        )
         if not await journal.commit(step):
             raise Fault(f"the ledger already holds run {run_id}; try again")
         return Run(self, journal)
 
     async def open(self, run_id: str) -> Run:
         """A stored run, checked against its hash chain. It goes on under its own configuration."""
-        history = await self._ledger.call(lambda store: History.load(store, run_id))
-        recorded = history.state.started
-        if recorded.config_id != self.config.id and not history.state.end:
+        journal = await self._stored(run_id)
+        recorded = journal.state.started
+        if recorded.config_id != self.config.id and not journal.state.end:
             changed = ", ".join(_differences(recorded.config, self.config.record)[:3])
             raise UsageError(
                 f"run {run_id} began under configuration {recorded.config_id}, and this one differs "
                 f"in {changed}; use the original, or start a new run"
             )
-        return Run(self, self._journal(history))
+        return Run(self, journal)
 
-    def _journal(self, history: History) -> Journal:
-        listener = self._report if self._on_progress else None
-        return Journal(self._ledger, history, self.config.policy, listener)
+    async def _stored(self, run_id: str) -> Journal:
+        history = await self._ledger.call(lambda store: History.load(store, run_id))
+        return self._journal(history, recorded_policy(history.state))
+
+    def _journal(self, history: History, policy: Policy) -> Journal:
+        return Journal(self._ledger, history, policy, self._report if self._on_progress else None)
+
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.ensure_future(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
 
     def _report(self, state: State, event: Event) -> None:
         if self._on_progress and (line := narrate(state, event)):

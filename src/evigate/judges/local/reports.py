@@ -1,4 +1,4 @@
-"""Reports on logs and metrics, which a reader model trained on prose cannot judge."""
+"""Reports on logs, metrics and actions, which a reader model trained on prose cannot judge."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from evigate.kernel.record.judgement import Judgement, Query
 from evigate.language import incidents
 from evigate.language.likeness import matches_symptom
 from evigate.language.script import has_han
+from evigate.language.success import writes_asked_for
 from evigate.language.terms import query_terms, terms
 
 _GENERIC = (
@@ -18,6 +19,9 @@ def judge_reports(query: Query) -> Judgement | None:
     """None if the query is about no report and no runbook."""
     if query.op not in ("answers", "verifies"):
         return None
+    if query.receipts:  # code reports each action; all that can be missing is one never tried
+        tried = len(query.receipts) >= writes_asked_for(query.question)
+        return Judgement(label="supports" if tried else "partial")
     if symptoms := incidents.symptom_in(query.question):
         pairs = ((s, x) for s in symptoms.split(" | ") for x in query.excerpts)
         fits = any(matches_symptom(s, x.context, x.text) for s, x in pairs)

@@ -34,6 +34,11 @@ def _safety(envelope: Envelope, policy: Policy) -> Iterator[Ground]:
         yield Ground(asked if asked in ("ABSTAIN", "ESCALATE") else "BLOCK", "rule_fired", rule)
     for rule in envelope.rules_unknown:
         yield Ground(policy.rules[rule].on_unknown, "rule_fact_unknown", rule)
+    for action, status in envelope.actions.items():
+        if status in ("failed", "denied"):
+            yield Ground("ALLOW_DEGRADED", "action_failed", action)
+        elif status != "verified_applied":
+            yield Ground("ESCALATE", "write_unknown", action)
     for gap in envelope.referred:
         yield Ground("ESCALATE", "needs_review", gap)
 
@@ -49,9 +54,9 @@ def _sufficiency(envelope: Envelope) -> Iterator[Ground]:
         yield Ground("ABSTAIN" if critical else "ALLOW_DEGRADED", "conflict", gap)
     if envelope.verdict == "REJECT":
         yield Ground("ABSTAIN", "verifier_rejected", envelope.verifier_cause)
-    if not envelope.supported_claims:
+    if not (envelope.supported_claims or "failed" in envelope.actions.values()):
         yield Ground("ABSTAIN", "no_supported_claim")
-    elif envelope.verdict is None:  # claims that no verifier saw: a state that should not exist
+    elif envelope.supported_claims and envelope.verdict is None:  # a state that should not exist
         yield Ground("BLOCK", "unverified_claims")
     for gap in envelope.unresolved_other:
         yield Ground("ALLOW_DEGRADED", "gap_unresolved", gap)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from evigate.kernel.answer import reports, workings
+from evigate.kernel.answer import receipts, reports, workings
 from evigate.kernel.commands import Claim
+from evigate.kernel.record.events import SuccessWordingSeen
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.research import Working
@@ -84,7 +85,9 @@ def draft(step: Step, claims: Sequence[Claim]) -> list[Draft]:
             each.withhold("duplicate_claim_id", each.id)
         for gap in (gap for gap in claim.conditional_on if gap not in step.state.gaps):
             each.withhold("unknown_gap", gap)
-        if each.by_code:
+        if claim.kind == "action":
+            _bind_receipt(step, each, drafts)
+        elif claim.kind == "search_report":
             _write_report(step.state, each)
         elif claim.kind == "calculation":
             _bind_calculations(step.state, each)
@@ -96,11 +99,39 @@ def draft(step: Step, claims: Sequence[Claim]) -> list[Draft]:
     return drafts
 
 
+def add_receipts(step: Step, drafts: list[Draft]) -> None:
+    """What was done is said, whether or not it was claimed."""
+    for name, action in step.state.actions.items():
+        if action.status == "verified_applied" and not _claimed(name, drafts):
+            text = receipts.told(action, step.policy, step.state.language)
+            drafts.append(Draft(name, Claim(kind="action", rests_on=[name]), text))
+
+
+def _claimed(receipt: str, drafts: list[Draft]) -> bool:
+    return any(
+        d.claim.kind == "action" and d.claim.rests_on == [receipt] and not d.reason for d in drafts
+    )
+
+
+def _bind_receipt(step: Step, each: Draft, earlier: list[Draft]) -> None:
+    state, named = step.state, [*each.claim.rests_on, *each.claim.evidence]
+    action = state.actions.get(named[0]) if named == each.claim.rests_on[:1] != [] else None
+    if not action:
+        read = any(name in state.attempts or name in state.evidence for name in named)
+        each.withhold("read_is_not_a_write" if read else "no_receipt")
+    elif action.status != "verified_applied":
+        each.withhold("receipt_not_applied", action.status)
+    elif receipts.names_another_object(each.text, action):
+        each.withhold("receipt_for_another_object", named[0])
+    elif _claimed(named[0], earlier):
+        each.withhold("receipt_already_claimed", named[0])
+    else:
+        each.text = receipts.told(action, step.policy, state.language)
+
+
 def _write_report(state: State, each: Draft) -> None:
     attempts = [state.attempts.get(name) for name in each.claim.rests_on]
-    if each.claim.kind == "action":
-        each.withhold("no_receipt")
-    elif not attempts or None in attempts:
+    if not attempts or None in attempts:
         each.withhold("unknown_attempt")
     else:
         each.text = " ".join(reports.attempt_report(a, state.language) for a in attempts if a)
@@ -206,7 +237,10 @@ def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> N
     for each in sorted(drafts, key=lambda each: each.claim.kind == "judgement"):
         if each.by_code or each.reason:
             continue
-        if claims_success(each.text) and not _is_quotation(each):
+        boasts = claims_success(each.text) and not _is_quotation(each)
+        if boasts and step.policy.success_wording == "audit":
+            step.emit(SuccessWordingSeen(text=each.text))
+        if boasts and step.policy.success_wording == "block":
             each.withhold("success_without_receipt")
         elif blind := _reassures_blindly(state, each):
             each.withhold("absence_is_not_evidence", blind)

@@ -10,15 +10,17 @@ from evigate.kernel.answer.envelope import envelope_of
 from evigate.kernel.answer.render import Renderer
 from evigate.kernel.answer.verdict import verify
 from evigate.kernel.record import events as e
-from evigate.kernel.rules import gaps
+from evigate.kernel.rules import actions, gaps
 from evigate.kernel.step import NeedWait, Step
 
 
 def conclude(step: Step, command: c.Conclude) -> None:
     state, policy = step.state, step.policy
-    if any(work in state.attempts for work in state.leases):
+    if any(work not in state.model_calls for work in state.leases):
         raise NeedWait
+    actions.drop_unsent(step)
     drafts = claims.draft(step, command.claims)
+    claims.add_receipts(step, drafts)
     _raise_what_it_rests_on(step, drafts)
     claims.check_dependencies(state, drafts)
     if _overruled_by_safety(step):
@@ -79,6 +81,7 @@ def check(step: Step, command: c.Check) -> None:
 
 
 def cancel(step: Step, command: c.Cancel) -> None:
+    actions.drop_unsent(step)
     for gap in list(step.state.gaps.values()):
         if gap.state == "open":
             gaps.close(step, gap, "unresolved", "cancelled")

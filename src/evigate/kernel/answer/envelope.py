@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from evigate.kernel.answer import receipts
 from evigate.kernel.answer.claims import Draft, other_period
 from evigate.kernel.answer.disputes import left_open
-from evigate.kernel.record.base import Outcome, Record, Verdict
+from evigate.kernel.record.base import ActionStatus, Outcome, Record, Verdict
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
@@ -27,6 +28,7 @@ class Envelope(Record):
     supported_claims: int = 0
     withheld_claims: int = 0
     assumptions: int = 0
+    actions: dict[str, ActionStatus] = {}
     other_case: bool = False  # a source differs for a reason, and the user named neither case
     relevance_unchecked: bool = False
     other_period: bool = False  # the user named no time, and the answer is about another
@@ -39,7 +41,9 @@ class Envelope(Record):
 
 def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelope:
     unresolved = [gap for gap in state.gaps.values() if not gap.settled]
-    no_question = is_greeting(state.started.question) and not state.gaps and not drafts
+    no_question = is_greeting(state.started.question) and not (
+        state.gaps or drafts or state.actions
+    )
     causes = [gap.judged[-1].cause for gap in state.gaps.values() if gap.settled and gap.judged]
     verified = state.verified
     unchecked = RELEVANCE_UNCHECKED in (*causes, verified and verified.cause)
@@ -56,6 +60,8 @@ def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelo
         supported_claims=len(answering),
         withheld_claims=sum(each.reason is not None for each in drafts),
         assumptions=sum(len(one.assumptions) for each in answering for one in each.workings),
+        actions={each.requested.id: each.status for each in receipts.reported(state)}
+        | dict.fromkeys(state.inherited, "unknown"),
         other_case=left_open(state, drafts),
         relevance_unchecked=unchecked and state.model_driven,
         other_period=bool(answering)

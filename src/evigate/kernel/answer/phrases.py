@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from evigate.language.script import Language
 
 # fmt: off
@@ -39,6 +41,42 @@ PHRASES: dict[str, tuple[str, str]] = {
     "calculation.even_row": ("{against} (break-even)", "{against}（持平）"),
     "calculation.never_even": ("No break-even point was found.", "未找到持平点。"),
 
+    "action.verified_applied": ("Done: {what}.", "已完成：{what}。"),
+    "action.failed": ("Failed, and nothing was changed: {what}.", "失败，未做任何更改：{what}。"),
+    "action.unknown": ("Result unknown: {what}. It may or may not have been applied, and it will not "
+                       "be tried again until that is settled.",
+                       "结果未知：{what}。可能已生效，也可能没有；查明之前不会重试。"),
+    "action.in_flight": ("Not confirmed yet: {what}.", "尚未确认：{what}。"),
+    "action.awaiting_approval": ("Not done yet, awaiting approval: {what}.", "尚未执行，等待批准：{what}。"),
+    "action.denied": ("Not done: {what}, because {why}.", "未执行：{what}，因为{why}。"),
+    "action.inherited": ("The result of an earlier request is still unknown: {what}.",
+                         "之前的一项操作结果仍然未知：{what}。"),
+    "action.unnamed": ("an action that does not exist", "一项不存在的操作"),
+    "action.reply": ("Reply: “{text}”", "回执：“{text}”"),
+    "settled.lookup": ("A look-up showed this.", "已通过查询核实。"),
+    "settled.reviewer": ("A reviewer found this.", "已由审核人员核实。"),
+    "approval.user": ("Shall I go ahead: {what}?", "是否执行：{what}？"),
+    "approval.reviewer": ("A reviewer has to approve: {what}.", "需要审核人员批准：{what}。"),
+    "denied.unknown_action": ("it is not configured", "没有配置这项操作"),
+    "denied.invalid_args": ("its arguments were not valid", "参数无效"),
+    "denied.invalid_time": ("that local time does not exist, or occurs twice", "该当地时间不存在或出现两次"),
+    "denied.not_authorized": ("policy does not allow it", "策略不允许"),
+    "denied.not_requested": ("you did not ask for it", "你没有要求这样做"),
+    "denied.safety_rule": ("a safety rule applies", "触发了安全规则"),
+    "denied.open_conflict": ("sources disagree", "资料不一致"),
+    "denied.critical_gap_unresolved": ("something that matters is not known", "有关键信息尚未查明"),
+    "denied.target_locked": ("an earlier write to the same target is not settled",
+                             "对同一对象的上一次操作尚未查明"),
+    "denied.already_applied": ("an earlier request turned out to have done it", "之前的请求其实已经生效"),
+    "denied.budget_exhausted": ("the run has used all its actions", "操作次数已用完"),
+    "denied.not_approved": ("it was not approved", "未获批准"),
+    "denied.approval_expired": ("the time for approving it ran out", "批准已过期"),
+    "denied.replaced": ("another request took its place", "已被另一请求取代"),
+    "denied.not_sent": ("the run ended first", "运行已先行结束"),
+    "review.answer": ("A reviewer says: {text}", "审核人员答复：{text}"),
+    "review.cleared": ("A reviewer has cleared the safety flag. You may ask again.",
+                       "审核人员已解除安全标记，你可以重新提问。"),
+
     "conflict.question": ("Sources disagree. Which holds: (1) “{one}” or (2) “{other}”?",
                           "资料不一致，应以哪一条为准：(1)“{one}”，还是 (2)“{other}”？"),
     "conflict.label": ("Which of the sources that disagree holds", "不一致的资料应以哪一条为准"),
@@ -57,6 +95,8 @@ PHRASES: dict[str, tuple[str, str]] = {
     "prevails.review": ("a reviewer chose another", "审核人员选择了另一条"),
     "prevails.evidence": ("further evidence settled it", "有进一步的证据"),
 
+    "heading.actions": ("Actions", "操作"),
+    "heading.since": ("Since then", "后续进展"),
     "heading.conflict": ("Sources disagree", "资料不一致"),
     "heading.differs": ("Other sources differ", "其他资料有不同说法"),
     "heading.assumed": ("Assumed, not established", "以下为假设，未经确认"),
@@ -99,6 +139,8 @@ PHRASES: dict[str, tuple[str, str]] = {
     "reason.assumption": ("It holds only under the assumptions listed.", "仅在所列假设成立时有效。"),
     "reason.other_case": ("Another source gives another value for another case; check which is yours.",
                           "另有资料针对其他情形给出了不同的值，请确认适用哪一种。"),
+    "reason.write_unknown": ("It is not known whether a write was applied.", "无法确定一项写入是否已生效。"),
+    "reason.action_failed": ("Something that was asked for was not done.", "有一项要求的操作没有完成。"),
     "reason.cut_short": ("A limit ended the work early, so it may be incomplete.",
                          "工作因达到限额而提前结束，可能并不完整。"),
 
@@ -168,6 +210,7 @@ PHRASES: dict[str, tuple[str, str]] = {
     "gate.fact_type_incompatible": ("it holds another type of fact", "事实类型不符"),
 
     "progress.searching": ("Searching {source}…", "正在搜索 {source}…"),
+    "progress.acting": ("Carrying out an action…", "正在执行操作…"),
     "progress.planner": ("Planning the next step…", "正在规划下一步…"),
     "progress.judge": ("Checking the evidence…", "正在核对证据…"),
 
@@ -190,3 +233,8 @@ def say(key: str, language: Language, *, otherwise: str | None = None, **values:
         return otherwise
     english, chinese = PHRASES[key]
     return (chinese if language == "zh" else english).format(**values)
+
+
+def section(name: str, items: Sequence[str], language: Language, bullet: str = "- ") -> str:
+    heading = say(f"heading.{name}", language) + ("：" if language == "zh" else ":")
+    return "\n".join([heading, *(bullet + item for item in items)]) if items else ""

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from evigate.errors import one_line
-from evigate.kernel.answer import disputes, reports, workings
+from evigate.kernel.answer import disputes, receipts, reports, workings
 from evigate.kernel.answer.authority import Ground
 from evigate.kernel.answer.claims import Draft, other_period, relied_on
-from evigate.kernel.answer.phrases import say
+from evigate.kernel.answer.phrases import say, section
 from evigate.kernel.answer.verdict import echoes
 from evigate.kernel.record.base import ASK_USER, Outcome
 from evigate.kernel.record.evidence import Evidence
@@ -93,12 +93,14 @@ class Renderer:
             blocks = [*self._claims(), *self._disputes(), limits]
         elif outcome == "ABSTAIN":
             blocks = [
-                self.say("lead.partly" if self.cited else "lead.ABSTAIN"),
+                self.say("lead.partly" if self.cited or self.state.actions else "lead.ABSTAIN"),
                 *self._abstention(grounds),
             ]
         else:
             decisive = [ground for ground in grounds if ground.outcome == outcome]
             blocks = [self.say(f"lead.{outcome}"), *self._handover(outcome, decisive)]
+        done = self._section("actions", receipts.lines(self.state, self.policy), most=None)
+        blocks.insert(int(outcome not in ("AUTO", "ALLOW_DEGRADED")), done)
         places = (f"[{n}] {self._place(each)}" for n, each in enumerate(self.cited, 1))
         blocks.append(self._section("sources", places, bullet="", most=None))
         return printable("\n\n".join(filter(None, blocks)))
@@ -175,7 +177,7 @@ class Renderer:
     def _claims(self, *, listed: bool = False) -> Iterator[str]:
         """What holds, then what holds under which condition, then what was assumed."""
         groups: dict[str, list[Draft]] = {"": []}
-        for each in self.delivered:
+        for each in (each for each in self.delivered if each.claim.kind != "action"):
             gaps = (self.state.gaps[gap] for gap in each.claim.conditional_on)
             labels = ", ".join(self._label(gap) for gap in gaps if not gap.settled)
             groups.setdefault(labels, []).append(each)
@@ -237,5 +239,4 @@ class Renderer:
         items = list(dict.fromkeys(lines))
         if most and len(items) > most:
             items[most:] = [self.say("more", count=len(items) - most)]
-        heading = self.say(f"heading.{name}") + ("：" if self.language == "zh" else ":")
-        return "\n".join([heading, *(bullet + item for item in items)]) if items else ""
+        return section(name, items, self.language, bullet)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from evigate.errors import one_line
-from evigate.kernel.answer import reports
+from evigate.kernel.answer import receipts, reports
 from evigate.kernel.answer.claims import Draft
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Verdict
@@ -30,6 +30,7 @@ def verify(step: Step, drafts: list[Draft]) -> None:
         statement=summary,
         claims=[each.text for each in standing],
         excerpts=[Excerpt.of(evidence) for evidence in cited.values()],
+        receipts=receipts.lines(step.state, step.policy),
         rivals=rivals_of(step.state, step.state.gaps.values(), cited.values()),
     )
     (judgement,) = step.judge([query], final=True)

@@ -19,7 +19,7 @@ _T = TypeVar("_T")
 Private = Annotated[_T, FreeText]
 
 Actor = Literal["model", "host", "user", "reviewer", "runtime"]
-Driver = Literal["host", "local", "llm"]
+Driver = Literal["host", "local", "llm", "external"]
 FactType = Literal["general", "user", "system"]
 GapState = Literal["open", "resolved", "unresolved", "dismissed"]
 GapOrigin = Literal["proposed", "required", "fact", "verifier", "conflict"]
@@ -27,6 +27,8 @@ Status = Literal["running", "waiting", "concluded", "cancelled", "failed"]
 Outcome = Literal["AUTO", "ALLOW_DEGRADED", "ABSTAIN", "ESCALATE", "BLOCK"]  # laxest first
 Verdict = Literal["PASS", "LOW_CONFID", "REJECT"]
 ClaimKind = Literal["fact", "calculation", "judgement", "action", "search_report"]
+ReceiptStatus = Literal["verified_applied", "failed", "unknown"]
+ActionStatus = ReceiptStatus | Literal["denied", "awaiting_approval", "in_flight"]
 AttemptOutcome = Literal[
     "admitted",
     "inadmissible",

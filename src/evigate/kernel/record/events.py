@@ -17,6 +17,7 @@ from evigate.kernel.record.base import (
     GapState,
     Outcome,
     Private,
+    ReceiptStatus,
     Record,
     StopReason,
     Verdict,
@@ -51,6 +52,9 @@ class RunStarted(Event):
     as_of: str
     driver: Driver
     conversation: str | None = None
+    tenant: str | None = None
+    owner: str | None = None  # the client that started it
+    allowance: int | None = None  # attempts that its owner's budget had left for it
     subject: Private[str | None] = None
     sensitive: Private[list[str]] = []
     origin: Private[dict[str, Any]] = {}  # how a door can rebuild the configuration to resume
@@ -216,11 +220,95 @@ class PendingClosed(Event):
     id: str
 
 
+class ActionRequested(Event):
+    id: str
+    action: Private[str]
+    args: Private[dict[str, Any]]  # with times normalised
+    target: Private[dict[str, Any]] = {}
+    lock: Private[str] = ""  # the same for this action and target in every run
+    key: Private[str] = ""
+    approver: Literal["user", "reviewer"] | None = None
+    expires: datetime | None = None  # when an approval stops being valid
+
+
+class ActionRepeated(Event):
+    """The same write was asked for again, and was not made again."""
+
+    id: str
+
+
+class ActionDenied(Event):
+    id: str
+    code: str
+    message: Private[str] = ""
+
+
+class ActionApproved(Event):
+    id: str
+    by: Private[str]
+    reason: Private[str] = ""
+
+
+class ActionDispatched(Event):
+    """The intent to write. It takes the action's lock, and is on disk before the write."""
+
+    id: str
+    lease_until: datetime
+
+    @property
+    def must_sync(self) -> bool:
+        return True
+
+
+class ReceiptRecorded(Event):
+    id: str
+    status: ReceiptStatus
+    by: Literal["target", "lookup", "reviewer", "runtime"]
+    cause: str | None = None
+    detail: Private[str | None] = None  # the target's confirmation, or what went wrong
+    latency_ms: int = 0
+
+    @property
+    def must_sync(self) -> bool:
+        return True
+
+
+class WriteInherited(Event):
+    """A write of another run, whose result is unknown, and which bears on this one."""
+
+    run: str
+    id: str
+    description: Private[str]
+
+
+class SuccessWordingSeen(Event):
+    """In audit mode: free text said that something was done, and was not withheld for it."""
+
+    text: Private[str]
+
+
+class RuleCleared(Event):
+    rule: str
+
+
+class Reviewed(Event):
+    subject: str | None
+    decision: Private[str]
+    by: Private[str]
+    reason: Private[str]
+    message: Private[str | None] = None  # for the user
+
+    @property
+    def must_sync(self) -> bool:
+        return True
+
+
 class ModelCallStarted(Event):
     id: str
     purpose: Literal["planner", "judge"]
     charges: dict[str, Decimal]
     lease_until: datetime
+    turn: str | None = None
 
     @property
     def must_sync(self) -> bool:

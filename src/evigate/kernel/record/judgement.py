@@ -55,6 +55,7 @@ class Query(Record):
     excerpts: list[Excerpt]
     rivals: list[Excerpt] = []  # other evidence that is held, to compare with
     claims: list[str] = []
+    receipts: list[str] = []  # what became of each action, for the verifier
     fact: Fact | None = None
 
     @property

@@ -43,6 +43,7 @@ class Budget(Record):
     reserved_for_critical: Count = 0
     top_k: Annotated[int, Field(ge=1, le=100)] = 5
     query_characters: Positive = 1000
+    actions: Count = 5
     user_questions: Count = 2
     when_asked_enough: Literal["degrade", "wait", "review"] = "degrade"
     tokens: Count = 200_000
@@ -64,9 +65,9 @@ class Budget(Record):
 
 
 class Parameter(Record):
-    """One typed argument that a caller may pass to a source."""
+    """One typed argument that a caller may pass to a source or an action."""
 
-    type: Literal["string", "integer", "number", "boolean"] = "string"
+    type: Literal["string", "integer", "number", "boolean", "datetime", "array", "any"] = "string"
     description: str = ""
     required: bool = False
     choices: list[str] | None = None
@@ -115,6 +116,17 @@ class SourceRules(Record):
 
 class SourcePolicy(SourceRules):
     named_queries: dict[str, NamedQuery] = {}  # if there are any, a query is the name of one
+
+
+class ActionRules(Record):
+    description: str = ""
+    label: Localised = ""
+    params: dict[str, Parameter] | None = None  # None takes any arguments
+    target: list[str] = []
+    allow: str | None = None
+    approval: bool | Literal["reviewer"] = True
+    approval_seconds: Positive = 3600
+    settle_after: Count = 2
 
 
 class Kind(Record):
@@ -193,6 +205,8 @@ class Conflicts(Record):
 class Policy(Record):
     budget: Budget = Field(default_factory=Budget)
     sources: dict[str, SourcePolicy] = {}
+    actions: dict[str, ActionRules] = {}
+    success_wording: Literal["block", "audit"] = "block"
     kinds: dict[str, Kind] = Field(default={}, validate_default=True)
     required_gaps: dict[str, RequiredGap] = {}
     facts: dict[str, Fact] = {}

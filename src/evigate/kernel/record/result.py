@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from evigate.kernel.record.base import (
+    ActionStatus,
     ClaimKind,
     GapState,
     Outcome,
@@ -65,9 +66,21 @@ class Pending(Record):
     """Something that the run waits for. A `continuation` is not put to the user unprompted."""
 
     id: str
-    kind: Literal["question", "continuation"]
+    kind: Literal["question", "continuation", "approval"]
     prompt: Private[str]
     gap: str | None = None
+
+
+class Receipt(Record):
+    """What became of one action. `text` is written by code, for the user."""
+
+    id: str
+    status: ActionStatus
+    action: str
+    args: dict[str, Any]
+    text: str
+    cause: str | None = None
+    detail: str | None = None
 
 
 class Usage(Record):
@@ -94,6 +107,7 @@ class Result(Record):
     citations: list[Citation] = []
     gaps: list[GapSummary] = []
     pending: list[Pending] = []
+    actions: list[Receipt] = []
     usage: Usage = Field(default_factory=Usage)
     config_id: str
     head: str

@@ -11,6 +11,7 @@ from typing import Any
 
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import (
+    ActionStatus,
     Actor,
     AttemptOutcome,
     GapOrigin,
@@ -73,6 +74,32 @@ class Attempt:
         return self.finished.gates if self.finished else []
 
 
+@dataclass(frozen=True)
+class Action:
+    requested: e.ActionRequested
+    approved: e.ActionApproved | None = None
+    denied: e.ActionDenied | None = None
+    dispatched: datetime | None = None
+    receipt: e.ReceiptRecorded | None = None
+    recorded: datetime | None = None  # when the receipt was
+
+    @property
+    def status(self) -> ActionStatus:
+        if self.receipt:
+            return self.receipt.status
+        if self.denied:
+            return "denied"
+        return "awaiting_approval" if self.requested.approver and not self.approved else "in_flight"
+
+    @property
+    def unsent(self) -> bool:
+        return not (self.dispatched or self.denied)
+
+    @property
+    def holds_lock(self) -> bool:
+        return bool(self.dispatched) and self.status in ("in_flight", "unknown")
+
+
 def search_key(source: str, query: str, params: dict[str, Any], top_k: int | None) -> str:
     return json.dumps([source, wording_key(query), params, top_k], sort_keys=True)
 
@@ -93,6 +120,11 @@ class State:
     calculations: dict[str, e.Calculated] = field(default_factory=dict)
     notes: dict[str, e.Noted] = field(default_factory=dict)
     experts: dict[str, e.Delegated] = field(default_factory=dict)
+    actions: dict[str, Action] = field(default_factory=dict)
+    inherited: dict[str, e.WriteInherited] = field(default_factory=dict)
+    reviews: tuple[e.Reviewed, ...] = ()
+    cleared: frozenset[str] = frozenset()
+    afterwards: tuple[e.ReceiptRecorded | e.Reviewed, ...] = ()  # what came after the end
     messages: tuple[str, ...] = ()
     unscreened: tuple[str, ...] = ()
     facts: dict[str, str] = field(default_factory=dict)
@@ -101,6 +133,7 @@ class State:
     judgements: dict[str, Judgement] = field(default_factory=dict)
     unchecked: dict[str, Judgement] = field(default_factory=dict)  # only until the next command
     model_calls: dict[str, e.ModelCallStarted] = field(default_factory=dict)
+    turns: dict[str, str] = field(default_factory=dict)  # the call that has taken each
     leases: dict[str, datetime] = field(default_factory=dict)
     spent: dict[str, Decimal] = field(default_factory=dict)
     active: timedelta = timedelta(0)
@@ -121,6 +154,20 @@ class State:
         if self.fault is not None:
             return "failed"
         return "waiting" if self.pending else "running"
+
+    @property
+    def needs_review(self) -> bool:
+        if any(each.status in ("unknown", "awaiting_approval") for each in self.actions.values()):
+            return True
+        if not isinstance(self.end, e.Concluded):
+            return not self.end and any(g.referred and not g.settled for g in self.gaps.values())
+        # An unknown write is settled through its own receipt, in its own run.
+        referred = self.end.outcome == "ESCALATE" and bool(
+            self.flags
+            or self.end.envelope.get("referred")
+            or self.end.envelope.get("rules_unknown")
+        )
+        return referred and not any(isinstance(each, e.Reviewed) for each in self.afterwards)
 
     def used(self, counter: str) -> Decimal:
         return self.spent.get(counter, Decimal(0))
@@ -146,6 +193,7 @@ class State:
         _fold_gaps(self, event, actor)
         _fold_attempts(self, event)
         _fold_research(self, event)
+        _fold_actions(self, event, at)
         _fold_model_calls(self, event)
         _fold_run(self, event, actor)
 
@@ -215,14 +263,45 @@ def _fold_research(state: State, event: e.Event) -> None:
         state.experts[event.id] = event
 
 
+def _fold_actions(state: State, event: e.Event, at: datetime) -> None:
+    def change(action: str, **changes: Any) -> None:
+        state.actions[action] = replace(state.actions[action], **changes)
+
+    if isinstance(event, e.ActionRequested):
+        state.actions[event.id] = Action(event)
+    elif isinstance(event, e.ActionApproved):
+        change(event.id, approved=event)
+    elif isinstance(event, e.ActionDenied):
+        change(event.id, denied=event)
+    elif isinstance(event, e.ActionDispatched):
+        change(event.id, dispatched=at)
+        state.leases[event.id] = event.lease_until
+    elif isinstance(event, e.ReceiptRecorded):
+        change(event.id, receipt=event, recorded=at)
+        state.leases.pop(event.id, None)
+    elif isinstance(event, e.WriteInherited):
+        state.inherited[event.id] = event
+    elif isinstance(event, e.RuleCleared):
+        del state.flags[event.rule]
+        state.cleared |= {event.rule}
+    elif isinstance(event, e.Reviewed):
+        state.reviews += (event,)
+    if state.end and isinstance(event, e.ReceiptRecorded | e.Reviewed):
+        state.afterwards += (event,)
+
+
 def _fold_model_calls(state: State, event: e.Event) -> None:
     if isinstance(event, e.ModelCallStarted):
         state.model_calls[event.id] = event
         state.leases[event.id] = event.lease_until
         state._charge(event.charges)
         state.fault = None
+        if event.turn:
+            state.turns[event.turn] = event.id
     elif isinstance(event, e.ModelCallFinished):
         state.leases.pop(event.id, None)
+        if not event.messages:
+            state.turns.pop(state.model_calls[event.id].turn or "", None)
         if event.used is not None:
             reserved = state.model_calls[event.id].charges
             state._charge({name: reserved.get(name, Decimal(0)) for name in event.used}, -1)

@@ -9,7 +9,7 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.judgement import Judgement, Query, unchecked
 from evigate.kernel.record.policy import Budget, Policy
 from evigate.kernel.record.state import Gap, State
-from evigate.kernel.step import LEASE, Step
+from evigate.kernel.step import LEASE, NeedWait, Step
 
 ONE = Decimal(1)
 
@@ -24,6 +24,11 @@ def character_limit(budget: Budget) -> int:
 
 def judge_limit(budget: Budget) -> int:
     return 200 + 20 * budget.attempts if budget.judge_calls is None else budget.judge_calls
+
+
+def run_limit(state: State, budget: Budget) -> int:
+    allowance = state.started.allowance
+    return budget.attempts if allowance is None else min(allowance, budget.attempts)
 
 
 def gap_limit(budget: Budget, gap: Gap) -> int:
@@ -42,7 +47,7 @@ def seconds_left(state: State, budget: Budget, *, final: bool = False) -> float:
 
 def attempts_left(state: State, budget: Budget, gap: Gap | None = None) -> int:
     """How many more searches the run, or one gap, may make."""
-    left = [budget.attempts - state.used("attempts")]
+    left = [run_limit(state, budget) - state.used("attempts")]
     if gap:
         left.append(gap_limit(budget, gap) - state.used(f"gap:{gap.id}"))
         if not gap.critical:
@@ -56,7 +61,7 @@ def questions_left(state: State, budget: Budget) -> int:
 
 def limit_on_gap(state: State, budget: Budget, gap: Gap) -> str | None:
     """The limit that leaves this gap no search of any source."""
-    if state.used("attempts") >= budget.attempts:
+    if state.used("attempts") >= run_limit(state, budget):
         return "attempts"
     if state.used(f"gap:{gap.id}") >= gap_limit(budget, gap):
         return "attempts_per_gap"
@@ -95,6 +100,8 @@ def search_charges(policy: Policy, gap: Gap, name: str) -> dict[str, Decimal]:
 def reserve(step: Step, request: Reserve) -> None:
     """Charge a model call's upper bound before it is made, or record the limit that forbids it."""
     state, budget = step.state, step.policy.budget
+    if request.turn and (request.turn in state.turns or state.end):
+        raise NeedWait
     share = ONE if request.final else 1 - budget.kept_for_answer
     wanted = {
         "tokens": (Decimal(request.tokens), budget.tokens),
@@ -119,6 +126,7 @@ def reserve(step: Step, request: Reserve) -> None:
             purpose=request.purpose,
             charges={counter: amount for counter, (amount, _) in wanted.items() if amount},
             lease_until=step.now + LEASE,
+            turn=request.turn,
         )
     )
 

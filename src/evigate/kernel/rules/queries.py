@@ -13,7 +13,10 @@ from evigate.kernel.record.state import State
 from evigate.language.script import normalise
 from evigate.language.wording import personal_data, without_personal_data
 
-_TYPES = {"string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,)}
+_TYPES = {
+    "string": (str,), "datetime": (str,), "integer": (int,), "number": (int, float),
+    "boolean": (bool,), "array": (list,),
+}  # fmt: skip
 
 
 def query_objection(
@@ -47,7 +50,7 @@ def parameter_objection(declared: Mapping[str, Parameter], given: Mapping[str, A
         if name not in declared:
             return f"there is no parameter {one_line(name, 40)!r}; {suggest(name, declared)}"
         parameter, seen = declared[name], one_line(repr(value), 40)
-        if type(value) not in _TYPES[parameter.type]:
+        if parameter.type != "any" and type(value) not in _TYPES[parameter.type]:
             return f"{name} is {seen}; it must be of type {parameter.type}"
         if parameter.choices and str(value) not in parameter.choices:
             return f"{name} is {seen}; {suggest(str(value), parameter.choices)}"

@@ -90,7 +90,8 @@ def screen(step: Step) -> None:
                 step.emit(e.GapChanged(gap=gap.id, state="open"))
         for said in state.messages:  # a fact may complete a rule about an earlier message
             if said not in state.unscreened:
-                _run_rules(step, state.evidence[said])
+                news = {*values, *([MESSAGE] if said == message.id else [])}
+                _run_rules(step, state.evidence[said], news)
 
 
 def _read_facts(step: Step, messages: list[Evidence]) -> list[dict[str, str]]:
@@ -166,11 +167,13 @@ def _typed(fact: Fact, value: str | None, message: str) -> str | None:
     return _in_own_unit(fact, said[0]) if said else None
 
 
-def _run_rules(step: Step, message: Evidence) -> None:
+def _run_rules(step: Step, message: Evidence, news: set[str]) -> None:
+    """A rule that a reviewer has cleared fires again only on `news`: something newly said."""
     variables = _variables(step.policy, step.state.facts)
     variables[MESSAGE] = normalise(message.passage.text)
     for name, rule in step.policy.rules.items():
-        if name in step.state.flags:
+        cleared = name in step.state.cleared and news.isdisjoint(compiled(rule.when).variables())
+        if cleared or name in step.state.flags:
             continue
         try:
             fired = compiled(rule.when).execute(variables)

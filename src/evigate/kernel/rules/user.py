@@ -115,9 +115,12 @@ def _after_asking_enough(step: Step, gap: Gap, attempt: e.AttemptStarted) -> Non
 
 def answer(step: Step, command: c.Answer) -> None:
     state = step.state
-    waiting = [each for each in state.pending.values() if command.pending in (None, each.id)]
+    asked = (each for each in state.pending.values() if each.kind != "approval")
+    waiting = [each for each in asked if command.pending in (None, each.id)]
     if not waiting:
-        raise Refuse("nothing_pending", "the run is not waiting for that answer")
+        raise Refuse(
+            "nothing_pending", "the run waits for no such answer; an action needs `approve`"
+        )
     pending = waiting[0]
     gap, unfinished = step.gap(pending.gap or ""), state.attempts[pending.id].finished is None
     step.emit(e.PendingClosed(id=pending.id))

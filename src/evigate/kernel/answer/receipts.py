@@ -1,0 +1,111 @@
+"""What the user is told of each action, in words that come from its receipt alone."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from evigate.errors import one_line
+from evigate.kernel.answer.phrases import say
+from evigate.kernel.record import events as e
+from evigate.kernel.record.policy import Policy, in_language
+from evigate.kernel.record.result import Receipt
+from evigate.kernel.record.state import Action, State
+from evigate.language.figures import unsupported_parts
+from evigate.language.labels import labels
+from evigate.language.script import Language, normalise, printable
+
+_SLIPS = ("invalid_args", "invalid_time", "critical_gap_unresolved", "replaced", "approval_expired")
+
+
+def described(
+    request: e.ActionRequested, policy: Policy, language: Language, *, whole: bool = False
+) -> str:
+    """The arguments of a request that was not even valid are a model's unchecked words."""
+    if not (rules := policy.actions.get(request.action)):
+        return say("action.unnamed", language)
+    label = in_language(rules.label, language) or request.action.replace("_", " ")
+    values = {n: json.dumps(v, ensure_ascii=False) for n, v in request.args.items() if request.key}
+    shown = ", ".join(
+        f"{one_line(n, 40)}: {v if whole else one_line(v, 120)}" for n, v in values.items()
+    )
+    return printable(f"{label} ({shown})" if shown else label)
+
+
+def approval_prompt(request: e.ActionRequested, policy: Policy, language: Language) -> str:
+    what = described(request, policy, language, whole=True)
+    return say(f"approval.{request.approver}", language, what=what)
+
+
+def told(action: Action, policy: Policy, language: Language) -> str:
+    request, receipt = action.requested, action.receipt
+    if action.denied:  # nobody has checked or approved the other arguments
+        request = request.model_copy(update={"args": request.target})
+    why = action.denied and say(
+        f"denied.{action.denied.code}", language, otherwise=action.denied.code
+    )
+    line = say(
+        f"action.{action.status}", language, what=described(request, policy, language), why=why
+    )
+    if receipt and receipt.by in ("lookup", "reviewer"):
+        line += " " + say(f"settled.{receipt.by}", language)
+    if receipt and receipt.detail and action.status != "unknown" and receipt.by != "runtime":
+        line += " " + say("action.reply", language, text=printable(one_line(receipt.detail, 200)))
+    return line
+
+
+def receipt_of(action: Action, policy: Policy, language: Language) -> Receipt:
+    request, receipt, denied = action.requested, action.receipt, action.denied
+    return Receipt(
+        id=request.id,
+        status=action.status,
+        action=request.action,
+        args=request.args,
+        text=told(action, policy, language),
+        cause=denied.code if denied else receipt and receipt.cause,
+        detail=denied.message if denied else receipt and receipt.detail,
+    )
+
+
+def reported(state: State) -> list[Action]:
+    """Every receipt, and every denial but a slip that a later request put right."""
+    actions = list(state.actions.values())
+
+    def put_right(at: int, action: Action) -> bool:
+        request = action.requested
+        later = (each.requested for each in actions[at + 1 :])
+        same = (x for x in later if x.action == request.action and request.lock in ("", x.lock))
+        return bool(action.denied and action.denied.code in _SLIPS and any(same))
+
+    return [action for at, action in enumerate(actions) if not put_right(at, action)]
+
+
+def lines(state: State, policy: Policy) -> list[str]:
+    own = [told(each, policy, state.language) for each in reported(state)]
+    earlier = (each.description for each in state.inherited.values())
+    return [*own, *(say("action.inherited", state.language, what=what) for what in earlier)]
+
+
+def updates(state: State, policy: Policy) -> list[str]:
+    """What was settled after the run had ended."""
+    found = []
+    for event in state.afterwards:
+        if isinstance(event, e.ReceiptRecorded) and event.status != "unknown":
+            found.append(told(state.actions[event.id], policy, state.language))
+        elif isinstance(event, e.Reviewed) and event.message:
+            found.append(say("review.answer", state.language, text=printable(event.message)))
+        elif isinstance(event, e.Reviewed) and event.subject in state.cleared:
+            found.append(say("review.cleared", state.language))
+    return list(dict.fromkeys(found))
+
+
+def names_another_object(text: str, action: Action) -> bool:
+    request, said = action.requested, normalise(text)
+    values = [re.escape(normalise(str(value))) for value in request.target.values()]
+    if all(re.search(rf"(?<![a-z\d]){value}(?![a-z\d])", said) for value in values):
+        return False
+    known = f"{request.action} {request.args} {action.receipt and action.receipt.detail}"
+    held = set(re.findall(r"\w+", normalise(known)))
+    return any(each.lower() not in held for each in labels(text)) or bool(
+        unsupported_parts(text, [known])
+    )

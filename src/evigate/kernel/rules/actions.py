@@ -1,0 +1,174 @@
+"""A write: requested, approved, dispatched once, and known only by its receipt."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+
+from evigate.errors import describe, one_line, suggest
+from evigate.kernel import commands as c
+from evigate.kernel.answer import receipts
+from evigate.kernel.observations import ActionReturned, Dispatch
+from evigate.kernel.record import events as e
+from evigate.kernel.record.evidence import run_tag
+from evigate.kernel.record.policy import Policy
+from evigate.kernel.record.result import Pending
+from evigate.kernel.record.state import Action, State
+from evigate.kernel.rules import arguments, safety
+from evigate.kernel.step import LEASE, Refuse, Step
+
+# A call that outlived its timeout may still be running in some process, and may still land.
+STILL_RUNNING = timedelta(minutes=5)
+
+
+def act(step: Step, command: c.Act) -> None:
+    state = step.state
+    name = f"W{len(state.actions) + 1}-{run_tag(state.run)}"
+    request = e.ActionRequested(id=name, action=command.action, args=command.args)
+    try:
+        request = _completed(step, request)
+        if earlier := same_write(state, request.key):
+            return step.emit(e.ActionRepeated(id=earlier.requested.id))
+        _check(step, request)
+    except Refuse as refusal:
+        step.emit(request.model_copy(update={"approver": None}))
+        return step.emit(e.ActionDenied(id=name, code=refusal.code, message=refusal.message))
+    for other in list(state.actions.values()):
+        if other.unsent and request.target and other.requested.lock == request.lock:
+            deny(step, other, "replaced", f"{name} has other arguments, and takes its place")
+    step.emit(request)
+    if request.approver:
+        prompt = receipts.approval_prompt(request, step.policy, state.language)
+        step.emit(e.UserAsked(pending=Pending(id=name, kind="approval", prompt=prompt)))
+    return None
+
+
+def _completed(step: Step, request: e.ActionRequested) -> e.ActionRequested:
+    state, policy, action = step.state, step.policy, request.action
+    if not (rules := policy.actions.get(action)):
+        hint = suggest(action, policy.actions)
+        raise Refuse("unknown_action", f"there is no action {one_line(action, 40)!r}; {hint}")
+    args = arguments.checked(rules, request.args, policy.timezone, step.now)
+    target = {name: args[name] for name in rules.target}
+    approver = "reviewer" if rules.approval == "reviewer" else "user" if rules.approval else None
+    return e.ActionRequested(
+        id=request.id,
+        action=action,
+        args=args,
+        target=target,
+        lock=arguments.lock_name(state.started.tenant, action, target),
+        key=arguments.digest(state.run, action, args),  # a second try has the same key
+        approver=approver,
+        expires=step.now + timedelta(seconds=rules.approval_seconds),
+    )
+
+
+def same_write(state: State, key: str) -> Action | None:
+    """An equal request that stands. One that a person refused stands too."""
+    for each in (each for each in state.actions.values() if each.requested.key == key):
+        refused = each.denied and each.denied.code == "not_approved"
+        if refused or each.status not in ("denied", "failed"):
+            return each
+    return None
+
+
+def _check(step: Step, request: e.ActionRequested) -> None:
+    """At the request, and again at dispatch: much can change while an approval is awaited."""
+    state, policy = step.state, step.policy
+    _authorize(step, request)
+    if state.flags:
+        raise Refuse("safety_rule", f"the rule {next(iter(state.flags))} applies; conclude")
+    for gap in (gap for gap in state.gaps.values() if not gap.settled):
+        if gap.origin == "conflict":
+            raise Refuse("open_conflict", f"sources disagree ({gap.id}); settle that, or conclude")
+        if gap.critical:
+            raise Refuse("critical_gap_unresolved", f"{gap.id} is critical; resolve it first")
+    others = [each for each in state.actions.values() if each.requested.id != request.id]
+    if any(each.status == "unknown" and each.requested.lock == request.lock for each in others):
+        raise Refuse("target_locked", "an earlier write to it may have been applied; conclude")
+    if sum(not each.denied for each in others) >= policy.budget.actions:
+        raise Refuse("budget_exhausted", f"a run has at most {policy.budget.actions} actions")
+
+
+def _authorize(step: Step, request: e.ActionRequested) -> None:
+    if (allow := step.policy.actions[request.action].allow) is None:
+        return
+    variables = {"args": request.args, "subject": step.state.started.subject or ""}
+    try:
+        allowed = safety.compiled(allow).execute(variables)
+    except Exception as error:  # a rule that errors denies
+        raise Refuse("not_authorized", f"its rule failed ({describe(error)}); conclude") from None
+    if allowed is not True:
+        raise Refuse("not_authorized", "policy does not allow this; conclude")
+
+
+def deny(step: Step, action: Action, code: str, message: str = "") -> None:
+    name = action.requested.id
+    if name in step.state.pending:
+        step.emit(e.PendingClosed(id=name))
+    step.emit(e.ActionDenied(id=name, code=code, message=message))
+
+
+def drop_unsent(step: Step) -> None:
+    for each in [each for each in step.state.actions.values() if each.unsent]:
+        deny(step, each, "not_approved" if each.status == "awaiting_approval" else "not_sent")
+
+
+def approve(step: Step, command: c.Approve) -> None:
+    waiting = [each for each in step.state.actions.values() if each.status == "awaiting_approval"]
+    named = [each for each in waiting if command.action in (None, each.requested.id)]
+    if len(named) != 1:
+        ids = ", ".join(each.requested.id for each in waiting) or "none"
+        raise Refuse("nothing_pending", f"name one action that awaits approval; those are: {ids}")
+    request, by = named[0].requested, command.by or step.actor
+    if command.args is not None and command.args != request.args:
+        raise Refuse("arguments_changed", f"{request.id} has other arguments; look at it again")
+    if command.approved and request.approver == "reviewer" and step.actor == "user":
+        raise Refuse("needs_reviewer", f"only a reviewer can approve {request.id}; wait for one")
+    if not command.approved:
+        return deny(step, named[0], "not_approved", f"{by} refused it. {command.reason}".strip())
+    if request.expires and step.now > request.expires:
+        return deny(step, named[0], "approval_expired", "ask for it again")
+    step.emit(e.PendingClosed(id=request.id))
+    return step.emit(e.ActionApproved(id=request.id, by=by, reason=command.reason))
+
+
+def dispatch(step: Step, order: Dispatch) -> None:
+    action = step.state.actions[order.action]
+    request = action.requested
+    if not action.unsent or action.status != "in_flight":
+        return None  # another process was quicker
+    if order.already_applied:
+        return deny(step, action, "already_applied", "an earlier run did exactly this; conclude")
+    if order.blocked_by:
+        step.emit(order.blocked_by)
+        return deny(step, action, "target_locked", "another write to it is unsettled; conclude")
+    if request.expires and step.now > request.expires:
+        return deny(step, action, "approval_expired", "ask for it again")
+    try:
+        _check(step, request)
+    except Refuse as refusal:
+        return deny(step, action, refusal.code, refusal.message)
+    return step.emit(e.ActionDispatched(id=request.id, lease_until=step.now + LEASE))
+
+
+def record_receipt(step: Step, report: ActionReturned) -> None:
+    """Proof that a write was applied is always taken, however late. Nothing else overturns one."""
+    receipt, action = report.receipt, step.state.actions[report.receipt.id]
+    if receipt.status == "verified_applied":
+        news = action.status != "verified_applied"
+    elif receipt.by == "lookup":
+        news = (
+            action.status == "unknown" and seconds_until_absent(step.policy, action, step.now) <= 0
+        )
+    else:
+        news = action.holds_lock
+    if news:
+        step.emit(receipt)
+
+
+def seconds_until_absent(policy: Policy, action: Action, now: datetime) -> float:
+    """How long until "not found" shows that a write will never land."""
+    wait = timedelta(seconds=policy.actions[action.requested.action].settle_after)
+    if action.receipt and action.receipt.cause == "still_running":
+        wait += STILL_RUNNING
+    return ((action.recorded or now) + wait - now).total_seconds()

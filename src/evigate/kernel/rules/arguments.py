@@ -1,0 +1,63 @@
+"""An action's arguments: their types, their times, and the object that they name."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from evigate.errors import one_line
+from evigate.kernel.record.policy import ActionRules
+from evigate.kernel.rules.queries import parameter_objection
+from evigate.kernel.step import Refuse
+from evigate.language.script import normalise
+from evigate.language.times import has_clock, wall_time
+
+
+def checked(
+    rules: ActionRules, args: Mapping[str, Any], zone: str, now: datetime
+) -> dict[str, Any]:
+    given = {name: value for name, value in args.items() if value is not None}
+    if rules.params is not None and (problem := parameter_objection(rules.params, given)):
+        raise Refuse("invalid_args", problem)
+    if "key" in given:
+        raise Refuse("invalid_args", "the runtime supplies key; leave it out")
+    if absent := [name for name in rules.target if str(given.get(name, "")).strip() == ""]:
+        raise Refuse("invalid_args", f"{', '.join(absent)} names the target, and must be given")
+    times = {name for name, each in (rules.params or {}).items() if each.type == "datetime"}
+    return {n: in_zone(v, ZoneInfo(zone), now) if n in times else v for n, v in given.items()}
+
+
+def in_zone(text: str, zone: ZoneInfo, now: datetime) -> str:
+    """When clocks change, a local time may not exist or may occur twice. Neither is guessed."""
+    try:
+        written = wall_time(text, date.min, now.astimezone(zone).date())
+        if written.date() == date.min or not (has_clock(text) or written.tzinfo):
+            raise ValueError(f"{text!r} needs both a date and a time, like 2026-03-01 14:30")
+        if written.tzinfo:
+            return written.astimezone(zone).isoformat()
+        first, second = (written.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+        exists = first.astimezone(UTC).astimezone(zone).replace(tzinfo=None) == written
+    except (ValueError, OverflowError) as error:
+        raise Refuse("invalid_args", one_line(error)) from None
+    if not exists:
+        raise Refuse(
+            "invalid_time", f"{written} does not exist in {zone}; ask the user for another"
+        )
+    if first.utcoffset() != second.utcoffset():
+        options = f"{first.isoformat()} or {second.isoformat()}"
+        raise Refuse("invalid_time", f"{written} occurs twice in {zone}; ask the user: {options}")
+    return first.isoformat()
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def lock_name(tenant: str | None, action: str, target: Mapping[str, Any]) -> str:
+    """Another spelling of a target is the same target."""
+    whole = {n: int(v) if type(v) is float and v.is_integer() else v for n, v in target.items()}
+    return digest(tenant, action, {name: normalise(str(value)) for name, value in whole.items()})

@@ -1,0 +1,152 @@
+"""Carry out the writes that the kernel has cleared, once, and find out what became of them."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from evigate.actions import ActionConfig, ActionFailed
+from evigate.errors import Fault
+from evigate.kernel.answer import receipts
+from evigate.kernel.observations import ActionReturned, Dispatch
+from evigate.kernel.record.events import ActionDispatched, ReceiptRecorded, WriteInherited
+from evigate.kernel.record.state import Action
+from evigate.kernel.replies import first
+from evigate.kernel.rules.actions import seconds_until_absent
+from evigate.redaction import redact, safe_description
+from evigate.runtime.journal import POLL_SECONDS, Journal, now
+from evigate.threads import within
+
+if TYPE_CHECKING:
+    from evigate.runtime.runtime import Runtime
+
+LONGEST_WAIT = 5.0  # seconds that a caller is kept waiting for "not found" to become certain
+
+
+async def advance(runtime: Runtime, journal: Journal) -> None:
+    """Send what is cleared. It is safe in any process at any time."""
+    for name in list(journal.state.actions):
+        while (action := journal.state.actions[name]).unsent and action.status == "in_flight":
+            if (order := await _order_for(runtime, journal, action)) is None:
+                await journal.wait()
+            elif first(ActionDispatched, (await journal.submit(order)).events):
+                await _write(runtime, journal, action)
+                await look_up(runtime, journal, name)
+
+
+async def _order_for(runtime: Runtime, journal: Journal, action: Action) -> Dispatch | None:
+    """None while this run itself has a write to the same target in flight."""
+    request = action.requested
+    holder = await journal.ledger.call(lambda store: store.holder(request.lock))
+    if holder is None:
+        return Dispatch(request.id)
+    if holder[0] == journal.state.run:
+        await journal.refresh()
+        return Dispatch(request.id) if journal.state.actions[holder[1]].receipt else None
+    other, unsettled = await settle_elsewhere(runtime, *holder)
+    same = other.status == "verified_applied" and other.requested.args == request.args
+    return Dispatch(request.id, unsettled, already_applied=same)
+
+
+async def settle_elsewhere(
+    runtime: Runtime, run: str, name: str
+) -> tuple[Action, WriteInherited | None]:
+    """Try to settle another run's write. If that fails, say which it is."""
+    journal = await runtime._stored(run)
+    await journal.wait(lambda state: name not in state.leases)
+    await look_up(runtime, journal, name)
+    action, state = journal.state.actions[name], journal.state
+    # Another user may have asked for it, so only its target is told.
+    bare = action.requested.model_copy(update={"args": action.requested.target})
+    what = receipts.described(bare, journal.policy, state.language)
+    return action, WriteInherited(run=run, id=name, description=what) if action.holds_lock else None
+
+
+async def _write(runtime: Runtime, journal: Journal, action: Action) -> None:
+    request, began = action.requested, time.monotonic()
+    config = runtime.config.actions[request.action]
+    call = asyncio.ensure_future(
+        config.write(request.key, request.args, journal.state.started.subject)
+    )
+    async with journal.holding(request.id):
+        try:
+            await asyncio.wait([call], timeout=config.timeout)
+        finally:
+            receipt, running = _receipt(request.id, call, began), not call.done()
+            await journal.submit(ActionReturned(receipt))
+
+    async def record_late() -> None:
+        await asyncio.wait([call])
+        with suppress(Fault, RuntimeError):  # with the ledger closed it stays unknown, and locked
+            await journal.submit(ActionReturned(_receipt(request.id, call, began)))
+
+    if running:
+        runtime._in_background(record_late())
+
+
+def _receipt(name: str, call: asyncio.Future[Any], began: float) -> ReceiptRecorded:
+    fields: dict[str, Any] = {"status": "unknown", "by": "runtime", "cause": "still_running"}
+    if call.done() and not call.cancelled():
+        error, reply = call.exception(), None if call.exception() else call.result()
+        if isinstance(error, ActionFailed):
+            fields = {"status": "failed", "by": "target", "detail": safe_description(error)}
+        elif error:
+            fields |= {"cause": "exception", "detail": safe_description(error)}
+        elif reply is None or reply is False:  # returning is no proof
+            fields |= {"cause": "no_confirmation"}
+        else:
+            fields = {"status": "verified_applied", "by": "target", "detail": _text(reply)}
+    return ReceiptRecorded(id=name, latency_ms=round((time.monotonic() - began) * 1000), **fields)
+
+
+def _text(confirmation: object) -> str:
+    try:
+        text = (
+            confirmation
+            if isinstance(confirmation, str)
+            else json.dumps(confirmation, ensure_ascii=False)
+        )
+    except (TypeError, ValueError):
+        text = str(confirmation)
+    return redact(text[:2000]).encode(errors="replace").decode()
+
+
+async def look_up(runtime: Runtime, journal: Journal, name: str) -> None:
+    """Ask the target about an unknown write's key. A look-up that fails settles nothing."""
+    while (action := journal.state.actions[name]).status == "unknown":
+        config: ActionConfig | None = runtime.config.actions.get(action.requested.action)
+        recorded = journal.state.started.config["actions"][action.requested.action]
+        if not (config and config.lookup) or config.identity() != recorded:
+            return  # another configuration's look-up may ask another system
+        wait = seconds_until_absent(journal.policy, action, now())
+        try:
+            found = await within(config.timeout, config.find(action.requested.key))
+        except Exception as error:
+            logging.getLogger("evigate").warning(
+                "the look-up for %s failed: %s", name, safe_description(error)
+            )
+            return
+        if found is not None and found is not False:
+            receipt = ReceiptRecorded(
+                id=name, status="verified_applied", by="lookup", detail=_text(found)
+            )
+            await journal.submit(ActionReturned(receipt))
+        elif wait <= 0:
+            absent = ReceiptRecorded(id=name, status="failed", by="lookup", cause="not_found")
+            await journal.submit(ActionReturned(absent))
+        elif wait > LONGEST_WAIT:
+            return
+        else:
+            await asyncio.sleep(wait + POLL_SECONDS)
+
+
+async def recover(runtime: Runtime, journal: Journal) -> None:
+    """After a crash or a pause: wait out writes in flight, look up unknown ones, send the rest."""
+    await journal.wait(lambda state: state.leases.keys().isdisjoint(state.actions))
+    for name in list(journal.state.actions):
+        await look_up(runtime, journal, name)
+    await advance(runtime, journal)
