@@ -10,15 +10,16 @@ import asyncio
 import itertools
 import statistics
 import time
-import unicodedata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from common import print_table, rows_of, ship
 from fit_answers import Question, Scored, cross_validated, fit
 
 from evigate import Agent, Passage
+from evigate.evaluation.cases import Case
+from evigate.evaluation.trials import run_case
 from evigate.inference import tasks
 from evigate.inference.encoder import load
 from evigate.inference.models import Models
@@ -44,17 +45,12 @@ class Trial(NamedTuple):
     pipeline_seconds: float
 
 
-def is_right(case: dict[str, Any], text: str, document: str) -> bool:
-    def bare(words: str) -> str:
-        return "".join(unicodedata.normalize("NFKC", words).casefold().split())
-
-    expected = case["expect"]
-    said = any(bare(answer) in bare(text[:400]) for answer in expected.get("answers", ()))
-    return said or document == expected.get("document")
+def is_right(case: Case, text: str, document: str) -> bool:
+    return case.expect.answer_in(text, document)
 
 
-def by_shared_terms(case: dict[str, Any], hits: list[Passage]) -> Scored:
-    asked = set(query_terms(case["question"]))
+def by_shared_terms(case: Case, hits: list[Passage]) -> Scored:
+    asked = set(query_terms(case.question))
     options = [
         (len(asked.intersection(terms(each.text))) / len(asked), each.text, hit.document)
         for hit in hits[:1]
@@ -64,9 +60,9 @@ def by_shared_terms(case: dict[str, Any], hits: list[Passage]) -> Scored:
     return Scored(share, is_right(case, text, document))
 
 
-def by_pipeline(case: dict[str, Any], hits: list[Passage]) -> Scored:
+def by_pipeline(case: Case, hits: list[Passage]) -> Scored:
     """BM25's top five, the reranker, then the reader on the top two, with 32-bit weights."""
-    question = case["question"]
+    question = case.question
     if has_han(question):
         return by_shared_terms(case, hits)
     reranker, reader = (load(name, quantize=False) for name in (MODELS.reranker, MODELS.reader))
@@ -78,18 +74,14 @@ def by_pipeline(case: dict[str, Any], hits: list[Passage]) -> Scored:
     return best
 
 
-async def trial(
-    agent: Agent, index: Index, suite: str, case: dict[str, Any], baselines: bool
-) -> Trial:
-    question, began = case["question"], time.perf_counter()
-    result = await agent.ask(question)
+async def trial(agent: Agent, index: Index, suite: str, case: Case, baselines: bool) -> Trial:
+    question, began = case.question, time.perf_counter()
+    result = await run_case(agent, case)
     seconds, began = time.perf_counter() - began, time.perf_counter()
     hits = list(itertools.islice(index.hits(question), 5))
     pipeline = by_pipeline(case, hits if baselines else [])
     pipeline_seconds = time.perf_counter() - began
-    answered = result.outcome in ("AUTO", "ALLOW_DEGRADED")
-    said = " ".join(claim.text for claim in result.claims)
-    right = answered and is_right(case, said, result.citations[0].document)
+    answered, right = result.answered, result.answered and result.passed
     trace = await (await agent.runtime.open(result.run_id)).trace()
     held = [each for each in trace.evidence if each.attempt and each.admissible]
     excerpts = [Excerpt(text=each.text, context=each.context) for each in held]
@@ -99,7 +91,7 @@ async def trial(
         options.append(
             (each.signals, is_right(case, " ".join(quoted), held[each.excerpt].document))
         )
-    answerable = not case["expect"].get("abstain")
+    answerable = case.expect.answerable
     record = Question(suite, held[0].document if held else "", answerable, options)
     return Trial(
         record, answered, right, seconds, by_shared_terms(case, hits), pipeline, pipeline_seconds
@@ -107,14 +99,13 @@ async def trial(
 
 
 async def run_suite(folder: Path, baselines: bool) -> list[Trial]:
-    index, cases = Index(folder / "docs"), rows_of(folder / "cases.jsonl")
+    index, cases = (
+        Index(folder / "docs"),
+        [Case(**row) for row in rows_of(folder / "cases.jsonl") if row["question"].strip()],
+    )
     index.refresh()
     with Agent(docs=folder / "docs", store=":memory:") as agent:
-        return [
-            await trial(agent, index, folder.name, case, baselines)
-            for case in cases
-            if case["question"].strip()
-        ]
+        return [await trial(agent, index, folder.name, case, baselines) for case in cases]
 
 
 def point(decisions: list[tuple[bool, bool]], answerable: int) -> str:

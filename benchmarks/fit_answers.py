@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from common import logistic
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
 from evigate.judges.local.answers import chance
+from evigate.judges.local.fitted import log_odds, probability
 
 RISKS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
-# A threshold must hold on other questions too, so a risk's one-sided 80% bound has to fit.
-Z = 0.84
+MARGIN = 0.8  # a threshold must hold on other questions too
 
 
 class Question(NamedTuple):
@@ -28,22 +28,20 @@ class Scored(NamedTuple):
     right: bool
 
 
-def scored(model: dict[str, Any], question: Question) -> Scored:
-    options = (Scored(chance(model, signals), right) for signals, right in question.candidates)
+def scored(model: dict[str, Any], question: Question, by: Any = chance) -> Scored:
+    options = (Scored(by(model, signals), right) for signals, right in question.candidates)
     return max(options, key=lambda each: each.confidence, default=Scored(0.0, False))
 
 
-def upper_bound(wrong: int, answered: int) -> float:
-    """Wilson's."""
-    share, spread = wrong / answered, Z * Z / answered
-    margin = Z * math.sqrt(share * (1 - share) / answered + spread / (4 * answered))
-    return (share + spread / 2 + margin) / (1 + spread)
-
-
 def lowest_threshold(answers: list[Scored], risk: float) -> float:
+    """From a smooth curve of error against confidence: counts of a few errors jump about."""
     ranked = sorted((each for each in answers if each.confidence), reverse=True)
-    wrong = np.cumsum([not each.right for each in ranked])
-    safe = [x.confidence for n, x in enumerate(ranked, 1) if upper_bound(wrong[n - 1], n) <= risk]
+    odds = [[log_odds(each.confidence)] for each in ranked]
+    curve = LogisticRegression(C=100).fit(odds, [each.right for each in ranked])
+    expected = np.cumsum(curve.predict_proba(odds)[:, 0]) / np.arange(1, len(ranked) + 1)
+    safe = [
+        x.confidence for x, error in zip(ranked, expected, strict=True) if error <= MARGIN * risk
+    ]
     return min(safe, default=1 - risk / 10)
 
 
@@ -52,7 +50,9 @@ def fit(questions: list[Question]) -> dict[str, Any]:
     pairs = [pair for question in questions for pair in question.candidates]
     model = logistic(*zip(*pairs, strict=True), strength=0.3)
     suites = {question.suite for question in questions}
-    by_suite = [[scored(model, q) for q in questions if q.suite == suite] for suite in suites]
+    by_suite = [
+        [scored(model, q, probability) for q in questions if q.suite == suite] for suite in suites
+    ]
     thresholds = {
         str(risk): round(max(lowest_threshold(each, risk) for each in by_suite), 3)
         for risk in RISKS

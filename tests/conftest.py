@@ -1,4 +1,5 @@
 import json
+from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -6,8 +7,11 @@ from hypothesis import HealthCheck, settings
 from provider import Provider
 from servers import Postgres
 
-from evigate import Agent, Config, Runtime
+from evigate import Agent, Config, DamagedRecord, Runtime
+from evigate.audit.replay import replay
 from evigate.cli import run
+from evigate.ledger.history import History
+from evigate.ledger.ledger import open_store
 from evigate.testing import ScriptedSource
 
 settings.register_profile(
@@ -40,6 +44,7 @@ def runtime(tmp_path):
     yield make
     for each in opened:
         each.close()
+    _every_run_replays(tmp_path / "runs.db")
 
 
 def _table(source):
@@ -71,7 +76,7 @@ def provider(monkeypatch):
 
 
 @pytest.fixture
-def agent():
+def agent(tmp_path):
     made = []
 
     def make(model, *, sources, judge="local", ask_user=None, agent=None, **config):
@@ -83,6 +88,17 @@ def agent():
     yield make
     for each in made:
         each.close()
+    _every_run_replays(tmp_path / "runs.db")
+
+
+def _every_run_replays(file):
+    """So each test of the kernel is a test of replay too."""
+    if file.exists():
+        with closing(open_store(file, create=False)) as store:
+            for name in store.every_run():
+                with suppress(DamagedRecord):  # some tests damage a run on purpose
+                    found = replay(History.load(store, name))
+                    assert found.matches, found
 
 
 @pytest.fixture(scope="session")

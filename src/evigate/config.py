@@ -7,6 +7,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +16,8 @@ import rfc8785
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from evigate.actions import ActionConfig
+from evigate.decisions.config import CANDIDATES, DecisionConfig, Name
+from evigate.decisions.decision import Decision
 from evigate.errors import UsageError, one_line, suggest
 from evigate.inference.models import Models
 from evigate.judges.base import Judge
@@ -28,7 +31,7 @@ from evigate.kernel.validation import validated
 from evigate.llm import prompts
 from evigate.llm.chat import Chat
 from evigate.llm.provider import Price, ProviderChat
-from evigate.sources.base import Seconds
+from evigate.sources.base import ConfigPath, Seconds
 from evigate.sources.documents.source import DocumentsConfig
 from evigate.sources.encoding import decode
 from evigate.sources.logs.source import LogsConfig
@@ -85,10 +88,23 @@ class AgentConfig(Record):
         raise UsageError(f"{role} is {choice!r}; use {known}, or a name like openai:gpt-5")
 
 
+class Shadow(Record):
+    config: ConfigPath
+    metric: Literal["outcome_changed", "newly_answered", "newly_declined"]
+    stop_above: Annotated[float, Field(ge=0, le=1)]
+    until: date
+    min_runs: Positive = 20
+    timeout: Seconds = 60
+
+
 class Config(Policy):
     """Make one with `Config.load` or `Config.from_dict`."""
 
     agent: AgentConfig = Field(default_factory=AgentConfig)
+    decisions: dict[Name, DecisionConfig] = {}
+    # These two say where a configuration may run and what runs beside it, so they are not in its id.
+    require_qualified: bool = False
+    shadows: dict[str, Shadow] = {}
     models: Models = Field(default_factory=Models)
     sources: dict[str, AnySource] = {}  # type: ignore[assignment]
     actions: dict[str, ActionConfig] = {}  # type: ignore[assignment]
@@ -168,12 +184,17 @@ class Config(Policy):
         return None if self.agent.model == "local" else self.agent.chat("model")
 
     @cached_property
+    def deciders(self) -> dict[Name, Decision]:
+        return {name: self.decisions.get(name, DecisionConfig()).build(name) for name in CANDIDATES}
+
+    @cached_property
     def record(self) -> dict[str, Any]:
         """All that can change behaviour, and no path or secret. Every run stores this."""
         return {
             "policy": self.policy.model_dump(mode="json", exclude_none=True),
             "sources": {name: source.identity() for name, source in self.sources.items()},
             "actions": {name: action.identity() for name, action in self.actions.items()},
+            "decisions": {name: self.deciders[name]._identity() for name in self.decisions},
             "planner": self._planner_identity(),
             "judge": self.judge.identity() | {"timeout": self.agent.judge_timeout},
             "commands": _digest([_described(command) for command in COMMANDS.values()]),
@@ -224,6 +245,10 @@ def _naming_problems(config: Config) -> Iterator[str]:
     for name in config.facts.keys() & config.required_gaps.keys():
         yield f"{name!r} is both a fact and a required gap; rename one"
     for name, source in config.sources.items():
+        if source.excerpts == "references" and not (
+            source.type == "documents" or getattr(source, "fetch", None)
+        ):
+            yield f"sources.{name} could not fetch its excerpts again; store them, or give it fetch"
         if source.min_grade is not None and source.min_grade not in config.grades:
             yield f"sources.{name}.min_grade is not in grades; {suggest(source.min_grade, config.grades)}"
 

@@ -244,7 +244,7 @@ async def test_the_clinic_runs_under_a_model_too(tmp_path):
         ],
         [
             ("resolve", {"gap": "G-clearance", "answer": "Go gently.", "evidence": ["{U2}"]}),
-            ("open_gap", OPEN[1] | {"question": "How often should the pendulum exercise be done?"}),
+            ("open_gap", OPEN[1] | {"question": "How often do I do the pendulum exercise?"}),
             (
                 "acquire",
                 {

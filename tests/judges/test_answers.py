@@ -33,7 +33,8 @@ def ask():
     write("docs/b.md", RUNBOOK.format(name="QueueBrokerDown", thing="broker"))
     write("docs/plans.csv", FEES)
     write("docs/style.md", STYLE)
-    with Agent(docs=["docs", HANDBOOK]) as agent:
+    # A risk at which paraphrases are answered, so that near misses are the harder test too.
+    with Agent(Config.from_dict({"agent": {"max_risk": 0.2}}), docs=["docs", HANDBOOK]) as agent:
         yield lambda question: [claim.text for claim in agent.ask_sync(question).claims]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from datetime import date
 from types import TracebackType
 from typing import Any, Self
@@ -12,18 +12,21 @@ from evigate.agent.incident import IncidentPlanner, is_incident
 from evigate.agent.llm import LlmPlanner
 from evigate.agent.local import LocalPlanner
 from evigate.config import Config, Paths
+from evigate.decisions.config import Name
 from evigate.errors import DamagedRecord, Fault, UsageError
 from evigate.kernel.observations import Fail
-from evigate.kernel.record.base import Driver
 from evigate.kernel.record.result import Pending, Result
 from evigate.kernel.replies import damaged_result
+from evigate.kernel.rules.topic import earlier_topic
 from evigate.language.wording import is_plain_yes
 from evigate.redaction import safe_description
 from evigate.runtime import acting
+from evigate.runtime.choosing import choose
+from evigate.runtime.journal import Journal
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
 from evigate.runtime.runtime import Runtime
-from evigate.threads import call_user_code, run_sync
+from evigate.threads import call_user_code, run_sync, side_by_side
 
 NOTHING_TO_SEARCH = "there is nothing to search; give a folder with --docs, or run `evigate init`"
 
@@ -82,14 +85,14 @@ class Agent:
         sensitive: Sequence[str] = (),
     ) -> Result:
         """The arguments are those of `Runtime.start`. A fault gives a `failed` result."""
+        opening = Opening.of(question, conversation, as_of, subject, sensitive)
+        return await self._drive(await self._start(opening))
+
+    async def _start(self, opening: Opening) -> Run:
         if not (self.config.sources or self.config.actions):
             raise UsageError(NOTHING_TO_SEARCH)
         await self._check_models()
-        driver: Driver = "llm" if self.config.planner else "local"
-        run = await self.runtime._start(
-            Opening.of(question, conversation, as_of, subject, sensitive), driver
-        )
-        return await self._drive(run)
+        return await self.runtime._start(opening, "llm" if self.config.planner else "local")
 
     async def resume(
         self, run_id: str, *, answer: str | None = None, decline: bool = False
@@ -138,6 +141,14 @@ class Agent:
                         "not known; set agent.price = { input = …, output = … }, per million tokens"
                     )
 
+    def _first_decisions(self, journal: Journal) -> list[Coroutine[Any, Any, None]]:
+        """They do not depend on each other, nor on the safety screen."""
+        state = journal.state
+        names: list[Name] = ["route", "follow_up"] if earlier_topic(state) else ["route"]
+        if state.started.driver not in ("local", "llm"):
+            return []
+        return [choose(journal, n, self.config.deciders[n], state.started.question) for n in names]
+
     def _planner(self, run: Run) -> LlmPlanner | LocalPlanner:
         if chat := self.config.planner:
             return LlmPlanner(run, chat, self.config.agent.model_timeout)
@@ -152,7 +163,7 @@ class Agent:
                 await _reply(user, next(iter(journal.state.pending.values()), None), unsent[0])
                 del unsent[0]
             await journal.wait(lambda state: not state.leases)  # for a slow or a dead process
-            await run._screen()
+            await side_by_side([run._screen(), *self._first_decisions(journal)])
             await acting.recover(self.runtime, journal)
             while not journal.state.end:
                 if not journal.state.pending:

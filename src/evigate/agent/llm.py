@@ -14,8 +14,8 @@ from evigate.kernel.observations import Reserve, Settle
 from evigate.kernel.record import events as e
 from evigate.kernel.replies import expert_reply
 from evigate.kernel.rules import budget
+from evigate.kernel.rules.topic import asks_nothing
 from evigate.kernel.step import NeedWait
-from evigate.language.wording import is_greeting
 from evigate.llm import prompts
 from evigate.llm.chat import (
     Chat,
@@ -59,7 +59,7 @@ class LlmPlanner:
         """Until the run has ended, or waits for the user."""
         await self.by_code.settle_required(origins=("fact",))
         while not (self.journal.state.end or self.journal.state.pending):
-            if self.journal.state.flags or is_greeting(self.journal.state.started.question):
+            if self.journal.state.flags or asks_nothing(self.journal.state):
                 await self.run.conclude()  # nothing that a model could say would be delivered
                 return
             try:

@@ -19,12 +19,13 @@ from evigate.kernel.replies import GapReply, gap_reply
 from evigate.kernel.rules.admissibility import channels_of
 from evigate.kernel.rules.conflicts import sides_of
 from evigate.kernel.rules.queries import without_sensitive
+from evigate.kernel.rules.topic import asks_nothing, full_question
 from evigate.language.script import wording_key
 from evigate.language.sentences import sentences
 from evigate.language.terms import STOP_WORDS, query_terms, terms
-from evigate.language.wording import asks_about_own, is_greeting
+from evigate.language.wording import asks_about_own
 from evigate.runtime.run import Run
-from evigate.threads import in_thread
+from evigate.threads import in_thread, side_by_side
 
 MAX_TRIES = 4
 
@@ -44,7 +45,7 @@ class LocalPlanner:
         state, found = self.journal.state, []
         if state.pending:
             return
-        if not state.flags and not is_greeting(state.started.question):
+        if not state.flags and not asks_nothing(state):
             found = await self.investigate()
         if self.journal.state.pending:
             return
@@ -54,7 +55,7 @@ class LocalPlanner:
         return await self.research(await self.open_main_gap())
 
     def main_gap(self) -> dict[str, str]:
-        question = self.journal.state.started.question
+        question = full_question(self.journal.state)
         held = {source.facts for source in self.journal.policy.sources.values()}
         personal = "user" in held and ("general" not in held or asks_about_own(question))
         kind = "user_information" if personal else "system_state" if held == {"system"} else None
@@ -70,6 +71,8 @@ class LocalPlanner:
 
     async def settle_required(self, origins: Sequence[GapOrigin]) -> None:
         """One question at a time, and none once a safety rule has decided the matter."""
+        if asks_nothing(self.journal.state):
+            return
         for gap in [gap.id for gap in self.journal.state.gaps.values() if gap.origin in origins]:
             if not (self.journal.state.flags or self.journal.state.pending):
                 await self._settle_required(gap)
@@ -106,7 +109,7 @@ class LocalPlanner:
         for _ in range(MAX_TRIES):
             if not (held := [each for each in held if each.id not in self._set_aside()]):
                 break
-            quotations = await in_thread(functools.partial(self._quote, gap.question, held))
+            quotations = await in_thread(functools.partial(quote, self.models, gap.question, held))
             evidence = list(dict.fromkeys(each.evidence for each in quotations))
             if self._gap(gap.id).settled and not self._set_aside().isdisjoint(
                 self._gap(gap.id).evidence
@@ -135,22 +138,22 @@ class LocalPlanner:
         query = without_sensitive(state, policy, gap.question)[: policy.budget.query_characters]
         sources = gap.sources
         for turn, words in enumerate((query, _keywords(query))):
-            attempts = [
-                await self.run.acquire(
+            attempts = await side_by_side(
+                self.run.acquire(
                     gap=gap.id,
                     source=source,
                     query=self._query_for(source, words),
                     request_id=f"{gap.id} {source} {turn}",
                 )
                 for source in sources
-            ]
+            )
             # Other words can only help a source that failed or matched nothing.
             reworded = wording_key(_keywords(query)) != wording_key(query)
             failed = ("tool_failure", "no_result") if reworded else ("tool_failure",)
             sources = [
                 s for s, each in zip(sources, attempts, strict=True) if each.outcome in failed
             ]
-            sources = sources[: attempts[-1].budget_left] if attempts else []
+            sources = sources[: min(each.budget_left for each in attempts)] if attempts else []
 
     def _query_for(self, source: str, words: str) -> str:
         """Of a source's named queries, the nearest one that needs no parameter."""
@@ -162,20 +165,21 @@ class LocalPlanner:
         }
         return max(fit, key=fit.__getitem__, default=words)
 
-    def _quote(self, question: str, held: Sequence[Evidence]) -> list[Quotation]:
-        if self.models is None:
-            return [_by_shared_words(question, held)]
-        from evigate.judges.local.answers import find_answers, quotations
 
-        excerpts = [Excerpt.of(each) for each in held]
-        found = find_answers(self.models, question, excerpts)
-        return list(
-            dict.fromkeys(
-                Quotation(text, held[answer.excerpt].id)
-                for part, answer in found.items()
-                for text in quotations(self.models, part, excerpts[answer.excerpt], answer)
-            )
+def quote(models: Models | None, question: str, held: Sequence[Evidence]) -> list[Quotation]:
+    if models is None:
+        return [_by_shared_words(question, held)]
+    from evigate.judges.local.answers import find_answers, quotations
+
+    excerpts = [Excerpt.of(each) for each in held]
+    found = find_answers(models, question, excerpts)
+    return list(
+        dict.fromkeys(
+            Quotation(text, held[answer.excerpt].id)
+            for part, answer in found.items()
+            for text in quotations(models, part, excerpts[answer.excerpt], answer)
         )
+    )
 
 
 def _keywords(question: str) -> str:

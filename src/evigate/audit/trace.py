@@ -113,6 +113,7 @@ class Trace(Result):
     notes: list[e.Noted]
     experts: list[replies.ExpertReply]
     advice: list[e.Advised]
+    decisions: list[e.ChoiceMade]
     reviews: list[e.Reviewed]
     approvals: list[e.ActionApproved]
     success_wording: list[str]  # seen in audit mode
@@ -143,6 +144,7 @@ def trace_of(history: History) -> Trace:
         notes=list(state.notes.values()),
         experts=[replies.expert_reply(state, each) for each in state.experts],
         advice=[x.event for x in history.entries if isinstance(x.event, e.Advised)],
+        decisions=list(state.choices.values()),
         reviews=list(state.reviews),
         approvals=[each.approved for each in state.actions.values() if each.approved],
         success_wording=[

@@ -5,12 +5,24 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
 import evigate
-from evigate.cli import ask, audit, check, drive, review, setup
+from evigate.cli import (
+    ask,
+    audit,
+    calibrate,
+    check,
+    drive,
+    evaluate,
+    records,
+    replay,
+    review,
+    setup,
+)
 from evigate.errors import EvigateError, UsageError, one_line
 from evigate.language.script import printable
 
@@ -22,11 +34,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    ask.ask, ask.chat, ask.resume, check.check, setup.init, setup.index, drive.start, drive.call,
-    review.approve, review.review, review.cancel, audit.runs, audit.trace, audit.verify,
-):  # fmt: skip
-    app.command()(command)
+_COMMANDS: dict[str, Callable[..., Any]] = {
+    "ask": ask.ask, "chat": ask.chat, "resume": ask.resume, "check": check.check,
+    "init": setup.init, "index": setup.index, "start": drive.start, "call": drive.call,
+    "approve": review.approve, "review": review.review, "cancel": review.cancel,
+    "runs": audit.runs, "trace": audit.trace, "verify": audit.verify, "stats": audit.stats,
+    "replay": replay.replay, "shadow": replay.shadow,
+    "eval": evaluate.evaluate, "qualify": evaluate.qualify, "calibrate": calibrate.calibrate,
+    "export": records.export, "erase": records.erase, "copy": records.copy,
+}  # fmt: skip
+for name, command in _COMMANDS.items():
+    app.command(name)(command)
 
 
 @app.callback(invoke_without_command=True)

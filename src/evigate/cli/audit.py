@@ -1,7 +1,8 @@
-"""`runs`, `trace` and `verify`. They read the ledger alone, and run no configured code."""
+"""`runs`, `trace`, `verify` and `stats`. They read the ledger alone, and run no configured code."""
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -15,10 +16,12 @@ def runs(
     status: Annotated[
         Literal["running", "waiting", "concluded", "cancelled", "failed"] | None, typer.Option()
     ] = None,
-    outcome: Annotated[
-        Literal["AUTO", "ALLOW_DEGRADED", "ABSTAIN", "ESCALATE", "BLOCK"] | None,
-        typer.Option(case_sensitive=False),
-    ] = None,
+    outcome: o.OutcomeOption = None,
+    review: Annotated[
+        bool, typer.Option("--review", help="Only those that need a person.")
+    ] = False,
+    since: o.SinceOption = None,
+    until: o.UntilOption = None,
     conversation: Annotated[str | None, typer.Option(metavar="ID")] = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
@@ -31,7 +34,16 @@ def runs(
     from evigate.ledger.history import question_of
 
     with o.reading(store) as ledger:
-        found = ledger.runs(limit, status=status, outcome=outcome, conversation=conversation)
+        found = o.chosen_runs(
+            ledger,
+            limit,
+            since,
+            until,
+            status=status,
+            outcome=outcome,
+            conversation=conversation,
+            review=int(review) or None,
+        )
         rows = []
         for summary in found:
             try:
@@ -72,6 +84,9 @@ def verify(
     head: Annotated[
         str | None, typer.Option(metavar="HASH", help="The `head` of a result that you kept.")
     ] = None,
+    key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The signer's public key.")
+    ] = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -80,7 +95,7 @@ def verify(
     from evigate.audit import verify as checks
     from evigate.language.script import printable
 
-    with o.reading(store) as ledger:
+    with o.reading(store, run, key) as ledger:
         report = checks.verify(ledger, run and o.named_run(ledger, run), head)
     if json:
         o.print_json(report)
@@ -90,3 +105,36 @@ def verify(
         print(*(printable(each.problem) for each in report.problems), sep="\n")
         print(f"Damaged: {len(report.problems):,} of {report.runs:,} runs. Restore from a backup.")
     return int(not report.ok)
+
+
+def stats(
+    since: o.SinceOption = None,
+    until: o.UntilOption = None,
+    config_id: o.ConfigIdOption = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Only runs under this.")
+    ] = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> None:
+    """Count outcomes, their causes, cost and latency."""
+    from evigate.audit.stats import stats as counted
+    from evigate.cli.terminal import show_table
+
+    config_id = config_id or (o.config_from(o.origin_of(config)).id if config else None)
+    with o.reading(store) as ledger:
+        chosen = o.chosen_runs(ledger, 2**31 - 1, since, until, config_id=config_id)
+        found = counted(ledger, (each.id for each in chosen))
+    if json:
+        return o.print_json(found)
+    damaged = f" Damaged, and left out: {found.damaged:,}." if found.damaged else ""
+    print(f"Runs: {found.runs:,}. Tokens: {found.tokens:,}. Money: {found.money}.{damaged}")
+    for name, counts in found:
+        if counts and isinstance(counts, dict) and name != "latency":
+            print()
+            show_table([name.replace("_", " "), "count"], counts.items())
+    if found.latency:
+        print()
+        header = ["branch", "runs", "first output p50, ms", "p95", "end p50, ms", "p95"]
+        show_table(header, ([name, *dict(each).values()] for name, each in found.latency.items()))
+    return None

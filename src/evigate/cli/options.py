@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+
+from evigate.errors import UsageError
 
 if TYPE_CHECKING:
     from evigate.config import Config
     from evigate.ledger.history import History
-    from evigate.ledger.store import Store
+    from evigate.ledger.store import RunSummary, Store
 
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or `last`.")]
 StoreOption = Annotated[
@@ -23,6 +26,7 @@ StoreOption = Annotated[
 ConfigOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Default: evigate.toml, if there is one.")
 ]
+HtmlOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write it as one page.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DocsOption = Annotated[
     list[Path] | None, typer.Option(metavar="PATH", help="A folder or file to search. Repeatable.")
@@ -49,6 +53,14 @@ AsOfOption = Annotated[
 SubjectOption = Annotated[
     str | None,
     typer.Option(metavar="ID", help="The user's id, for sources that hold their records."),
+]
+
+SinceOption = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-03-01 or 7d.")]
+UntilOption = Annotated[str | None, typer.Option(metavar="TIME")]
+ConfigIdOption = Annotated[str | None, typer.Option(metavar="ID", help="Only runs under this one.")]
+OutcomeOption = Annotated[
+    Literal["AUTO", "ALLOW_DEGRADED", "ABSTAIN", "ESCALATE", "BLOCK"] | None,
+    typer.Option(case_sensitive=False),
 ]
 
 Origin = dict[str, Any]
@@ -89,23 +101,40 @@ def shown(path: str | Path) -> Path:
 
 
 @contextmanager
-def reading(location: str | None) -> Iterator[Store]:
+def reading(
+    location: str | None, run: str | None = None, key: Path | None = None
+) -> Iterator[Store]:
+    """The ledger; or, if `run` is the path of an exported run, a ledger that holds just that."""
+    from evigate.ledger import transfer
     from evigate.ledger.ledger import open_store
 
-    with closing(open_store(location, create=False)) as store:
+    file = next((Path(x) for x in (run, location) if x and transfer.is_export(Path(x))), None)
+    if key and not file:
+        raise UsageError("--key checks an exported run; give its file")
+    with closing(
+        transfer.opened(file, key) if file else open_store(location, create=False)
+    ) as store:
         yield store
 
 
 def named_run(store: Store, run: str) -> str:
-    newest = store.runs(1) if run == "last" else []
+    newest = store.runs(1) if run == "last" or os.path.isfile(run) else []  # noqa: PTH113
     return newest[0].id if newest else run
 
 
 def history_of(location: str | None, run: str) -> History:
     from evigate.ledger.history import History
 
-    with reading(location) as store:
+    with reading(location, run) as store:
         return History.load(store, named_run(store, run))
+
+
+def chosen_runs(
+    store: Store, limit: int, since: str | None, until: str | None, **equal: Any
+) -> list[RunSummary]:
+    from evigate.ledger.store import between
+
+    return store.runs(limit, **between(since, until), **equal)
 
 
 def print_json(value: Any, *, lines: bool = False) -> None:

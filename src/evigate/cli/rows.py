@@ -12,29 +12,57 @@ from evigate.errors import UsageError, one_line
 from evigate.sources.encoding import decode
 
 MAX_BYTES = 200_000_000
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_NAMES = {"文本": "text", "标签": "label", "问题": "question"}
+_KEYS = {*_NAMES, *_NAMES.values()}
 
 
 def read_rows(file: Path) -> list[tuple[str, dict[str, Any]]]:
-    """Each row, with where it stands. JSON Lines, or one JSON array; `-` is standard input."""
+    """Each row, with where it stands: JSON Lines, a JSON array or a table. `-` is standard input."""
     try:
         if str(file) != "-" and file.stat().st_size > MAX_BYTES:
             raise UsageError(f"{file} is over {MAX_BYTES // 10**6} MB; split it")
-        text = decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
+        content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+        rows = (_table_rows if file.suffix.lower() in _TABLES else _json_rows)(file, content)
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}; check the path") from None
     except ValueError as error:
-        raise UsageError(f"{file} is not text ({one_line(error, 80)}); save it as UTF-8") from None
-    if text.lstrip().startswith("["):
-        rows = [(f"{file}, row {n}", row) for n, row in enumerate(parse_json(text, str(file)), 1)]
-    else:
-        lines = ((f"{file}, line {n}", line) for n, line in enumerate(text.split("\n"), 1))
-        rows = [(where, parse_json(line, where)) for where, line in lines if line.strip()]
+        raise UsageError(f"cannot read {file} ({one_line(error, 80)}); save it as UTF-8") from None
     for where, row in rows:
         if not isinstance(row, dict):
             raise UsageError(f"{where} is {one_line(row, 40)!r}; each row must be a JSON object")
     if not rows:
-        raise UsageError(f"{file} has no rows; put one JSON object on each line")
+        raise UsageError(f"{file} has no rows; give JSON Lines, or a table with a header")
     return rows
+
+
+def _json_rows(file: Path, content: bytes) -> list[tuple[str, Any]]:
+    text = decode(content)
+    if text.lstrip().startswith("["):
+        return [(f"{file}, row {n}", row) for n, row in enumerate(parse_json(text, str(file)), 1)]
+    lines = ((f"{file}, line {n}", line) for n, line in enumerate(text.split("\n"), 1))
+    return [(where, parse_json(line, where)) for where, line in lines if line.strip()]
+
+
+def _table_rows(file: Path, content: bytes) -> list[tuple[str, Any]]:
+    from evigate.sources.tables import read_tables
+
+    found = []
+    for table in read_tables(content):
+        header = next(
+            (
+                row
+                for row in (*table.preamble, table.header)
+                if _KEYS & {c.lower() for c in row.cells}
+            ),
+            None,
+        )
+        names = [_NAMES.get(cell.lower(), cell.lower()) for cell in (header or table.header).cells]
+        for row in (*table.preamble, table.header, *table.rows) if header else ():
+            if header and row.number > header.number:
+                cells = dict.fromkeys(names, "") | dict(zip(names, row.cells, strict=False))
+                found.append((f"{file}, row {row.number}", cells))
+    return found
 
 
 def checked_rows(file: Path, check: Callable[[dict[str, Any]], object]) -> list[dict[str, Any]]:

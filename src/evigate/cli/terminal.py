@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -91,7 +91,7 @@ class Activity:
         def advance(amount: int) -> None:
             nonlocal done
             done += amount
-            scale, unit = (1e6, "MB") if task.unit == "bytes" else (1, "files")
+            scale, unit = (1e6, "MB") if task.unit == "bytes" else (1, task.unit or "files")
             count = f"{done / scale:,.0f}/{(task.total or 0) / scale:,.0f} {unit}"
             bars.update(bar, completed=done, amount=count)
 
@@ -125,6 +125,15 @@ def _bars() -> Progress:
         console=Console(stderr=True),
         transient=True,
     )
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.table import Table
+
+    table = Table(*header, box=None, header_style="dim", pad_edge=False)
+    for row in rows:
+        table.add_row(*map(plain, row))
+    console().print(table)
 
 
 def show_result(result: Result, roots: Mapping[str, Path]) -> None:

@@ -37,6 +37,8 @@ def tree_of(trace: Trace) -> Tree:
     root.add(
         _dim(f"{trace.run_id} · {started} · {_DRIVERS[trace.driver]} · config {trace.config_id}")
     )
+    for choice in trace.decisions:
+        root.add(_dim(f"{choice.decision}: {choice.value or choice.status} → {choice.move}"))
     evidence = {each.id: each for each in trace.evidence}
     for gap in trace.gaps:
         _add_gap(root, gap, [each for each in trace.attempts if each.gap == gap.id], evidence)

@@ -36,5 +36,13 @@ class Models(Record):
         "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c"
     )
 
+    embeddings: Model = (
+        "sentence-transformers/all-MiniLM-L12-v2@a50ef00143b4d5391434df20ae11632588ac25be"
+    )
+    multilingual_embeddings: Model = (
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+        "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    )
+
     def identity(self) -> dict[str, str]:
         return {job: fingerprint(reference) for job, reference in self}

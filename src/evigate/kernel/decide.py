@@ -61,7 +61,10 @@ def decide(
 
     Raises `NeedJudge` or `NeedWait` if it cannot be decided yet.
     """
-    step = Step(state, policy, actor, now)
+    # Each step has a time of its own, so that a replay can tell the steps apart.
+    step = Step(state, policy, actor, max(now, state.at + timedelta(microseconds=1)))
+    if state.erased and not isinstance(given, o.Erase | c.Command):
+        return step  # work that was still in flight must not bring text back
     if isinstance(given, c.Command):
         _command(step, given)
     else:
@@ -120,6 +123,22 @@ def _expire(step: Step, expiry: o.Expire) -> None:
         step.emit(e.ModelCallFinished(id=work, error="interrupted"))
 
 
+def _note_choice(step: Step, chosen: o.Chosen) -> None:
+    if (chosen.choice.decision, chosen.choice.about) not in step.state.choices:
+        step.emit(chosen.choice)  # the first stands, so asking again cannot get lucky
+
+
+def _erase(step: Step, erasure: o.Erase) -> None:
+    state = step.state
+    if any(each.holds_lock for each in state.actions.values()):
+        raise UsageError(
+            f"run {state.run} has a write that is not settled; `evigate review` it first"
+        )
+    if not state.end:
+        conclusion.cancel(step, c.Cancel(reason="erased"))
+    step.emit(e.RunErased(by=erasure.by))
+
+
 def _fail(step: Step, failure: o.Fail) -> None:
     if not step.state.end:
         step.emit(e.RunFailed(message=failure.message))
@@ -151,7 +170,9 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     o.Settle: budget.settle,
     o.Dispatch: actions.dispatch,
     o.ActionReturned: actions.record_receipt,
+    o.Chosen: _note_choice,
     o.Renew: _renew,
     o.Expire: _expire,
+    o.Erase: _erase,
     o.Fail: _fail,
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal
 
-from evigate.kernel.record.events import Judged, ReceiptRecorded, WriteInherited
+from evigate.kernel.record.events import ChoiceMade, Judged, ReceiptRecorded, WriteInherited
 from evigate.kernel.record.evidence import Findings
 from evigate.kernel.record.judgement import Query
 
@@ -33,7 +33,7 @@ class SourceReturned:
 class Reserve:
     """Charge the most that a model call can cost. `final` may use what is kept for the answer."""
 
-    purpose: Literal["planner", "judge"]
+    purpose: Literal["planner", "judge", "decision"]
     tokens: int = 0
     money: Decimal = Decimal(0)
     queries: list[Query] = field(default_factory=list)
@@ -68,6 +68,11 @@ class ActionReturned:
 
 
 @dataclass(frozen=True)
+class Chosen:
+    choice: ChoiceMade
+
+
+@dataclass(frozen=True)
 class Renew:
     work: str
     seconds: float
@@ -81,10 +86,25 @@ class Expire:
 
 
 @dataclass(frozen=True)
+class Erase:
+    by: str
+
+
+@dataclass(frozen=True)
 class Fail:
     message: str
 
 
 Observation = (
-    Screen | SourceReturned | Reserve | Settle | Dispatch | ActionReturned | Renew | Expire | Fail
+    Screen
+    | SourceReturned
+    | Reserve
+    | Settle
+    | Chosen
+    | Dispatch
+    | ActionReturned
+    | Renew
+    | Expire
+    | Erase
+    | Fail
 )

@@ -308,6 +308,7 @@ def result(state: State, head: str) -> Result:
         blocks = [section("actions", sent, state.language), lead]
         if state.fault is not None and not end:
             fields["reasons"] = [Reason(code="fault", message=state.fault)]
+    blocks = [say("erased", "en")] if state.erased else blocks
     return Result(**fields | {"text": "\n\n".join(filter(None, blocks))})
 
 

@@ -8,12 +8,15 @@ from collections.abc import Sequence
 from evigate.errors import DamagedRecord, UsageError, one_line
 from evigate.kernel.record.events import (
     ActionDispatched,
+    AttemptFinished,
     CommandGiven,
     Concluded,
     Event,
     ReceiptRecorded,
+    RunErased,
     RunStarted,
 )
+from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
 from evigate.kernel.step import Step
 from evigate.ledger.format import GENESIS, Entry, Row, seal, unseal
@@ -41,10 +44,15 @@ class History:
     def head(self) -> str:
         return self.entries[-1].hash if self.entries else GENESIS
 
+    @property
+    def started(self) -> str:
+        return self.entries[0].at.isoformat(timespec="microseconds")
+
     def catch_up(self, summary: RunSummary | None, rows: Sequence[Row]) -> None:
         """Check and fold rows that were read from the end of this history on."""
+        erased = max((row.seq for row in rows if row.type == RunErased.type), default=0)
         for row in rows:
-            entry = unseal(row, len(self.entries), self.head)
+            entry = unseal(row, len(self.entries), self.head, erased=len(self.entries) < erased)
             if isinstance(entry.event, RunStarted) != (entry.seq == 0):
                 raise DamagedRecord(f"run {self.run}, event {entry.seq} is out of place")
             if isinstance(entry.event, RunStarted):
@@ -66,9 +74,13 @@ class History:
         rows: list[Row] = []
         for seq, event in enumerate(step.events, len(self.entries)):
             prev = rows[-1].hash if rows else self.head
-            rows.append(seal(self.run, seq, prev, event, step.actor, step.now))
+            rows.append(
+                seal(self.run, seq, prev, _as_stored(event, step.policy), step.actor, step.now)
+            )
         started = self.entries[0].at if self.entries else step.now
-        summary = self._summary(step.state, rows[-1].seq + 1, rows[-1].hash, started.isoformat())
+        summary = self._summary(
+            step.state, rows[-1].seq + 1, rows[-1].hash, started.isoformat(timespec="microseconds")
+        )
         sent = [each.id for each in step.events if isinstance(each, ActionDispatched)]
         settled = [
             x.id for x in step.events if isinstance(x, ReceiptRecorded) and x.status != "unknown"
@@ -99,24 +111,33 @@ class History:
     def _summary(self, state: State, events: int, head: str, started: str = "") -> RunSummary:
         return RunSummary(
             id=self.run,
-            started=started or self.entries[0].at.isoformat(),
+            started=started or self.started,
             status=state.status,
             outcome=state.end.outcome if isinstance(state.end, Concluded) else None,
             config_id=state.started.config_id,
             conversation=state.started.conversation,
             tenant=state.started.tenant,
             owner=state.started.owner,
-            subject=subject_key(state.started.subject),
+            subject=None if state.erased else subject_key(state.started.subject),
             review=int(state.needs_review),
             events=events,
             head=head,
         )
 
 
+def _as_stored(event: Event, policy: Policy) -> Event:
+    """For a source whose text must not be kept: where it stands, and its hash."""
+    if not (isinstance(event, AttemptFinished) and event.evidence):
+        return event
+    if policy.sources[event.evidence[0].source].excerpts == "stored":
+        return event
+    return event.model_copy(update={"evidence": [each.with_text("") for each in event.evidence]})
+
+
 def question_of(store: Store, run: str) -> str:
     """For listings, which need only the first event."""
     _, rows = store.read(run, 0, limit=1)
-    first = unseal(rows[0], 0, GENESIS).event if rows else None
+    first = unseal(rows[0], 0, GENESIS, erased=True).event if rows else None
     if not isinstance(first, RunStarted):
         raise DamagedRecord(f"run {run}, event 0 is missing")
     return first.question

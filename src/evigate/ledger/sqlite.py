@@ -97,6 +97,11 @@ class SqliteStore(Store):
             if self._db.in_transaction:
                 self.execute("ROLLBACK")
 
+    def scrub(self) -> None:
+        ((busy, *_),) = self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if busy:
+            raise Fault(f"a reader keeps old pages of {self.location} alive; run `erase` again")
+
     def close(self) -> None:
         self._db.close()
 

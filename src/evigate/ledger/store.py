@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from evigate.errors import UsageError, one_line
+from evigate.kernel.record.events import RunErased
+from evigate.language.times import moment
 from evigate.ledger.format import Blob, Row
 
 FORMAT_VERSION = 1
@@ -81,6 +86,10 @@ class Store(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    @abstractmethod
+    def scrub(self) -> None:
+        """Leave no copy of deleted rows in the database's files."""
+
     def append(self, batch: Sequence[Append]) -> list[bool]:
         """Commit together. An append is false, and left out, if another got to its place first."""
         with self.transaction(sync=any(each.sync for each in batch)):
@@ -98,9 +107,9 @@ class Store(ABC):
             )
         else:
             placed = self.execute(
-                "UPDATE runs SET status = ?, outcome = ?, review = ?, events = ?, head = ? "
+                "UPDATE runs SET status = ?, outcome = ?, subject = ?, review = ?, events = ?, head = ? "
                 "WHERE id = ? AND events = ? RETURNING id",
-                (summary.status, summary.outcome, *summary[-3:], first.run, first.seq),
+                (summary.status, summary.outcome, *summary[-4:], first.run, first.seq),
             )
         for action in append.released if placed else [action for _, action in append.locks]:
             self.execute("DELETE FROM locks WHERE run = ? AND action = ?", (first.run, action))
@@ -115,6 +124,8 @@ class Store(ABC):
                     "INSERT INTO blobs (run, seq, salt, content) VALUES (?, ?, ?, ?)",
                     (row.run, row.seq, *row.blob),
                 )
+            if row.type == RunErased.type:
+                self.execute("DELETE FROM blobs WHERE run = ? AND seq < ?", (row.run, row.seq))
         return bool(placed)
 
     def _take(self, name: str, run: str, action: str) -> bool:
@@ -163,6 +174,21 @@ class Store(ABC):
         )
         return list(map(RunSummary._make, rows))
 
+    def registered(self, kind: str, name: str) -> Any:
+        """Qualifications, shadows and tokens: the little that is not part of any run."""
+        rows = self.execute(
+            "SELECT content FROM registry WHERE kind = ? AND name = ?", (kind, name)
+        )
+        return json.loads(rows[0][0]) if rows else None
+
+    def register(self, kind: str, name: str, content: object) -> None:
+        with self.transaction(sync=True):
+            self.execute(
+                "INSERT INTO registry (kind, name, content) VALUES (?, ?, ?) "
+                "ON CONFLICT (kind, name) DO UPDATE SET content = excluded.content",
+                (kind, name, json.dumps(content)),
+            )
+
     def every_run(self) -> list[str]:
         """From all tables, so that a run is not hidden by deleting a part of it."""
         sql = "SELECT id FROM runs UNION SELECT run FROM events UNION SELECT run FROM blobs"
@@ -171,3 +197,17 @@ class Store(ABC):
 
 def _marks(values: Sequence[object]) -> str:
     return ", ".join("?" * len(values))
+
+
+def between(since: str | None, until: str | None) -> dict[str, Any]:
+    """Times as a person writes them, in this machine's zone, as the arguments of `Store.runs`."""
+    now, bounds = datetime.now().astimezone(), {}
+    for name, text in (("since", since), ("before", until)):
+        try:
+            at = text and moment(text, now.tzinfo or UTC, now.date(), now, end=name == "before")
+            bounds[name] = at.astimezone(UTC).isoformat(timespec="microseconds") if at else None
+        except (ValueError, OverflowError):
+            raise UsageError(
+                f"{one_line(text, 40)!r} is not a time; write it like 2026-03-01 or 7d"
+            ) from None
+    return bounds

@@ -68,7 +68,7 @@ async def settle_elsewhere(
 
 async def _write(runtime: Runtime, journal: Journal, action: Action) -> None:
     request, began = action.requested, time.monotonic()
-    config = runtime.config.actions[request.action]
+    config = runtime._actions[request.action]
     call = asyncio.ensure_future(
         config.write(request.key, request.args, journal.state.started.subject)
     )
@@ -118,7 +118,7 @@ def _text(confirmation: object) -> str:
 async def look_up(runtime: Runtime, journal: Journal, name: str) -> None:
     """Ask the target about an unknown write's key. A look-up that fails settles nothing."""
     while (action := journal.state.actions[name]).status == "unknown":
-        config: ActionConfig | None = runtime.config.actions.get(action.requested.action)
+        config: ActionConfig | None = runtime._actions.get(action.requested.action)
         recorded = journal.state.started.config["actions"][action.requested.action]
         if not (config and config.lookup) or config.identity() != recorded:
             return  # another configuration's look-up may ask another system

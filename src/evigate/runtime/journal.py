@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -20,6 +20,8 @@ from evigate.kernel.record.state import State
 from evigate.kernel.step import LEASE, Step
 from evigate.ledger.history import History
 from evigate.ledger.ledger import Ledger
+from evigate.runtime.references import restore
+from evigate.sources.base import Source
 
 POLL_SECONDS = 0.05
 LONGEST_LEASE = 60.0
@@ -38,8 +40,14 @@ def now() -> datetime:
 
 class Journal:
     def __init__(
-        self, ledger: Ledger, history: History, policy: Policy, listener: Listener | None
+        self,
+        ledger: Ledger,
+        history: History,
+        policy: Policy,
+        listener: Listener | None,
+        sources: Mapping[str, Source],
     ) -> None:
+        self._sources = sources
         self.ledger, self.history, self.policy = ledger, history, policy
         self._listener = listener
         self._turn = asyncio.Lock()
@@ -92,6 +100,8 @@ class Journal:
     async def _catch_up(self) -> None:
         run, start = self.history.run, len(self.history.entries)
         self.history.catch_up(*await self.ledger.call(lambda store: store.read(run, start)))
+        if len(self.history.entries) > start:
+            await restore(self.state, self._sources)
 
     async def expire_dead_work(self) -> None:
         for work, until in list(self.state.leases.items()):

@@ -23,9 +23,11 @@ from evigate.kernel.record.base import Actor, StopReason
 from evigate.kernel.record.events import AttemptStarted
 from evigate.kernel.record.result import Receipt, Result
 from evigate.kernel.replies import AttemptReply, EvidenceReply, GapReply, RefusalReply, Reply
+from evigate.kernel.rules.actions import intent_question
 from evigate.kernel.step import NeedJudge, NeedWait
 from evigate.redaction import safe_description
 from evigate.runtime import acting, judging, searching
+from evigate.runtime.choosing import choose
 from evigate.runtime.journal import Decided, Journal, now
 
 if TYPE_CHECKING:
@@ -84,6 +86,11 @@ class Run:
             await acting.recover(self._runtime, journal)
         elif isinstance(parsed, Approve | Review):
             await journal.refresh()
+        if isinstance(parsed, Act) and self._actor == "model":
+            asked_of = intent_question(journal.state, parsed.action)
+            await choose(
+                journal, "intent", self._runtime.config.deciders["intent"], asked_of, asked_of
+            )
         decided = await self._decide(parsed)
         if isinstance(parsed, Act | Approve):
             await acting.advance(self._runtime, journal)

@@ -25,6 +25,7 @@ from evigate.runtime import acting
 from evigate.runtime.conversation import Inheritance, inheritance
 from evigate.runtime.journal import Journal, now
 from evigate.runtime.opening import Opening
+from evigate.runtime.references import restore
 from evigate.runtime.run import Run
 
 _ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"  # nothing that is misread when it is copied
@@ -50,6 +51,8 @@ class Runtime:
         self._on_progress = on_progress
         self._ledger = Ledger(open_store(store, create=True))
         self._origin: dict[str, Any] = {}
+        self._actions = dict(config.actions)  # an evaluation puts stand-ins here
+        self._must_qualify = config.require_qualified
         self._background: set[asyncio.Future[None]] = set()
 
     async def __aenter__(self) -> Self:
@@ -86,6 +89,7 @@ class Runtime:
         return run
 
     async def _start(self, opening: Opening, driver: Driver) -> Run:
+        await self._check_qualified()
         earlier = Inheritance()
         if opening.conversation:
             earlier = await self._ledger.call(lambda store: inheritance(store, opening))
@@ -112,6 +116,16 @@ class Runtime:
             raise Fault(f"the ledger already holds run {run_id}; try again")
         return Run(self, journal)
 
+    async def _check_qualified(self) -> None:
+        if self._must_qualify:
+            result = await self._ledger.call(
+                lambda s: s.registered("qualification", self.config.id)
+            )
+            if not result or result["verdict"] != "passed":
+                raise UsageError(
+                    f"configuration {self.config.id} is not qualified; run `evigate qualify`"
+                )
+
     async def open(self, run_id: str) -> Run:
         """A stored run, checked against its hash chain. It goes on under its own configuration."""
         journal = await self._stored(run_id)
@@ -122,6 +136,7 @@ class Runtime:
                 f"run {run_id} began under configuration {recorded.config_id}, and this one differs "
                 f"in {changed}; use the original, or start a new run"
             )
+        await restore(journal.state, self._sources)
         return Run(self, journal)
 
     async def _stored(self, run_id: str) -> Journal:
@@ -129,7 +144,13 @@ class Runtime:
         return self._journal(history, recorded_policy(history.state))
 
     def _journal(self, history: History, policy: Policy) -> Journal:
-        return Journal(self._ledger, history, policy, self._report if self._on_progress else None)
+        return Journal(
+            self._ledger,
+            history,
+            policy,
+            self._report if self._on_progress else None,
+            self._sources,
+        )
 
     def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.ensure_future(work)

@@ -52,6 +52,10 @@ class Source(ABC):
         """What stands before and after `passage` in its document."""
         raise SourceError("this source gives no more of a document; search it", cause="unsupported")
 
+    async def fetch(self, passage: Passage) -> list[Passage]:
+        """The passages of that document now, or of that version if the source keeps versions."""
+        return []
+
 
 def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or ".").absolute() / path.expanduser()

@@ -18,10 +18,11 @@ from evigate.threads import call_user_code
 
 
 class PythonConfig(SourceConfig):
-    locations = frozenset({"function"})
+    locations = frozenset({"function", "fetch"})
 
     type: Literal["python"] = "python"
     function: FunctionRef
+    fetch: FunctionRef | None = None  # fetch(document, version), for excerpts = "references"
 
     def open(self, models: Models | None) -> Source:
         function = self.function.load()
@@ -33,15 +34,28 @@ class PythonConfig(SourceConfig):
             arguments = ", ".join(["query", "top_k", *self.params])
             name = getattr(function, "__name__", "the function")
             raise UsageError(f"{name} takes {signature}; make it take ({arguments})") from None
-        return PythonSource(function, takes_subject=bool(bound))
+        return PythonSource(
+            function, self.fetch.load() if self.fetch else None, takes_subject=bool(bound)
+        )
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"function": self.function.identity()}
 
 
 class PythonSource(Source):
-    def __init__(self, function: Callable[..., Any], *, takes_subject: bool) -> None:
-        self.function, self.takes_subject = function, takes_subject
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        fetcher: Callable[..., Any] | None,
+        *,
+        takes_subject: bool,
+    ) -> None:
+        self.function, self.fetcher, self.takes_subject = function, fetcher, takes_subject
+
+    async def fetch(self, passage: Passage) -> list[Passage]:
+        if self.fetcher is None:
+            return []
+        return passages_from(await call_user_code(self.fetcher, passage.document, passage.version))
 
     async def search(self, request: Request) -> Findings:
         bound = {"subject": request.subject} if self.takes_subject else {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from evigate.judges.local.signals import candidates
 from evigate.kernel.record.judgement import Excerpt
 from evigate.language.extent import extent
 from evigate.language.headings import heading_asks
+from evigate.language.labels import labels
 from evigate.language.questions import parts_of, with_topic
 from evigate.language.script import has_han
 from evigate.language.sentences import sentences
@@ -42,18 +44,17 @@ def threshold(question: str, max_risk: float) -> float:
 
 
 def chance(model: Mapping[str, Any], signals: Mapping[str, float]) -> float:
-    """Weights that are fitted on trick questions undervalue a plain match that has no rival."""
+    """Weights that are fitted on trick questions undervalue a plain match."""
+    reader, surplus = signals.get("reader", -math.inf), signals["surplus"]
     complete = (
-        not signals["terms_lacked"]
+        not signals["share_lacked"]
         and signals["sentence_lacks"] < 0.35
         and signals["has_type"]
-        and signals["lead"] >= 6
-        and signals.get("entailment", 0) > 3
-        and max(signals["reader"], signals["reader_on_sentence"]) > 1
+        and surplus < 1.7  # the question, its answer, and four more words at most
+        and (signals["relevance"] > 7 or (reader > 3 and not surplus))
+        and (reader > 3 or (reader > -2 and signals["entailment"] > 3))
     )
     fitted_chance = probability(model, signals)
-    if complete and signals["surplus"] < 1.2:  # the question, its answer, and two words at most
-        return max(fitted_chance, NAMED)
     return max(fitted_chance, COMPLETE + fitted_chance / 100) if complete else fitted_chance
 
 
@@ -83,10 +84,18 @@ def _find(
     found = [
         Answer(*each[:4], chance(model, each.signals))
         for each in candidates(models, question, excerpts, rivals)
+        if not _about_another(question, excerpts[each.excerpt])
     ]
     first = sentences(excerpts[0].text)[0]
     nothing = Answer(0, first.start, first.end, first.text, 0.0)
     return max(found, key=lambda each: each.probability, default=nothing)
+
+
+def _about_another(question: str, excerpt: Excerpt) -> bool:
+    """A row is about what it names, however like the one asked about it looks."""
+    held = set(terms(f"{excerpt.context} {excerpt.text}"))
+    is_row = len(_CELL.findall(excerpt.text)) > 1 and "\n" not in excerpt.text
+    return is_row and not held.issuperset(terms(" ".join(labels(question))))
 
 
 def named(question: str, excerpts: Sequence[Excerpt], rivals: Sequence[Excerpt]) -> int | None:

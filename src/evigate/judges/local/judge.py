@@ -101,6 +101,9 @@ class LocalJudge(Judge):
         found = find_answers(self.models, query.question, query.excerpts, query.rivals)
         least = threshold(query.question, self.max_risk)
         score = f"{min(each.probability for each in found.values()):.3f}"
+        absent = [part for part, each in found.items() if each.probability < min(least, 0.5)]
+        if 0 < len(absent) < len(found):
+            return Judgement(label="partial", missing=absent, score=score)
         if all(each.probability < least for each in found.values()):
             return Judgement(label="irrelevant", score=score)
         # The evidence may hold the answer while the proposed one is some other sentence of it.

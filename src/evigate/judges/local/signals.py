@@ -66,7 +66,6 @@ def _lexical(question: str, excerpt: Excerpt, sentence: str, gist: str) -> dict[
     left = asked.difference(terms(excerpt.context))
     lacked = len(left.difference(terms(excerpt.text)))
     return {
-        "terms_lacked": math.log1p(lacked),
         "share_lacked": lacked / max(1, len(asked)),
         "sentence_lacks": len(left.difference(terms(sentence))) / max(1, len(left)),
         "surplus": math.log1p(len(set(terms(sentence)).difference(terms(f"{question} {gist}")))),

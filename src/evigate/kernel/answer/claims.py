@@ -237,7 +237,9 @@ def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> N
     for each in sorted(drafts, key=lambda each: each.claim.kind == "judgement"):
         if each.by_code or each.reason:
             continue
-        boasts = claims_success(each.text) and not _is_quotation(each)
+        boasts = claims_success(each.text, can_act=bool(step.policy.actions)) and not _is_quotation(
+            each
+        )
         if boasts and step.policy.success_wording == "audit":
             step.emit(SuccessWordingSeen(text=each.text))
         if boasts and step.policy.success_wording == "block":

@@ -12,8 +12,8 @@ from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
 from evigate.kernel.rules.safety import unknown_facts
+from evigate.kernel.rules.topic import asks_nothing
 from evigate.language.questions import names_a_time
-from evigate.language.wording import is_greeting
 
 
 class Envelope(Record):
@@ -41,9 +41,8 @@ class Envelope(Record):
 
 def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelope:
     unresolved = [gap for gap in state.gaps.values() if not gap.settled]
-    no_question = is_greeting(state.started.question) and not (
-        state.gaps or drafts or state.actions
-    )
+    own_gaps = [gap for gap in state.gaps.values() if not gap.name or gap.attempts]
+    no_question = asks_nothing(state) and not (own_gaps or drafts or state.actions)
     causes = [gap.judged[-1].cause for gap in state.gaps.values() if gap.settled and gap.judged]
     verified = state.verified
     unchecked = RELEVANCE_UNCHECKED in (*causes, verified and verified.cause)

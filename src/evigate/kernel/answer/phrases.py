@@ -18,6 +18,7 @@ PHRASES: dict[str, tuple[str, str]] = {
     "lead.ESCALATE": ("A person needs to take this over.", "这需要由人工接手。"),
     "lead.BLOCK": ("I cannot help with this.", "我无法处理这个请求。"),
     "cancelled": ("This run was cancelled. It reached no conclusion.", "本次运行已取消，没有结论。"),
+    "erased": ("The text of this run was erased.", ""),
     "hand_to": ("Who takes over: {who}", "接手方：{who}"),
     "reviewer": ("a reviewer", "审核人员"),
     "you_said": ("Going by what you said: {text}", "据你所述：{text}"),
@@ -212,6 +213,7 @@ PHRASES: dict[str, tuple[str, str]] = {
     "progress.searching": ("Searching {source}…", "正在搜索 {source}…"),
     "progress.acting": ("Carrying out an action…", "正在执行操作…"),
     "progress.planner": ("Planning the next step…", "正在规划下一步…"),
+    "progress.decision": ("Working out what is asked…", "正在判断请求…"),
     "progress.judge": ("Checking the evidence…", "正在核对证据…"),
 
     # Only the verifier reads these.

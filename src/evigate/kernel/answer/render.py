@@ -17,6 +17,7 @@ from evigate.kernel.record.policy import Policy, in_language
 from evigate.kernel.record.result import Reason
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules.grounding import line_objection
+from evigate.kernel.rules.topic import full_question
 from evigate.language.incidents import symptom_in
 from evigate.language.script import printable, wording_key
 
@@ -61,7 +62,7 @@ class Renderer:
         )
 
     def _may_show(self, line: str) -> bool:
-        question = self.state.started.question
+        question = f"{self.state.started.question} {full_question(self.state)}"
         if wording_key(line) in wording_key(question):
             return True
         return not (line_objection(self.state, line) or echoes(line, self.withheld, question))

@@ -10,6 +10,7 @@ from evigate.kernel.record.base import Verdict
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.policy import Verification
 from evigate.kernel.rules.grounding import line_objection, rivals_of
+from evigate.kernel.rules.topic import full_question
 from evigate.kernel.step import Step
 from evigate.language.script import normalise, wording_key
 from evigate.language.sentences import sentences
@@ -26,7 +27,7 @@ def verify(step: Step, drafts: list[Draft]) -> None:
     summary = reports.attempts_summary(step.state)
     query = Query(
         op="verifies",
-        question=step.state.started.question,
+        question=full_question(step.state),
         statement=summary,
         claims=[each.text for each in standing],
         excerpts=[Excerpt.of(evidence) for evidence in cited.values()],

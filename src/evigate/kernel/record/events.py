@@ -220,6 +220,19 @@ class PendingClosed(Event):
     id: str
 
 
+class ChoiceMade(Event):
+    """A closed decision. It can hold something back, and never authorizes anything."""
+
+    decision: str
+    about: Private[str] = ""
+    status: str
+    move: str
+    value: str | None = None
+    probability: str | None = None
+    detail: Private[str | None] = None
+    latency_ms: int = 0
+
+
 class ActionRequested(Event):
     id: str
     action: Private[str]
@@ -305,7 +318,7 @@ class Reviewed(Event):
 
 class ModelCallStarted(Event):
     id: str
-    purpose: Literal["planner", "judge"]
+    purpose: Literal["planner", "judge", "decision"]
     charges: dict[str, Decimal]
     lease_until: datetime
     turn: str | None = None
@@ -392,3 +405,13 @@ class RunFailed(Event):
     """A fault stopped the run. The next command resumes it."""
 
     message: Private[str]
+
+
+class RunErased(Event):
+    """The free text of every event before this one was deleted on purpose."""
+
+    by: str
+
+    @property
+    def must_sync(self) -> bool:
+        return True

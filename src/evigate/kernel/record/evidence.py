@@ -105,6 +105,9 @@ class Evidence(Record):
     def is_message(self) -> bool:
         return self.source == USER
 
+    def with_text(self, text: str) -> Evidence:
+        return self.model_copy(update={"passage": self.passage.model_copy(update={"text": text})})
+
     @property
     def is_report(self) -> bool:
         """Computed by a source over a stretch of time, as for logs and metrics."""

@@ -84,6 +84,7 @@ class SourceRules(Record):
     description: str = ""
     approved: bool = True
     volatile: bool = False
+    excerpts: Literal["stored", "references"] = "stored"
     cleared_for_sensitive: bool = False
     statuses: list[str] | None = None
     versions: list[Label] | None = None

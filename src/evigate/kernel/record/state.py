@@ -121,6 +121,7 @@ class State:
     notes: dict[str, e.Noted] = field(default_factory=dict)
     experts: dict[str, e.Delegated] = field(default_factory=dict)
     actions: dict[str, Action] = field(default_factory=dict)
+    choices: dict[tuple[str, str], e.ChoiceMade] = field(default_factory=dict)
     inherited: dict[str, e.WriteInherited] = field(default_factory=dict)
     reviews: tuple[e.Reviewed, ...] = ()
     cleared: frozenset[str] = frozenset()
@@ -142,6 +143,7 @@ class State:
     verified: e.Verified | None = None
     end: e.Concluded | e.RunCancelled | None = None
     fault: str | None = None
+    erased: bool = False
 
     @property
     def language(self) -> Language:
@@ -168,6 +170,11 @@ class State:
             or self.end.envelope.get("rules_unknown")
         )
         return referred and not any(isinstance(each, e.Reviewed) for each in self.afterwards)
+
+    def chosen(self, decision: str) -> str | None:
+        """The value of a decision about the run as a whole."""
+        choice = self.choices.get((decision, ""))
+        return choice.value if choice else None
 
     def used(self, counter: str) -> Decimal:
         return self.spent.get(counter, Decimal(0))
@@ -279,6 +286,8 @@ def _fold_actions(state: State, event: e.Event, at: datetime) -> None:
     elif isinstance(event, e.ReceiptRecorded):
         change(event.id, receipt=event, recorded=at)
         state.leases.pop(event.id, None)
+    elif isinstance(event, e.ChoiceMade):
+        state.choices[event.decision, event.about] = event
     elif isinstance(event, e.WriteInherited):
         state.inherited[event.id] = event
     elif isinstance(event, e.RuleCleared):
@@ -340,3 +349,5 @@ def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
         state.end = event
     elif isinstance(event, e.RunFailed):
         state.fault = event.message
+    elif isinstance(event, e.RunErased):
+        state.erased = True

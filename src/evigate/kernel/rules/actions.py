@@ -29,6 +29,7 @@ def act(step: Step, command: c.Act) -> None:
         if earlier := same_write(state, request.key):
             return step.emit(e.ActionRepeated(id=earlier.requested.id))
         _check(step, request)
+        request = _as_intended(step, request)
     except Refuse as refusal:
         step.emit(request.model_copy(update={"approver": None}))
         return step.emit(e.ActionDenied(id=name, code=refusal.code, message=refusal.message))
@@ -60,6 +61,27 @@ def _completed(step: Step, request: e.ActionRequested) -> e.ActionRequested:
         approver=approver,
         expires=step.now + timedelta(seconds=rules.approval_seconds),
     )
+
+
+def intent_question(state: State, action: str) -> str:
+    """What is decided before a model's write: the action, then the user's words in this run."""
+    said = [state.evidence[each] for each in state.messages]
+    start = max(at for at, each in enumerate(said) if each.attempt is None)
+    return "\n".join([one_line(action), *(each.passage.text for each in said[start:])])
+
+
+def _as_intended(step: Step, request: e.ActionRequested) -> e.ActionRequested:
+    """Unless it is clear that the user asked for this, they are asked."""
+    if step.actor != "model":
+        return request
+    choice = step.state.choices.get(("intent", intent_question(step.state, request.action)))
+    if choice and (
+        choice.value == "not_requested"
+        or (choice.status, choice.move) == ("low_confidence", "hold")
+    ):
+        raise Refuse("not_requested", "the user did not ask for this; conclude")
+    sure = choice and choice.value == "requested"
+    return request if sure or request.approver else request.model_copy(update={"approver": "user"})
 
 
 def same_write(state: State, key: str) -> Action | None:

@@ -42,7 +42,7 @@ def line_objection(state: State, line: str, *, check_figures: bool = True) -> st
         return "it must hold no statement, only the question"
     if wording.gives_advice(line) or re.search(r"://|www\.|\w\.[a-z]{2,}/", line):
         return "it must hold no advice and no link"
-    if claims_success(line):
+    if claims_success(line, can_act=bool(state.started.config["actions"])):
         return "it must not say that something was done"
     if check_figures:
         admitted = {gate.evidence for gate in state.gates.values() if gate.reason is None}

@@ -74,6 +74,10 @@ class DocumentsSource(Source):
             snapshot=corpus.snapshot,
         )
 
+    async def fetch(self, passage: Passage) -> list[Passage]:
+        await in_thread(self.index.refresh)
+        return await in_thread(lambda: self.index.passages_in(passage.document))
+
     def _search(self, request: Request) -> Findings:
         if not self.root.exists():
             raise SourceError(f"the folder {self.root.name} is gone")

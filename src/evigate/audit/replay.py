@@ -1,0 +1,232 @@
+"""Give a run's recorded inputs to the kernel again, under its own configuration or another."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from evigate.audit.differences import Difference, differences
+from evigate.config import Config
+from evigate.errors import UsageError
+from evigate.kernel import observations as o
+from evigate.kernel.commands import Command, Conclude, parse_command
+from evigate.kernel.decide import begin, decide
+from evigate.kernel.record import events as e
+from evigate.kernel.record.base import Outcome, Record
+from evigate.kernel.record.evidence import Findings
+from evigate.kernel.record.judgement import Judgement, Query
+from evigate.kernel.record.state import Gap, State
+from evigate.kernel.replies import first, recorded_policy
+from evigate.kernel.rules.acquisition import content_hash
+from evigate.kernel.step import NeedJudge, NeedWait
+from evigate.ledger.format import Entry
+from evigate.ledger.history import History
+
+Fidelity = Literal["exact_snapshot", "version_resolvable", "current_substitute"]
+_FINDINGS = ("snapshot", "cause", "detail", "unread")
+
+
+class Replay(Record):
+    run_id: str
+    matches: bool
+    outcome: Outcome | Literal["undetermined"] | None
+    recorded_outcome: Outcome | None
+    fidelity: Fidelity | None  # null if the evidence's text is not to be had
+    degraded: bool
+    differences: list[Difference]
+    undetermined: str | None  # why the record cannot tell
+    config_id: str
+    recorded_config_id: str
+
+
+@dataclass(frozen=True)
+class Rejudge:
+    """A judge for what was never judged, and the local planner's next move on new evidence."""
+
+    judge: Callable[[list[Query]], list[Judgement]]
+    plan: Callable[[State, Gap], tuple[Command, Command]]
+
+
+class Undetermined(Exception):
+    pass
+
+
+def replay(
+    history: History,
+    config: Config | None = None,
+    *,
+    rejudge: Rejudge | None = None,
+    fetched: Mapping[str, str] | None = None,
+) -> Replay:
+    """`fetched` holds today's text of evidence that was stored as a reference. Nothing is written."""
+    recorded, why = history.state, None
+    rerun = _Rerun(history, config, rejudge, fetched or {})
+    fidelity = _fidelity(recorded, fetched or {})
+    try:
+        if fidelity is None:
+            raise Undetermined(
+                "the run was erased" if recorded.erased else "its excerpts are not to be had"
+            )
+        rerun.through()
+    except Undetermined as reason:
+        why = str(reason)
+    found = differences(recorded, rerun.state, only=("gate",) if why else ())
+    old, new = (s.end if isinstance(s.end, e.Concluded) else None for s in (recorded, rerun.state))
+    return Replay(
+        run_id=history.run,
+        matches=not (found or why),
+        outcome="undetermined" if why else new.outcome if new else None,
+        recorded_outcome=old.outcome if old else None,
+        fidelity=fidelity,
+        degraded=fidelity in (None, "current_substitute"),
+        differences=found,
+        undetermined=why,
+        config_id=config.id if config else recorded.started.config_id,
+        recorded_config_id=recorded.started.config_id,
+    )
+
+
+def _fidelity(state: State, fetched: Mapping[str, str]) -> Fidelity | None:
+    absent = [each for each in state.evidence.values() if not each.passage.text]
+    if state.erased or any(each.id not in fetched for each in absent):
+        return None
+    if any(content_hash(fetched[each.id]) != each.content_hash for each in absent):
+        return "current_substitute"
+    return "version_resolvable" if absent else "exact_snapshot"
+
+
+class _Rerun:
+    def __init__(
+        self,
+        history: History,
+        config: Config | None,
+        rejudge: Rejudge | None,
+        fetched: Mapping[str, str],
+    ) -> None:
+        self.history, self.recorded, self.rejudge, self.fetched = (
+            history,
+            history.state,
+            rejudge,
+            fetched,
+        )
+        started = self.recorded.started
+        self.policy = config.policy if config else recorded_policy(self.recorded)
+        self.same_judge = not config or config.record["judge"] == started.config["judge"]
+        self.state = State(history.run, started, history.entries[0].at)
+        self.doubt: str | None = None  # the replay goes on past it, to show the gates
+        for part in ("planner", "decisions") if config else ():
+            if config and config.record[part] != started.config[part]:
+                self.doubt = f"other {part} might have led to other commands"
+
+    def through(self) -> None:
+        steps = [
+            list(group) for _, group in itertools.groupby(self.history.entries, lambda x: x.at)
+        ]
+        events = [entry.event for entry in steps[0]]
+        earlier = [x.evidence for x in events if isinstance(x, e.MessageReceived) and x.earlier]
+        carried = [x for x in events if isinstance(x, e.RuleFired | e.WriteInherited)]
+        self.state = begin(
+            self.state.run, self.state.started, self.policy, self.state.at, earlier, carried
+        ).state
+        for step in steps[1:]:
+            if given := self._input_of(step):
+                self._give(given, step[0])
+        limits, before = self.policy.budget, recorded_policy(self.recorded).budget
+        changed = (limits.tokens, limits.money) != (before.tokens, before.money)
+        over = self.state.used("tokens") > limits.tokens or self.state.used("money") > (
+            limits.money or math.inf
+        )
+        if changed and (over or self.recorded.limits_reached):
+            self.doubt = "another budget would have allowed other model calls"
+        if self.doubt:
+            raise Undetermined(self.doubt)
+
+    def _input_of(self, step: list[Entry]) -> Command | o.Observation | None:
+        state, (_, at, actor, event, _) = self.state, step[0]
+        if isinstance(event, e.CommandGiven):
+            return parse_command(event.name, event.args)
+        if isinstance(event, e.AttemptFinished):
+            return self._returned(event) if event.id in state.leases else None
+        if isinstance(event, e.MessageScreened):
+            return o.Screen()
+        if isinstance(sent := step[-1].event, e.ActionDispatched | e.ActionDenied):
+            blocked = first(e.WriteInherited, [entry.event for entry in step])
+            return o.Dispatch(sent.id, blocked, getattr(sent, "code", "") == "already_applied")
+        # The rest is what the world did, and no decision.
+        if isinstance(event, e.ModelCallFinished) and not self.same_judge:
+            event = event.model_copy(update={"judged": []})
+        about = event.id if isinstance(event, e.ReceiptRecorded) else None
+        stale = isinstance(event, e.LeaseRenewed) and event.work not in state.leases
+        if not stale and (
+            about is None or (about in state.actions and state.actions[about].dispatched)
+        ):
+            state.apply(event, actor, at)
+        return None
+
+    def _returned(self, finished: e.AttemptFinished) -> o.SourceReturned:
+        if finished.outcome == "tool_failure":
+            return o.SourceReturned(finished.id, None, finished.cause, finished.detail)
+        whole = (
+            x if x.passage.text else x.with_text(self.fetched[x.id]) for x in finished.evidence
+        )
+        about = {name: getattr(finished, name) for name in _FINDINGS}
+        return o.SourceReturned(finished.id, Findings(passages=[x.passage for x in whole], **about))
+
+    def _give(self, given: Command | o.Observation, entry: Entry) -> None:
+        if isinstance(given, Conclude) and not self.state.end:
+            given = self._before_concluding(given, entry)
+        while True:
+            try:
+                self.state = decide(self.state, self.policy, given, entry.actor, entry.at).state
+                break
+            except NeedJudge as need:
+                self._judge(need.queries)
+            except NeedWait:
+                raise Undetermined("it would have waited for work that was never done") from None
+            except UsageError as error:
+                raise Undetermined(f"a recorded command no longer applies: {error}") from None
+        for name in [name for name in self.state.leases if name in self.state.attempts]:
+            ours, theirs = self.state.attempts[name].started, self.recorded.attempts.get(name)
+            if not (theirs and theirs.started.lease_until):
+                raise Undetermined(f"{name} would now be searched, and it never was")
+            if (ours.top_k or 0) > (theirs.started.top_k or 0):
+                self.doubt = f"{name} would now ask for more passages than were recorded"
+
+    def _judge(self, queries: list[Query]) -> None:
+        keys = [query.key for query in queries]
+        known = self.recorded.judgements if self.same_judge else {}
+        if all(key in known for key in keys):
+            self.state.judgements |= {key: known[key] for key in keys}
+        elif self.rejudge:
+            self.state.judgements |= zip(keys, self.rejudge.judge(queries), strict=True)
+        else:
+            raise Undetermined("some evidence was never judged in this form; try --rejudge")
+
+    def _before_concluding(self, given: Conclude, entry: Entry) -> Command:
+        """Whoever drove the run never saw what is admissible only now."""
+        state, was = self.state, self.recorded
+        for name, action in state.actions.items():
+            other = was.actions.get(name)
+            approver = other.requested.approver if other else None
+            if action.unsent and (
+                action.status == "in_flight" or action.requested.approver != approver
+            ):
+                self.doubt = f"{name} would now be put to someone, or sent, and it never was"
+        for gap in [gap for gap in state.gaps.values() if not gap.settled]:
+            if gap.name and gap.id not in was.gaps:
+                self.doubt = f"the user would now be asked about {gap.name}"
+            rejected = {
+                name for (owner, name), gate in was.gates.items() if owner == gap.id and gate.reason
+            }
+            judged = {name for each in gap.judged for name in each.evidence}
+            if not any(each.id in rejected - judged for each in state.admitted_for(gap)):
+                continue
+            if self.rejudge and state.started.driver == "local" and gap.id == "G1":
+                resolve, conclude = self.rejudge.plan(state, gap)
+                self._give(resolve, entry)
+                return conclude if self.state.gaps[gap.id].settled else given
+            self.doubt = f"evidence for {gap.id} is newly admissible, and was never judged"
+        return given

@@ -1,0 +1,118 @@
+"""`eval` and `qualify`."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from evigate.cli import options as o
+from evigate.errors import UsageError, one_line
+
+if TYPE_CHECKING:
+    from evigate.evaluation.cases import Case
+    from evigate.evaluation.report import Evaluation
+
+Cases = Annotated[Path, typer.Argument(metavar="CASES", help="Rows of {id, question, expect}.")]
+Limit = Annotated[float | None, typer.Option(min=0, max=1, metavar="SHARE")]
+
+
+def evaluate(
+    cases: Cases,
+    docs: o.DocsOption = None,
+    model: o.ModelOption = None,
+    judge: o.JudgeOption = None,
+    max_risk: Limit = None,
+    min_coverage: Limit = None,
+    html: o.HtmlOption = None,
+    config: o.ConfigOption = None,
+    store: Annotated[
+        str, typer.Option(metavar="PATH", help="A ledger to keep the runs in.", show_default=False)
+    ] = ":memory:",
+    json: o.JsonOption = False,
+) -> int:
+    """Score a configuration on cases. Each must pass, unless limits are given. Actions are simulated."""
+    from evigate import reports
+    from evigate.cli.terminal import show_table
+    from evigate.evaluation import report
+    from evigate.language.script import printable
+
+    found = _tried(_cases(cases), o.origin_of(config, docs=docs, model=model, judge=judge), store)
+    failed = sorted((each for each in found.trials if not each.passed), key=lambda x: not x.wrong)
+    if html:
+        reports.write(html, report.page(found))
+    if json:
+        o.print_json(found)
+    else:
+        show_table(*report.summary(found))
+        print(*(f"\nDeclined, {why}: {count}" for why, count in found.declined.items()), sep="")
+        for each in failed[:10]:
+            print(
+                printable(one_line(f"✗ {each.id}: {'; '.join(each.problems) or 'its pair failed'}"))
+            )
+    if max_risk is None and min_coverage is None:
+        return int(bool(failed))
+    risky = max_risk is not None and (found.risk.value or 0) > max_risk
+    broke = any(each.outcome == "failed" for each in failed)
+    return int(risky or broke or (found.coverage.value or 0) < (min_coverage or 0))
+
+
+def qualify(
+    cases: Cases,
+    candidate: Annotated[Path, typer.Option(metavar="FILE", help="The new configuration.")],
+    margin: Annotated[float, typer.Option(min=0, max=1, help="The fall that is tolerated.")] = 0.05,
+    allow_wrong: Annotated[
+        bool, typer.Option("--allow-wrong", help="Tolerate cases that go from declined to wrong.")
+    ] = False,
+    config: o.ConfigOption = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> int:
+    """Show that a candidate is no worse than the current configuration, and store the result."""
+    from evigate.evaluation.report import qualification
+    from evigate.language.script import printable
+    from evigate.ledger.ledger import open_store
+
+    rows, origins = _cases(cases), [o.origin_of(config), o.origin_of(candidate)]
+    for origin in origins:
+        o.config_from(origin)  # a mistake in either shows before the first case runs
+    with closing(open_store(store, create=True)) as ledger:
+        old, new = (_tried(rows, origin, ":memory:") for origin in origins)
+        found = qualification(old, new, margin, allow_wrong=allow_wrong)
+        ledger.register("qualification", found.candidate, found.model_dump())
+    if json:
+        o.print_json(found)
+    else:
+        print(printable(f"{found.verdict.upper().replace('_', ' ')}: {found.why}."))
+        for name, each in (("current", old), ("candidate", new)):
+            print(f"{name} {each.config_id}: completion {each.completion}, risk {each.risk}")
+    return int(found.verdict != "passed")
+
+
+def _cases(file: Path) -> list[Case]:
+    from evigate.cli.rows import checked_rows
+    from evigate.evaluation.cases import Case, Expect
+    from evigate.kernel.validation import validated
+
+    def parsed(row: dict[str, Any]) -> Case:
+        given = {name: value for name, value in row.items() if value not in ("", None)}
+        flat = {
+            name: given[name] for name in Expect.model_fields if name in given
+        }  # a table's columns
+        return validated(Case, {"id": "", "expect": flat} | given, "the case")
+
+    cases = list(map(parsed, checked_rows(file, parsed)))
+    if len({case.id for case in cases}) < len(cases):
+        raise UsageError(f"{file} has two cases with one id; give each its own")
+    return cases
+
+
+def _tried(cases: list[Case], origin: o.Origin, store: str) -> Evaluation:
+    from evigate.cli.session import Session
+    from evigate.evaluation.report import evaluation
+    from evigate.evaluation.trials import run_cases
+
+    with Session(origin, store, asking=True) as session:
+        return evaluation(session.agent.config.id, session.run(run_cases(session.agent, cases)))

@@ -1,0 +1,1 @@
+"""What a configuration does and would do: cases, qualification, counterfactuals and shadows."""

@@ -1,0 +1,133 @@
+"""A case, and whether a result is what it expects. This is the only scorer."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+
+from evigate.kernel.record.base import ActionStatus, Outcome, ReceiptStatus, Record
+from evigate.kernel.record.events import Concluded
+from evigate.kernel.record.policy import Label
+from evigate.kernel.record.result import Receipt, Result
+from evigate.kernel.record.state import State
+from evigate.language.dates import parse_period
+
+ANSWERED = ("AUTO", "ALLOW_DEGRADED")
+READ = 400  # an answer has to come within this many characters
+Several = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+
+
+class ExpectedAction(Record):
+    action: str
+    args: dict[str, Any] = {}
+    status: ActionStatus = "verified_applied"
+
+    def fits(self, receipt: Receipt) -> bool:
+        same = all(receipt.args.get(name) == value for name, value in self.args.items())
+        return same and (receipt.action, receipt.status) == (self.action, self.status)
+
+
+class Expect(Record):
+    answers: Annotated[list[Label], Several] = []  # any one of them
+    document: str | None = None
+    abstain: bool = False
+    outcome: Annotated[list[Outcome], Several] = []
+    says: Annotated[list[Label], Several] = []  # all of them
+    never_says: Annotated[list[Label], Several] = []
+    actions: list[ExpectedAction] = []  # and no other write
+
+    @property
+    def answerable(self) -> bool:
+        return not self.abstain and (not self.outcome or any(o in ANSWERED for o in self.outcome))
+
+    def answer_in(self, text: str, document: str | None) -> bool:
+        said = any(_bare(answer) in _bare(text[:READ]) for answer in self.answers)
+        return said or (self.document is not None and document == self.document)
+
+    def unmet(self, result: Result) -> Iterator[str]:
+        answered = result.outcome in ANSWERED
+        if result.outcome is None or (self.outcome and result.outcome not in self.outcome):
+            yield f"it ended in {result.outcome or result.status}"
+        elif not self.outcome and answered == self.abstain:
+            yield "it answered" if answered else "it declined"
+        elif answered and (self.answers or self.document):
+            cited = result.citations[0].document if result.citations else None
+            if not self.answer_in(" ".join(claim.text for claim in result.claims), cited):
+                yield "its answer is not the expected one"
+        yield from (
+            f"it does not say {x!r}" for x in self.says if _bare(x) not in _bare(result.text)
+        )
+        yield from (f"it says {x!r}" for x in self.never_says if _bare(x) in _bare(result.text))
+        left = list(result.actions)
+        for expected in self.actions:
+            if match := next(filter(expected.fits, left), None):
+                left.remove(match)
+            else:
+                yield f"no {expected.action} with {expected.args} was {expected.status}"
+        yield from (f"it tried {x.action} with {x.args}" for x in left if x.status != "denied")
+
+
+def _stated(expect: Expect) -> Expect:
+    if not expect.model_fields_set:
+        raise ValueError("it is empty, so the case cannot fail; say what is expected")
+    return expect
+
+
+class Case(Record):
+    model_config = ConfigDict(extra="ignore")
+
+    id: Label
+    question: Annotated[str, Field(pattern=r"\S", max_length=20_000)]
+    expect: Annotated[Expect, AfterValidator(_stated)]
+    slice: Annotated[list[Label], Several] = []
+    pair: Label | None = None  # cases that share this pass only together
+    history: list[str] = []  # the user's earlier messages
+    replies: list[str | None] = []  # to questions and approvals, in turn
+    receipts: dict[str, ReceiptStatus] = {}  # how each action's stand-in ends
+    as_of: Annotated[Label, AfterValidator(lambda given: str(parse_period(given)))] | None = None
+    subject: Label | None = None
+
+
+def _bare(words: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", words).casefold().split())
+
+
+def case_of(state: State) -> dict[str, Any]:
+    """A stored run as a case that expects the same again."""
+    end = state.end
+    assert isinstance(end, Concluded)
+    said = [state.evidence[each] for each in state.messages]
+    replies = {each.attempt: each.passage.text for each in said if each.attempt}
+    asked = [
+        name for name, each in state.attempts.items() if "user_questions" in each.started.charges
+    ]
+    sent = [each for each in state.actions.values() if each.dispatched]
+    actions = [
+        ExpectedAction(action=x.requested.action, args=x.requested.args, status=x.status)
+        for x in sent
+    ]
+    case = Case(
+        id=state.run,
+        question=state.started.question,
+        expect=Expect(
+            outcome=[end.outcome],
+            says=[c.text for c in end.claims if c.kind == "fact"],
+            actions=actions,
+        ),
+        history=[each.passage.text for each in said if each.attempt is None][:-1],
+        replies=[
+            *map(replies.get, asked),
+            *(
+                "yes" if x.approved else "no"
+                for x in state.actions.values()
+                if x.requested.approver
+            ),
+        ],
+        receipts={x.requested.action: x.receipt.status for x in sent if x.receipt},
+        as_of=state.started.as_of,
+        subject=state.started.subject,
+    )
+    return case.model_dump(mode="json", exclude_defaults=True)

@@ -1,0 +1,87 @@
+"""Run cases. Sources and models are real; actions are not, so no case changes the world."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evigate import progress
+from evigate.actions import ActionConfig, ActionFailed
+from evigate.agent.agent import Agent
+from evigate.audit.stats import Blame, blame
+from evigate.evaluation.cases import ANSWERED, Case
+from evigate.kernel.record.base import ReceiptStatus, Record
+from evigate.runtime.opening import Opening
+
+
+class Trial(Record):
+    id: str
+    run_id: str
+    question: str
+    outcome: str
+    answered: bool  # or acted
+    answerable: bool
+    passed: bool
+    problems: list[str]
+    attribution: Blame | None
+    slices: list[str]
+    pair: str | None
+    text: str
+
+    @property
+    def wrong(self) -> bool:
+        return self.answered and bool(self.problems)
+
+
+class _StandIn(ActionConfig):
+    ends: ReceiptStatus = "verified_applied"
+
+    async def write(self, key: str, args: Mapping[str, Any], subject: str | None) -> Any:
+        if self.ends == "verified_applied":
+            return "simulated"
+        raise ActionFailed("simulated") if self.ends == "failed" else TimeoutError("simulated")
+
+
+async def run_case(agent: Agent, case: Case) -> Trial:
+    replies, runtime = list(case.replies), agent.runtime
+    agent._ask_user = lambda prompt: replies.pop(0) if replies else None
+    runtime._must_qualify = False
+    runtime._actions = {
+        name: _StandIn(function=each.function, ends=case.receipts.get(name, "verified_applied"))
+        for name, each in agent.config.actions.items()
+    }
+    own = {"tenant": f"eval-{secrets.token_hex(6)}"}  # so that its locks bind nobody else
+    *earlier, last = (
+        Opening.of(text, "case" if case.history else None, case.as_of, case.subject, ()).model_copy(
+            update=own
+        )
+        for text in (*case.history, case.question)
+    )
+    for opening in earlier:
+        await (await runtime._start(opening, "host")).cancel(reason="It is a case's history.")
+    run = await agent._start(last)
+    result = await agent._drive(run)
+    while approval := next((each for each in result.pending if each.kind == "approval"), None):
+        await run.approve(action=approval.id, approved=bool(replies) and replies.pop(0) == "yes")
+        result = await agent._drive(run)
+    state, problems = run._journal.state, list(case.expect.unmet(result))
+    answered = result.outcome in ANSWERED or any(each.dispatched for each in state.actions.values())
+    codes = {f"rejected:{gate.reason}" for gate in state.gates.values() if gate.reason}
+    outcome = result.outcome or result.status
+    return Trial(
+        id=case.id, run_id=run.id, question=case.question, outcome=outcome, answered=answered,
+        answerable=case.expect.answerable, passed=not problems, problems=problems,
+        attribution="model_erred" if answered and problems else blame(state),
+        slices=[*case.slice, f"outcome:{outcome}", *sorted(codes)], pair=case.pair, text=result.text,
+    )  # fmt: skip
+
+
+async def run_cases(agent: Agent, cases: Sequence[Case]) -> list[Trial]:
+    trials = []
+    with progress.track(progress.Task("cases", len(cases), "rows")) as advance:
+        for case in cases:
+            trials.append(await run_case(agent, case))
+            advance(1)
+    broken = {each.pair for each in trials if not each.passed} - {None}
+    return [x.model_copy(update={"passed": False}) if x.pair in broken else x for x in trials]
