@@ -40,6 +40,8 @@ APART = {
     "path",
     "manifest",
     "require_qualified",
+    "spans",
+    "mcp",
     "model_timeout",
     "max_output_tokens",
     "price",

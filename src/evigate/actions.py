@@ -8,12 +8,15 @@ import typing
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
-from evigate.errors import EvigateError, UsageError
+from pydantic import model_validator
+
+from evigate.errors import EvigateError, UsageError, require_extra
 from evigate.kernel.record.policy import ActionRules, Parameter
 from evigate.sources.base import Seconds
 from evigate.sources.functions import FunctionRef
+from evigate.sources.mcp import McpAction, ToolFailed
 from evigate.threads import call_user_code
 
 _TYPES = {
@@ -27,13 +30,31 @@ class ActionFailed(EvigateError):
 
 
 class ActionConfig(ActionRules):
-    function: FunctionRef
+    function: FunctionRef | None = None
+    mcp: McpAction | None = None
     lookup: FunctionRef | None = None
     timeout: Seconds = 30
 
+    @model_validator(mode="after")
+    def _has_one_writer(self) -> Self:
+        if (self.function is None) == (self.mcp is None):
+            raise ValueError("it is not clear what carries it out; give either function or mcp")
+        return self
+
     @cached_property
     def _function(self) -> Callable[..., Any]:
-        return self.function.load()
+        if self.function:
+            return self.function.load()
+        require_extra("mcp", "mcp")
+        return self._over_mcp
+
+    async def _over_mcp(self, key: str, /, **args: Any) -> object:
+        assert self.mcp
+        try:
+            keyed = {self.mcp.key_argument: key} if self.mcp.key_argument else {}
+            return await self.mcp.call(args | keyed) or "ok"  # no isError is its confirmation
+        except ToolFailed as error:
+            raise ActionFailed(str(error)) if self.mcp.on_error == "failed" else error from None
 
     @cached_property
     def _arguments(self) -> dict[str, inspect.Parameter]:
@@ -59,7 +80,9 @@ class ActionConfig(ActionRules):
 
     def identity(self) -> dict[str, Any]:
         lookup = self.lookup and self.lookup.identity()
-        return {"function": self.function.identity(), "lookup": lookup, "timeout": self.timeout}
+        tool = self.mcp and self.mcp.model_dump(include={"tool", "key_argument", "on_error"})
+        function = self.function.identity() if self.function else tool
+        return {"function": function, "lookup": lookup, "timeout": self.timeout}
 
     async def write(self, key: str, args: Mapping[str, Any], subject: str | None) -> Any:
         times = {name for name, each in self._arguments.items() if _type_name(each) == "datetime"}

@@ -35,13 +35,14 @@ from evigate.sources.base import ConfigPath, Seconds
 from evigate.sources.documents.source import DocumentsConfig
 from evigate.sources.encoding import decode
 from evigate.sources.logs.source import LogsConfig
+from evigate.sources.mcp import McpConfig
 from evigate.sources.metrics.source import MetricsConfig
 from evigate.sources.python import PythonConfig
 from evigate.sources.sql import SqlConfig
 
 DEFAULT_FILE = "evigate.toml"
 MAX_FILE_BYTES = 1_000_000
-SOURCE_TYPES = ("documents", "logs", "metrics", "sql", "python")
+SOURCE_TYPES = ("documents", "logs", "metrics", "sql", "mcp", "python")
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -55,6 +56,7 @@ AnySource = Annotated[
     | Annotated[LogsConfig, Tag("<logs>")]
     | Annotated[MetricsConfig, Tag("<metrics>")]
     | Annotated[SqlConfig, Tag("<sql>")]
+    | Annotated[McpConfig, Tag("<mcp>")]
     | Annotated[PythonConfig, Tag("<python>")],
     Discriminator(
         _source_type,
@@ -102,7 +104,8 @@ class Config(Policy):
 
     agent: AgentConfig = Field(default_factory=AgentConfig)
     decisions: dict[Name, DecisionConfig] = {}
-    # These two say where a configuration may run and what runs beside it, so they are not in its id.
+    # These three say where it may run and what watches it, so they are not in its id.
+    spans: Literal["off", "on", "with_content"] = "off"
     require_qualified: bool = False
     shadows: dict[str, Shadow] = {}
     models: Models = Field(default_factory=Models)

@@ -16,6 +16,7 @@ from evigate.decisions.config import Name
 from evigate.errors import DamagedRecord, Fault, UsageError
 from evigate.kernel.observations import Fail
 from evigate.kernel.record.result import Pending, Result
+from evigate.kernel.record.state import State
 from evigate.kernel.replies import damaged_result
 from evigate.kernel.rules.topic import earlier_topic
 from evigate.language.wording import is_plain_yes
@@ -88,11 +89,11 @@ class Agent:
         opening = Opening.of(question, conversation, as_of, subject, sensitive)
         return await self._drive(await self._start(opening))
 
-    async def _start(self, opening: Opening) -> Run:
+    async def _start(self, opening: Opening, name: str | None = None) -> Run:
         if not (self.config.sources or self.config.actions):
             raise UsageError(NOTHING_TO_SEARCH)
         await self._check_models()
-        return await self.runtime._start(opening, "llm" if self.config.planner else "local")
+        return await self.runtime._start(opening, "llm" if self.config.planner else "local", name)
 
     async def resume(
         self, run_id: str, *, answer: str | None = None, decline: bool = False
@@ -160,14 +161,14 @@ class Agent:
         unsent = list(replies)
         try:
             while unsent:
-                await _reply(user, next(iter(journal.state.pending.values()), None), unsent[0])
+                await reply_to(user, next(iter(journal.state.pending.values()), None), unsent[0])
                 del unsent[0]
             await journal.wait(lambda state: not state.leases)  # for a slow or a dead process
             await side_by_side([run._screen(), *self._first_decisions(journal)])
             await acting.recover(self.runtime, journal)
             while not journal.state.end:
                 if not journal.state.pending:
-                    if journal.state.started.driver == "host":
+                    if journal.state.started.driver in ("host", "external"):
                         break
                     await self._planner(run).advance()
                 elif not await self._put_to_user(user):
@@ -181,19 +182,20 @@ class Agent:
         return await run.result()
 
     async def _put_to_user(self, run: Run) -> bool:
-        state = run._journal.state
-        own = {n for n, each in state.actions.items() if each.requested.approver == "user"}
-        waiting = [
-            each for each in state.pending.values() if each.kind == "question" or each.id in own
-        ]
-        if not (self._ask_user and waiting):
+        if not (self._ask_user and (pending := for_user(run._journal.state))):
             return False
-        reply = await call_user_code(self._ask_user, waiting[0].prompt)
-        await _reply(run, waiting[0], (reply or "").strip() or None)
+        reply = await call_user_code(self._ask_user, pending.prompt)
+        await reply_to(run, pending, (reply or "").strip() or None)
         return True
 
 
-async def _reply(run: Run, pending: Pending | None, text: str | None) -> None:
+def for_user(state: State) -> Pending | None:
+    """The oldest thing that the run waits for which the user can settle."""
+    own = {name for name, each in state.actions.items() if each.requested.approver == "user"}
+    return next((x for x in state.pending.values() if x.kind == "question" or x.id in own), None)
+
+
+async def reply_to(run: Run, pending: Pending | None, text: str | None) -> None:
     """Only a plain yes approves: "yes, but at four" asks for something else."""
     if pending and pending.kind == "approval":
         await run.approve(

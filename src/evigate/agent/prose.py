@@ -56,6 +56,9 @@ async def conclude_with_prose(run: Run, prose: str) -> None:
             evidence = list(dict.fromkeys(each for ids in cited.values() for each in ids))
             answer = "\n\n".join(cited)[:MAX_MESSAGE_CHARACTERS]
             await run.call("resolve", {"gap": gap.id, "answer": answer, "evidence": evidence})
+    if state.actions and all(claim.kind == "action" for claim in claims):
+        for gap in (g for g in state.gaps.values() if g.state == "open" and not g.critical):
+            await run.call("dismiss", {"gap": gap.id, "reason": "Only the action was asked for."})
     await run.conclude(
         claims=[
             c.model_copy(update={"evidence": supported.get(c.text, c.evidence)}) for c in claims

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Literal
 
@@ -14,7 +14,6 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Record
 from evigate.kernel.record.state import State
 from evigate.ledger.history import History
-from evigate.ledger.store import Store
 
 Blame = Literal["knowledge_missing", "policy_refused", "infrastructure_failed", "model_erred"]
 _BRANCHES = {"AUTO": "accepted", "ALLOW_DEGRADED": "accepted", "ESCALATE": "escalated"}
@@ -94,12 +93,12 @@ def _latency(times: list[tuple[float, float]]) -> Latency:
     return Latency(runs=len(times), **figures)
 
 
-def stats(store: Store, runs: Iterable[str]) -> Stats:
+def stats(load: Callable[[str], History], runs: Iterable[str]) -> Stats:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     times, damaged, tokens, money = defaultdict(list), 0, 0, Decimal(0)
     for run in runs:
         try:
-            history = History.load(store, run)
+            history = load(run)
         except DamagedRecord:
             damaged += 1
             continue

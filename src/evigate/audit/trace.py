@@ -20,6 +20,7 @@ from evigate.kernel.record.base import (
 )
 from evigate.kernel.record.evidence import Evidence, Passage, Unread
 from evigate.kernel.record.judgement import Label
+from evigate.kernel.record.policy import Budget
 from evigate.kernel.record.result import GapSummary, Result
 from evigate.kernel.record.state import Attempt, Gap, State
 from evigate.ledger.history import History
@@ -28,6 +29,7 @@ from evigate.ledger.history import History
 class TracedGap(GapSummary):
     origin: GapOrigin
     proposed_by: Actor
+    referred: bool
     rationale: str | None
     as_of: str
     answer: str | None
@@ -57,6 +59,7 @@ class TracedAttempt(Record):
     cause: str | None = None
     detail: str | None = None
     sufficiency: Literal["sufficient", "insufficient"] | None
+    started_ms: int = 0
     retries: int = 0
     latency_ms: int = 0
     queued_ms: int = 0
@@ -96,6 +99,7 @@ class TracedCommand(Record):
 class ModelStep(Record):
     id: str
     purpose: str
+    started_ms: int
     charges: dict[str, Decimal]
     finished: e.ModelCallFinished | None
 
@@ -105,6 +109,7 @@ class Trace(Result):
     started: datetime
     driver: Driver  # no language model takes part unless this is "llm"
     conversation: str | None
+    budget: Budget
     gaps: list[TracedGap]  # type: ignore[assignment]
     attempts: list[TracedAttempt]
     evidence: list[TracedEvidence]
@@ -130,14 +135,21 @@ def trace_of(history: History) -> Trace:
     finished = {
         x.event.id: x.event for x in history.entries if isinstance(x.event, e.ModelCallFinished)
     }
+    first, began = history.entries[0].at, e.AttemptStarted | e.ModelCallStarted
+    offsets = {
+        x.event.id: round((x.at - first).total_seconds() * 1000)
+        for x in history.entries
+        if isinstance(x.event, began)
+    }
     return Trace(
+        budget=replies.recorded_policy(state).budget,
         **vars(replies.result(state, history.head))
         | {"gaps": list(map(_gap, state.gaps.values()))},
         question=state.started.question,
         started=history.entries[0].at,
         driver=state.started.driver,
         conversation=state.started.conversation,
-        attempts=[_attempt(state, each) for each in state.attempts.values()],
+        attempts=[_attempt(state, each, offsets[name]) for name, each in state.attempts.items()],
         evidence=[_evidence(state, each) for each in state.evidence.values()],
         disagreements=list(state.disagreements),
         calculations=list(state.calculations.values()),
@@ -154,7 +166,13 @@ def trace_of(history: History) -> Trace:
         flags=list(state.flags.values()),
         commands=_commands(history),
         model_steps=[
-            ModelStep(id=c.id, purpose=c.purpose, charges=c.charges, finished=finished.get(c.id))
+            ModelStep(
+                id=c.id,
+                purpose=c.purpose,
+                started_ms=offsets[c.id],
+                charges=c.charges,
+                finished=finished.get(c.id),
+            )
             for c in state.model_calls.values()
         ],
         verifier=state.verified,
@@ -166,7 +184,7 @@ def _gap(gap: Gap) -> TracedGap:
     return TracedGap(**{name: getattr(gap, name) for name in TracedGap.model_fields})
 
 
-def _attempt(state: State, attempt: Attempt) -> TracedAttempt:
+def _attempt(state: State, attempt: Attempt, started_ms: int) -> TracedAttempt:
     started, gap = attempt.started, state.gaps.get(attempt.started.gap)
     recorded = vars(started) | (vars(attempt.finished) if attempt.finished else {})
     recorded["evidence"] = [
@@ -175,6 +193,7 @@ def _attempt(state: State, attempt: Attempt) -> TracedAttempt:
     ]
     return TracedAttempt(
         **{name: value for name, value in recorded.items() if name in TracedAttempt.model_fields},
+        started_ms=started_ms,
         sufficiency=_sufficiency(attempt, gap) if gap else None,
         cost=started.charges.get("money", Decimal(0)),
         user_burden=int(started.channel == ASK_USER and bool(started.charges)),

@@ -21,6 +21,7 @@ from evigate.cli import (
     records,
     replay,
     review,
+    serve,
     setup,
 )
 from evigate.errors import EvigateError, UsageError, one_line
@@ -41,6 +42,7 @@ _COMMANDS: dict[str, Callable[..., Any]] = {
     "runs": audit.runs, "trace": audit.trace, "verify": audit.verify, "stats": audit.stats,
     "replay": replay.replay, "shadow": replay.shadow,
     "eval": evaluate.evaluate, "qualify": evaluate.qualify, "calibrate": calibrate.calibrate,
+    "serve": serve.serve, "token": serve.token, "worker": serve.worker, "mcp": serve.mcp,
     "export": records.export, "erase": records.erase, "copy": records.copy,
 }  # fmt: skip
 for name, command in _COMMANDS.items():

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from evigate.cli import options as o
-from evigate.errors import DamagedRecord, one_line
+from evigate.errors import one_line
 
 
 def runs(
@@ -31,7 +31,7 @@ def runs(
     from datetime import datetime
 
     from evigate.cli.terminal import STYLES, console, plain
-    from evigate.ledger.history import question_of
+    from evigate.ledger.history import listed
 
     with o.reading(store) as ledger:
         found = o.chosen_runs(
@@ -44,14 +44,7 @@ def runs(
             conversation=conversation,
             review=int(review) or None,
         )
-        rows = []
-        for summary in found:
-            try:
-                question = question_of(ledger, summary.id)
-            except DamagedRecord:
-                question = "(damaged; see `evigate verify`)"
-            fields = summary._asdict()
-            rows.append({"run_id": fields.pop("id"), "question": question, **fields})
+        rows = [listed(ledger, each) for each in found]
     if json:
         return o.print_json(rows)
     out = console()
@@ -66,6 +59,7 @@ def runs(
 
 def trace(
     run: o.RunId,
+    html: o.HtmlOption = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -76,7 +70,14 @@ def trace(
     from evigate.cli.tree import tree_of
 
     found = trace_of(o.history_of(store, run))
-    return o.print_json(found) if json else console().print(tree_of(found))
+    if html:
+        from evigate import reports
+        from evigate.server.page import standalone
+
+        reports.write(html, standalone(found))
+    if json:
+        return o.print_json(found)
+    return print(f"Wrote {html}.") if html else console().print(tree_of(found))
 
 
 def verify(
@@ -120,11 +121,12 @@ def stats(
     """Count outcomes, their causes, cost and latency."""
     from evigate.audit.stats import stats as counted
     from evigate.cli.terminal import show_table
+    from evigate.ledger.history import History
 
     config_id = config_id or (o.config_from(o.origin_of(config)).id if config else None)
     with o.reading(store) as ledger:
         chosen = o.chosen_runs(ledger, 2**31 - 1, since, until, config_id=config_id)
-        found = counted(ledger, (each.id for each in chosen))
+        found = counted(lambda run: History.load(ledger, run), (each.id for each in chosen))
     if json:
         return o.print_json(found)
     damaged = f" Damaged, and left out: {found.damaged:,}." if found.damaged else ""

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or `last`.")]
 StoreOption = Annotated[
     str | None,
-    typer.Option(metavar="PATH", help="The ledger. Default: $EVIGATE_STORE or .evigate/runs.db."),
+    typer.Option(
+        metavar="PATH", help="The ledger, or its URL. Default: $EVIGATE_STORE or .evigate/runs.db."
+    ),
 ]
 ConfigOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Default: evigate.toml, if there is one.")

@@ -75,6 +75,7 @@ def _send(
     history = o.history_of(store, run)
     # Only going on needs the run's own configuration, which may be gone by now.
     goes_on = command != "cancel" and not history.state.end
+    goes_on &= history.state.started.driver != "external" or bool(history.state.started.origin)
     origin = o.origin_of(config, history.state.started.origin) if goes_on else {"judge": "quote"}
     with Session(origin, store) as session:
         runtime = session.agent.runtime

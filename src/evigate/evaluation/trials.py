@@ -48,7 +48,9 @@ async def run_case(agent: Agent, case: Case) -> Trial:
     agent._ask_user = lambda prompt: replies.pop(0) if replies else None
     runtime._must_qualify = False
     runtime._actions = {
-        name: _StandIn(function=each.function, ends=case.receipts.get(name, "verified_applied"))
+        name: _StandIn(
+            function=each.function, mcp=each.mcp, ends=case.receipts.get(name, "verified_applied")
+        )
         for name, each in agent.config.actions.items()
     }
     own = {"tenant": f"eval-{secrets.token_hex(6)}"}  # so that its locks bind nobody else

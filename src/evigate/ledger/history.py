@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
+from typing import Any
 
 from evigate.errors import DamagedRecord, UsageError, one_line
 from evigate.kernel.record.events import (
@@ -33,7 +34,10 @@ class History:
 
     @classmethod
     def load(cls, store: Store, run: str) -> History:
-        summary, rows = store.read(run, 0)
+        return cls.of(run, *store.read(run, 0))
+
+    @classmethod
+    def of(cls, run: str, summary: RunSummary | None, rows: Sequence[Row]) -> History:
         if summary is None and not rows:
             raise UsageError(f"there is no run {one_line(run, 60)!r}; `evigate runs` lists them")
         history = cls(run)
@@ -134,13 +138,20 @@ def _as_stored(event: Event, policy: Policy) -> Event:
     return event.model_copy(update={"evidence": [each.with_text("") for each in event.evidence]})
 
 
-def question_of(store: Store, run: str) -> str:
-    """For listings, which need only the first event."""
-    _, rows = store.read(run, 0, limit=1)
-    first = unseal(rows[0], 0, GENESIS, erased=True).event if rows else None
-    if not isinstance(first, RunStarted):
-        raise DamagedRecord(f"run {run}, event 0 is missing")
-    return first.question
+def listed(store: Store, summary: RunSummary) -> dict[str, Any]:
+    """A row of a listing, for which only the first event is read."""
+    _, rows = store.read(summary.id, 0, limit=1)
+    try:
+        first = unseal(rows[0], 0, GENESIS, erased=True).event if rows else None
+    except DamagedRecord:
+        first = None
+    question = (
+        first.question if isinstance(first, RunStarted) else "(damaged; see `evigate verify`)"
+    )
+    fields = {
+        name: value for name, value in summary._asdict().items() if name not in ("id", "subject")
+    }
+    return {"run_id": summary.id, "question": question, **fields, "review": bool(summary.review)}
 
 
 def subject_key(subject: str | None) -> str | None:

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import TypeVar
 
-from evigate.errors import UsageError
+from evigate.errors import UsageError, require_extra
 from evigate.ledger.sqlite import SqliteStore
 from evigate.ledger.store import Append, Store
 
@@ -22,9 +22,16 @@ _T = TypeVar("_T")
 def open_store(location: str | os.PathLike[str] | None, *, create: bool) -> Store:
     where = os.fspath(location or os.environ.get("EVIGATE_STORE") or DEFAULT_STORE)
     where = where.removeprefix("sqlite:///")
+    if where.startswith(("postgresql://", "postgres://")):
+        require_extra("psycopg", "postgres")
+        from evigate.ledger.postgres import PostgresStore
+
+        return PostgresStore(where, create=create)
     if "://" in where:
         scheme = where.partition("://")[0]
-        raise UsageError(f"a {scheme}:// store is not supported; give the path of a SQLite file")
+        raise UsageError(
+            f"a {scheme}:// store is not supported; give a SQLite file or postgresql://…"
+        )
     return SqliteStore(os.path.expanduser(where), create=create)  # noqa: PTH111
 
 
@@ -37,6 +44,9 @@ class Ledger:
 
     async def call(self, work: Callable[[Store], _T]) -> _T:
         return await asyncio.wrap_future(self._thread.submit(work, self._store))
+
+    def call_sync(self, work: Callable[[Store], _T]) -> _T:
+        return self._thread.submit(work, self._store).result()
 
     async def append(self, append: Append) -> bool:
         done: Future[bool] = Future()

@@ -12,18 +12,10 @@ from typing import Any
 from filelock import FileLock
 
 from evigate.errors import Fault, UsageError
-from evigate.ledger.store import FORMAT_VERSION, SCHEMA, Store
+from evigate.ledger.store import FORMAT_VERSION, MIGRATIONS, Store
 
 APPLICATION_ID = 0x45564754  # "EVGT"
 BUSY_SECONDS = 30
-
-_CREATE = f"""
-BEGIN IMMEDIATE;
-{SCHEMA}
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
 
 
 class SqliteStore(Store):
@@ -60,6 +52,8 @@ class SqliteStore(Store):
             raise not_ours
         if version > FORMAT_VERSION:
             raise UsageError(f"{self.location} has the newer format {version}; upgrade evigate")
+        if version < FORMAT_VERSION:
+            self._migrate()
         self.execute("PRAGMA secure_delete = ON")
 
     def _is_blank(self) -> bool:
@@ -70,13 +64,21 @@ class SqliteStore(Store):
 
     def _create(self) -> None:
         if self.location == ":memory:":
-            self._db.executescript(_CREATE)
+            self._migrate()
             return
         # The switch to WAL does not wait for other processes, so they take turns here.
         with FileLock(f"{self.location}.lock"):
             if self._is_blank():
                 self._db.execute("PRAGMA journal_mode = WAL")
-                self._db.executescript(_CREATE)
+                self._migrate()
+
+    def _migrate(self) -> None:
+        with self.transaction(sync=True):
+            ((version,),) = self.execute("PRAGMA user_version")
+            for statement in ";".join(MIGRATIONS[version:]).split(";"):
+                self.execute(statement)
+            self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            self.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
         try:

@@ -14,8 +14,7 @@ from evigate.kernel.record.events import RunErased
 from evigate.language.times import moment
 from evigate.ledger.format import Blob, Row
 
-FORMAT_VERSION = 1
-SCHEMA = """
+_TABLES = """
 CREATE TABLE runs (
     id TEXT PRIMARY KEY, started TEXT NOT NULL, status TEXT NOT NULL, outcome TEXT,
     config_id TEXT NOT NULL, conversation TEXT, tenant TEXT, owner TEXT, subject TEXT,
@@ -43,6 +42,9 @@ CREATE TABLE registry (
     kind TEXT NOT NULL, name TEXT NOT NULL, content TEXT NOT NULL, PRIMARY KEY (kind, name)
 );
 """
+# Each takes the format one version on, in either database. A released one is never edited.
+MIGRATIONS = [_TABLES]
+FORMAT_VERSION = len(MIGRATIONS)
 
 
 class RunSummary(NamedTuple):
@@ -93,7 +95,10 @@ class Store(ABC):
     def append(self, batch: Sequence[Append]) -> list[bool]:
         """Commit together. An append is false, and left out, if another got to its place first."""
         with self.transaction(sync=any(each.sync for each in batch)):
-            return [self._append(each) for each in batch]
+            # In the same order everywhere, so that two batches do not wait for each other.
+            order = sorted(range(len(batch)), key=lambda at: batch[at].summary.id)
+            placed = {at: self._append(batch[at]) for at in order}
+        return [placed[at] for at in range(len(batch))]
 
     def _append(self, append: Append) -> bool:
         summary, first = append.summary, append.rows[0]
@@ -108,8 +113,8 @@ class Store(ABC):
         else:
             placed = self.execute(
                 "UPDATE runs SET status = ?, outcome = ?, subject = ?, review = ?, events = ?, head = ? "
-                "WHERE id = ? AND events = ? RETURNING id",
-                (summary.status, summary.outcome, *summary[-4:], first.run, first.seq),
+                "WHERE id = ? AND head = ? RETURNING id",
+                (summary.status, summary.outcome, *summary[-4:], first.run, first.prev),
             )
         for action in append.released if placed else [action for _, action in append.locks]:
             self.execute("DELETE FROM locks WHERE run = ? AND action = ?", (first.run, action))
@@ -145,7 +150,9 @@ class Store(ABC):
         )
         return [(run, action) for run, action, *whose in rows if tuple(whose) == client]
 
-    def read(self, run: str, start: int, limit: int = 2**31) -> tuple[RunSummary | None, list[Row]]:
+    def read(
+        self, run: str, start: int, limit: int = 2**31 - 1
+    ) -> tuple[RunSummary | None, list[Row]]:
         """The summary is read first, so a writer can only have added rows beyond it."""
         summaries = self.execute(f"SELECT {_SUMMARY_COLUMNS} FROM runs WHERE id = ?", (run,))
         rows = self.execute(
@@ -174,6 +181,12 @@ class Store(ABC):
         )
         return list(map(RunSummary._make, rows))
 
+    def counts(self, tenant: str | None) -> list[tuple[str, str | None, int]]:
+        where, values = ("WHERE tenant = ?", [tenant]) if tenant else ("", [])
+        return self.execute(
+            f"SELECT status, outcome, count(*) FROM runs {where} GROUP BY 1, 2", values
+        )
+
     def registered(self, kind: str, name: str) -> Any:
         """Qualifications, shadows and tokens: the little that is not part of any run."""
         rows = self.execute(
@@ -188,6 +201,10 @@ class Store(ABC):
                 "ON CONFLICT (kind, name) DO UPDATE SET content = excluded.content",
                 (kind, name, json.dumps(content)),
             )
+
+    def all_registered(self, kind: str) -> dict[str, Any]:
+        rows = self.execute("SELECT name, content FROM registry WHERE kind = ?", (kind,))
+        return {name: json.loads(content) for name, content in rows}
 
     def every_run(self) -> list[str]:
         """From all tables, so that a run is not hidden by deleting a part of it."""

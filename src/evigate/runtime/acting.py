@@ -6,6 +6,7 @@ import asyncio
 import json
 import logging
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
 LONGEST_WAIT = 5.0  # seconds that a caller is kept waiting for "not found" to become certain
 
 
-async def advance(runtime: Runtime, journal: Journal) -> None:
-    """Send what is cleared. It is safe in any process at any time."""
-    for name in list(journal.state.actions):
+async def advance(runtime: Runtime, journal: Journal, names: Iterable[str]) -> None:
+    """Send those that are cleared. It is safe in any process at any time."""
+    for name in [n for n in names if journal.state.actions[n].requested.action in runtime._actions]:
         while (action := journal.state.actions[name]).unsent and action.status == "in_flight":
             if (order := await _order_for(runtime, journal, action)) is None:
                 await journal.wait()
@@ -149,4 +150,5 @@ async def recover(runtime: Runtime, journal: Journal) -> None:
     await journal.wait(lambda state: state.leases.keys().isdisjoint(state.actions))
     for name in list(journal.state.actions):
         await look_up(runtime, journal, name)
-    await advance(runtime, journal)
+    if journal.state.started.driver != "external":  # whose own tool calls carry out its writes
+        await advance(runtime, journal, journal.state.actions)

@@ -26,7 +26,7 @@ from evigate.sources.base import Source
 POLL_SECONDS = 0.05
 LONGEST_LEASE = 60.0
 
-Listener = Callable[[State, Event], None]
+Listener = Callable[[History, Event], None]
 
 
 class Decided(NamedTuple):
@@ -44,7 +44,7 @@ class Journal:
         ledger: Ledger,
         history: History,
         policy: Policy,
-        listener: Listener | None,
+        listener: Listener,
         sources: Mapping[str, Source],
     ) -> None:
         self._sources = sources
@@ -74,11 +74,18 @@ class Journal:
 
     async def commit(self, step: Step) -> bool:
         append = self.history.seal(step)
-        if not await self.ledger.append(append):
-            return False
+        try:
+            if not await self.ledger.append(append):
+                return False
+        except Fault:
+            # The connection may have been lost just after the commit. Only the ledger can say.
+            run, last = self.history.run, append.rows[-1]
+            _, rows = await self.ledger.call(lambda store: store.read(run, last.seq, limit=1))
+            if [row.hash for row in rows] != [last.hash]:
+                raise
         self.history.adopt(step, append)
-        for event in step.events if self._listener else ():
-            self._listener(step.state, event)  # type: ignore[misc]
+        for event in step.events:
+            self._listener(self.history, event)
         return True
 
     def _repeat_of(self, command: Command) -> list[Event]:
@@ -99,7 +106,10 @@ class Journal:
 
     async def _catch_up(self) -> None:
         run, start = self.history.run, len(self.history.entries)
-        self.history.catch_up(*await self.ledger.call(lambda store: store.read(run, start)))
+        summary, rows = await self.ledger.call(lambda store: store.read(run, start))
+        if summary and summary.events < start:
+            raise Fault(f"the ledger lost the last steps of run {run} in a crash; resume it")
+        self.history.catch_up(summary, rows)
         if len(self.history.entries) > start:
             await restore(self.state, self._sources)
 

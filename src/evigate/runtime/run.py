@@ -20,7 +20,12 @@ from evigate.kernel.commands import (
 )
 from evigate.kernel.observations import Fail, Observation, Screen
 from evigate.kernel.record.base import Actor, StopReason
-from evigate.kernel.record.events import AttemptStarted
+from evigate.kernel.record.events import (
+    ActionApproved,
+    ActionRepeated,
+    ActionRequested,
+    AttemptStarted,
+)
 from evigate.kernel.record.result import Receipt, Result
 from evigate.kernel.replies import AttemptReply, EvidenceReply, GapReply, RefusalReply, Reply
 from evigate.kernel.rules.actions import intent_question
@@ -80,31 +85,35 @@ class Run:
     async def call(self, command: str, args: Mapping[str, Any] | None = None) -> Reply:
         """Any command, by name. A refusal is returned, never raised."""
         parsed, journal, asked = parse_command(command, args or {}), self._journal, now()
-        if isinstance(parsed, Acquire) and not journal.state.end:
-            await self._noting_faults(self._runtime._ready(parsed.source, parsed.query))
-        if isinstance(parsed, Act | Conclude) and journal.state.actions and not journal.state.end:
-            await acting.recover(self._runtime, journal)
-        elif isinstance(parsed, Approve | Review):
-            await journal.refresh()
-        if isinstance(parsed, Act) and self._actor == "model":
-            asked_of = intent_question(journal.state, parsed.action)
-            await choose(
-                journal, "intent", self._runtime.config.deciders["intent"], asked_of, asked_of
-            )
-        decided = await self._decide(parsed)
-        if isinstance(parsed, Act | Approve):
-            await acting.advance(self._runtime, journal)
-            await journal.wait(lambda state: state.leases.keys().isdisjoint(state.actions))
-        attempt = replies.first(AttemptStarted, decided.events)
-        if attempt and attempt.lease_until and decided.repeated:
+        events, repeated = await self._submit(parsed)
+        attempt = replies.first(AttemptStarted, events)
+        if attempt and attempt.lease_until and repeated:
             await journal.wait(lambda state: attempt.id not in state.leases)
         elif attempt and attempt.lease_until:
             source = self._runtime._sources[attempt.source]
             config = self._runtime.config.sources[attempt.source]
             await searching.search(journal, source, config, attempt, asked)
+        if writes := [
+            x.id for x in events if isinstance(x, ActionRequested | ActionRepeated | ActionApproved)
+        ]:
+            await acting.advance(self._runtime, journal, writes)
+            await journal.wait(lambda state: state.leases.keys().isdisjoint(writes))
         await self._screen()
-        head = journal.history.head
-        return replies.reply(journal.state, journal.policy, parsed, decided.events, head)
+        return replies.reply(journal.state, journal.policy, parsed, events, journal.history.head)
+
+    async def _submit(self, command: Command) -> Decided:
+        """Get what the kernel needs for this command, and have it decided. Nothing is carried out."""
+        journal, runtime = self._journal, self._runtime
+        if isinstance(command, Acquire) and not journal.state.end:
+            await self._noting_faults(runtime._ready(command.source, command.query))
+        if isinstance(command, Act | Conclude) and journal.state.actions and not journal.state.end:
+            await acting.recover(runtime, journal)
+        if isinstance(command, Approve | Review):
+            await journal.refresh()
+        if isinstance(command, Act) and self._actor == "model":
+            asked = intent_question(journal.state, command.action)
+            await choose(journal, "intent", runtime.config.deciders["intent"], asked, asked)
+        return await self._decide(command)
 
     async def _screen(self) -> None:
         journal = self._journal

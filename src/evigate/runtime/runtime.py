@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 import os
 import secrets
 from collections.abc import Callable, Coroutine, Sequence
@@ -12,12 +13,11 @@ from typing import Any, Self
 
 from evigate.audit.narration import narrate
 from evigate.config import Config
-from evigate.errors import Fault, UsageError
+from evigate.errors import Fault, UsageError, require_extra
 from evigate.kernel.decide import KERNEL_VERSION, begin
 from evigate.kernel.record.base import Driver
-from evigate.kernel.record.events import Event, RunStarted
+from evigate.kernel.record.events import Concluded, Event, RunCancelled, RunStarted
 from evigate.kernel.record.policy import Policy
-from evigate.kernel.record.state import State
 from evigate.kernel.replies import recorded_policy
 from evigate.ledger.history import History
 from evigate.ledger.ledger import Ledger, open_store
@@ -34,7 +34,8 @@ _ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"  # nothing that is misread when it
 class Runtime:
     """Use it with `async with`, or call `close`.
 
-    `store` is a SQLite file or ":memory:"; by default `EVIGATE_STORE`, else `.evigate/runs.db`.
+    `store` is a SQLite file, a PostgreSQL URL or ":memory:".
+    By default it is `EVIGATE_STORE`, else `.evigate/runs.db`.
     `on_progress` gets a line for each step. No line holds a claim or rejected text.
     """
 
@@ -49,6 +50,8 @@ class Runtime:
         config.id  # noqa: B018 (what is wrong with a configuration shows before a ledger is made)
         self._sources = {name: s.open(config.local_models) for name, s in config.sources.items()}
         self._on_progress = on_progress
+        if config.spans != "off":
+            require_extra("opentelemetry", "otel")
         self._ledger = Ledger(open_store(store, create=True))
         self._origin: dict[str, Any] = {}
         self._actions = dict(config.actions)  # an evaluation puts stand-ins here
@@ -88,7 +91,8 @@ class Runtime:
         await run._screen()
         return run
 
-    async def _start(self, opening: Opening, driver: Driver) -> Run:
+    async def _start(self, opening: Opening, driver: Driver, name: str | None = None) -> Run:
+        """Starts that share a `name` get the same id, so only the first can succeed."""
         await self._check_qualified()
         earlier = Inheritance()
         if opening.conversation:
@@ -102,7 +106,7 @@ class Runtime:
             driver=driver,
             origin=self._origin,
         )
-        run_id = "r-" + "".join(secrets.choice(_ALPHABET) for _ in range(12))
+        run_id = run_id_for(name or secrets.token_hex(16))
         journal = self._journal(History(run_id), self.config.policy)
         step = begin(
             run_id,
@@ -148,7 +152,7 @@ class Runtime:
             self._ledger,
             history,
             policy,
-            self._report if self._on_progress else None,
+            self._report,
             self._sources,
         )
 
@@ -157,9 +161,13 @@ class Runtime:
         self._background.add(task)
         task.add_done_callback(self._background.discard)
 
-    def _report(self, state: State, event: Event) -> None:
-        if self._on_progress and (line := narrate(state, event)):
+    def _report(self, history: History, event: Event) -> None:
+        if self._on_progress and (line := narrate(history.state, event)):
             self._on_progress(line)
+        if self.config.spans != "off" and isinstance(event, Concluded | RunCancelled):
+            from evigate.audit.spans import emit
+
+            emit(history, content=self.config.spans == "with_content")
 
     async def _ready(self, source: str, query: str) -> None:
         try:
@@ -167,6 +175,11 @@ class Runtime:
                 await self._sources[source].ready(query)
         except OSError:
             return  # the search will meet the same error, and record it as its own failure
+
+
+def run_id_for(name: str) -> str:
+    digest = hashlib.sha256(name.encode()).digest()
+    return "r-" + "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in digest[:12])
 
 
 def _differences(old: Any, new: Any, path: str = "") -> list[str]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -90,3 +92,23 @@ def _passage(item: object) -> Passage:
 
 def _malformed(problem: str) -> SourceError:
     return SourceError(problem, cause="malformed_reply")
+
+
+def as_passages(reply: object) -> object:
+    """Whatever a tool returns. Some frameworks have turned it into JSON text by now."""
+    if isinstance(reply, str) and reply.lstrip().startswith(("[", "{", "null")):
+        with suppress(ValueError, RecursionError):
+            reply = json.loads(reply)
+    items = reply if isinstance(reply, list | tuple) else [] if reply == {} else [reply]
+    return None if reply is None else [_plain(item) for item in items]
+
+
+def _plain(item: Any) -> object:
+    if hasattr(item, "page_content"):  # a LangChain Document
+        named = {"document": str(item.metadata.get("source") or item.id or "")}
+        return named | item.metadata | {"text": item.page_content}
+    if hasattr(item, "model_dump") and not isinstance(item, Passage):
+        item = item.model_dump(mode="json")
+    if isinstance(item, Mapping) and "text" not in item:
+        return {**item, "text": "; ".join(f"{name}: {value}" for name, value in item.items())}
+    return item if isinstance(item, str | Mapping | Passage) else str(item)

@@ -59,6 +59,10 @@ class RunStarted(Event):
     sensitive: Private[list[str]] = []
     origin: Private[dict[str, Any]] = {}  # how a door can rebuild the configuration to resume
 
+    @property
+    def must_sync(self) -> bool:
+        return self.owner is not None  # a client elsewhere is about to be given its id
+
 
 class CommandGiven(Event):
     name: str

@@ -43,6 +43,7 @@ class Budget(Record):
     reserved_for_critical: Count = 0
     top_k: Annotated[int, Field(ge=1, le=100)] = 5
     query_characters: Positive = 1000
+    attempts_per_client: Count = 60  # in an hour, over all the runs that a model starts itself
     actions: Count = 5
     user_questions: Count = 2
     when_asked_enough: Literal["degrade", "wait", "review"] = "degrade"

@@ -115,3 +115,9 @@ class Result(Record):
     def markdown(self) -> str:
         """`text`, for a page or a chat that renders Markdown."""
         return as_markdown(self.text)
+
+    def for_user(self) -> Result:
+        """Without what is for operators: withheld text, and what a model wrote about gaps and actions."""
+        actions = [each.model_copy(update={"args": {}, "detail": None}) for each in self.actions]
+        gaps = [each.model_copy(update={"question": "", "missing": []}) for each in self.gaps]
+        return self.model_copy(update={"withheld": [], "gaps": gaps, "actions": actions})

@@ -1,0 +1,165 @@
+"""`mcp`, `serve`, `token` and `worker`: the commands that keep running, and who may use them."""
+
+from __future__ import annotations
+
+import socket
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from evigate.cli import options as o
+from evigate.errors import UsageError, require_extra
+
+
+def mcp(
+    docs: o.DocsOption = None,
+    logs: o.LogsOption = None,
+    metrics: o.MetricsOption = None,
+    model: o.ModelOption = None,
+    judge: o.JudgeOption = None,
+    port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65535, help="Serve HTTP on loopback, in place of stdio."),
+    ] = None,
+    config: o.ConfigOption = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> None:
+    """Offer `ask` and a run's commands to an MCP host."""
+    require_extra("mcp", "mcp")
+    from evigate.cli.session import Session
+    from evigate.integrations.mcp import McpDoor
+    from evigate.threads import run_sync
+
+    origin = o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge)
+    with Session(origin, store, interactive=False, asking=True) as session:
+        door = McpDoor(session.agent)
+        if port is None:
+            return run_sync(door.over_stdio())
+        import uvicorn
+
+        print(f"MCP at http://127.0.0.1:{port}/mcp", file=sys.stderr)
+        return uvicorn.run(door.server.streamable_http_app(), port=port, log_level="warning")
+
+
+def serve(
+    docs: o.DocsOption = None,
+    logs: o.LogsOption = None,
+    metrics: o.MetricsOption = None,
+    model: o.ModelOption = None,
+    judge: o.JudgeOption = None,
+    host: Annotated[str, typer.Option(help="Any but loopback needs tokens.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    what_if: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A configuration to offer for replays."),
+    ] = None,
+    rate: Annotated[int, typer.Option(min=1, help="Requests a minute, for each caller.")] = 6000,
+    max_runs: Annotated[int, typer.Option(min=1, help="In flight, for each tenant.")] = 100,
+    temporal: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Leave runs to workers.")
+    ] = None,
+    config: o.ConfigOption = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> None:
+    """Serve the API and the web page."""
+    require_extra("fastapi", "serve")
+    import uvicorn
+
+    from evigate.cli.session import Session
+    from evigate.server import app, boundary, drivers, service, tokens
+
+    origin = o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge)
+    others = {file.stem: o.config_from(o.origin_of(file)) for file in what_if or ()}
+    with Session(origin, store, interactive=False, asking=True) as session:
+        agent, loopback = session.agent, host in boundary.LOOPBACK
+        if not (loopback or agent.runtime._ledger.call_sync(tokens.in_use)):
+            raise UsageError(
+                f"{host} is open to others, so it needs tokens; run `evigate token NAME`"
+            )
+        session.run(agent._check_models())
+        driver: drivers.Driver = drivers.InProcess(agent)
+        if temporal:
+            require_extra("temporalio", "temporal")
+            from evigate.server.temporal import OnTemporal
+
+            driver = OnTemporal(temporal, agent.config.id)
+        served = app.create_app(
+            service.Service(agent, driver, others, max_runs), loopback=loopback, rate=rate
+        )
+        with _listening(host, port) as listener:
+            print(
+                f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}", file=sys.stderr
+            )
+            settings = uvicorn.Config(served, log_level="warning", timeout_graceful_shutdown=3)
+            uvicorn.Server(settings).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise UsageError(
+            f"cannot listen on {host}:{port} ({error}); choose another --port"
+        ) from None
+
+
+def token(
+    name: Annotated[
+        str | None, typer.Argument(help="Whose it is. Leave it out to list them.")
+    ] = None,
+    role: Annotated[Literal["user", "agent", "reviewer", "admin"], typer.Option()] = "user",
+    tenant: str = "default",
+    revoke: Annotated[bool, typer.Option("--revoke", help="End all tokens of that name.")] = False,
+    config: o.ConfigOption = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> None:
+    """Make a token for the service. From the first one on, every request needs one."""
+    from evigate.cli.terminal import show_table
+    from evigate.ledger.ledger import open_store
+    from evigate.server import tokens
+
+    with closing(open_store(store, create=bool(name) and not revoke)) as ledger:
+        if name is None:
+            every = [each for each in ledger.all_registered("token").values() if each]
+            return (
+                o.print_json(every)
+                if json
+                else show_table(["name", "role", "tenant"], (list(x.values()) for x in every))
+            )
+        if revoke:
+            if not (count := tokens.revoke(ledger, name, tenant)):
+                raise UsageError(f"{name} has no token in {tenant}; `evigate token` lists them")
+            return o.print_json({"revoked": count}) if json else print(f"Revoked: {count}.")
+        made = tokens.issue(ledger, tokens.Caller(name=name, role=role, tenant=tenant))
+    return o.print_json({"token": made}) if json else print(made)
+
+
+def worker(
+    temporal: Annotated[str, typer.Option(metavar="ADDRESS")] = "localhost:7233",
+    docs: o.DocsOption = None,
+    logs: o.LogsOption = None,
+    metrics: o.MetricsOption = None,
+    model: o.ModelOption = None,
+    judge: o.JudgeOption = None,
+    max_runs: Annotated[int, typer.Option(min=1, help="At a time.")] = 20,
+    config: o.ConfigOption = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> None:
+    """Carry out the runs that `serve --temporal` starts under the same configuration."""
+    require_extra("temporalio", "temporal")
+    from evigate.cli.session import Session
+    from evigate.server.temporal import work
+    from evigate.threads import run_sync
+
+    origin = o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge)
+    with Session(origin, store, interactive=False, asking=True) as session:
+        print(f"Working for configuration {session.agent.config.id}", file=sys.stderr)
+        run_sync(work(session.agent, temporal, max_runs))

@@ -1,0 +1,192 @@
+"""What the routes do, and for whom."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from datetime import timedelta
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from evigate.agent.agent import Agent
+from evigate.audit.narration import narrate
+from evigate.config import Config
+from evigate.errors import Fault
+from evigate.kernel import replies
+from evigate.kernel.commands import COMMANDS, MAX_MESSAGE_CHARACTERS
+from evigate.kernel.record.base import Actor, Record
+from evigate.kernel.record.result import Result
+from evigate.ledger.history import History
+from evigate.ledger.store import RunSummary, Store
+from evigate.runtime.journal import Journal, now
+from evigate.runtime.opening import Opening
+from evigate.runtime.run import Run
+from evigate.runtime.runtime import run_id_for
+from evigate.server.boundary import Problem
+from evigate.server.drivers import Driver
+from evigate.server.tokens import Caller
+
+_T = TypeVar("_T")
+POLL_SECONDS = 0.1
+_ACTORS: dict[str, Actor] = {
+    "user": "user",
+    "agent": "model",
+    "reviewer": "reviewer",
+    "admin": "host",
+}
+
+
+class NewRun(BaseModel, extra="forbid"):
+    question: Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS)]
+    conversation: str | None = None
+    as_of: str | None = None
+    subject: str | None = Field(None, description="Admins only. A user is their own subject.")
+    driven_by: Literal["planner", "client"] = "planner"
+
+
+class RunView(Result):
+    question: str
+    question_evidence: str
+
+
+class Service:
+    def __init__(
+        self, agent: Agent, driver: Driver, others: Mapping[str, Config], max_runs: int
+    ) -> None:
+        self.agent, self.runtime, self.driver = agent, agent.runtime, driver
+        self.others, self.max_runs = others, max_runs
+        self._starting = asyncio.Lock()
+
+    async def read(self, work: Callable[[Store], _T]) -> _T:
+        return await self.runtime._ledger.call(work)
+
+    async def take_up_runs(self) -> None:
+        """Those that were in flight when the service last stopped."""
+        own = await self.read(
+            lambda s: s.runs(10_000, status="running", config_id=self.agent.config.id)
+        )
+        for each in (each for each in own if ":" in (each.owner or "")):
+            await self.driver.advance(each.id)
+
+    async def start(self, caller: Caller, new: NewRun, key: str | None) -> str:
+        by_client = new.driven_by == "client"
+        if (new.subject and caller.role != "admin") or (
+            by_client and caller.role not in ("agent", "admin")
+        ):
+            raise Problem(403, f"a {caller.role} may not set that; leave out subject and driven_by")
+        subject = caller.name if caller.role == "user" else new.subject
+        opening = Opening.of(new.question, new.conversation, new.as_of, subject, ())
+        opening = opening.model_copy(update={"tenant": caller.tenant, "owner": caller.owner})
+        name = key and json.dumps([caller.tenant, caller.owner, key])
+        async with self._starting:
+            if not (run_id := name and await self._started_as(name, opening)):
+                await self._make_room(caller)
+                driver: Any = "host" if caller.role == "admin" else "external"
+                try:
+                    run = await (
+                        self.runtime._start(opening, driver, name)
+                        if by_client
+                        else self.agent._start(opening, name)
+                    )
+                    run_id = run.id
+                except Fault:  # another server may have taken the same key just now
+                    if not (run_id := name and await self._started_as(name, opening)):
+                        raise
+        await self.driver.advance(run_id)
+        return run_id
+
+    async def _started_as(self, name: str, opening: Opening) -> str | None:
+        if not await self._summary(run_id := run_id_for(name)):
+            return None
+        started = (await self.history(run_id)).state.started
+        if (started.question, started.conversation, started.subject) != (
+            opening.question,
+            opening.conversation,
+            opening.subject,
+        ):
+            raise Problem(422, "that Idempotency-Key named another request; use a new one")
+        return run_id
+
+    async def _make_room(self, caller: Caller) -> None:
+        """A run that its client has abandoned stops counting once its time is long past."""
+        since = (now() - timedelta(seconds=2 * self.agent.config.budget.seconds)).isoformat()
+        running = await self.read(
+            lambda s: s.runs(self.max_runs, since=since, status="running", tenant=caller.tenant)
+        )
+        if len(running) >= self.max_runs:
+            raise Problem(
+                429, f"{self.max_runs} runs are in flight, which is the limit; try again soon"
+            )
+
+    async def _summary(self, run_id: str) -> RunSummary | None:
+        return await self.read(lambda store: store.read(run_id, 0, limit=0)[0])
+
+    async def check_access(self, caller: Caller, run_id: str) -> None:
+        """Someone else's run looks like no run."""
+        found = await self._summary(run_id)
+        if (
+            not found
+            or caller.tenant not in (None, found.tenant)
+            or not (caller.operator or found.owner == caller.owner)
+        ):
+            raise Problem(404, "there is no such run; list them at /v1/runs")
+
+    async def history(self, run_id: str) -> History:
+        return await self.read(lambda store: History.load(store, run_id))
+
+    async def view(self, caller: Caller, run_id: str, wait: float = 0) -> RunView:
+        deadline = time.monotonic() + wait
+        while (
+            time.monotonic() < deadline
+            and getattr(await self._summary(run_id), "status", "") == "running"
+        ):
+            await asyncio.sleep(POLL_SECONDS)
+        return self._view(caller, await self.runtime._stored(run_id))
+
+    def _view(self, caller: Caller, journal: Journal) -> RunView:
+        result = replies.result(journal.state, journal.history.head)
+        return RunView(
+            **vars(result if caller.operator else result.for_user()),
+            question=journal.state.started.question,
+            question_evidence=Run(self.runtime, journal).question_evidence,
+        )
+
+    async def command(
+        self, caller: Caller, run_id: str, name: str, args: dict[str, Any], key: str | None
+    ) -> Record:
+        actor = _ACTORS[caller.role]
+        if actor not in COMMANDS[name].callers:
+            raise Problem(403, f"a {caller.role} may not {name}; use a token with another role")
+        if "by" in COMMANDS[name].model_fields:  # nobody signs with another's name
+            args["by"] = caller.name
+        if request := key or args.get("request_id"):
+            args["request_id"] = f"{caller.owner} {request}"
+        journal = await self.runtime._stored(run_id)
+        needs_no_config = name in ("cancel", "review")
+        run = Run(self.runtime, journal) if needs_no_config else await self.runtime.open(run_id)
+        # A client that hangs up must not cut off a write.
+        reply = await asyncio.shield(run.acting_as(actor).call(name, args))
+        if name in ("answer", "approve", "review", "cancel"):
+            if isinstance(reply, replies.RefusalReply):
+                raise Problem(409, reply.refused.message)
+            if journal.state.started.config_id == self.agent.config.id:
+                await self.driver.advance(run_id)
+        return self._view(caller, run._journal) if isinstance(reply, Result) else reply
+
+    async def events(self, caller: Caller, run_id: str, seen: int) -> AsyncIterator[str]:
+        """An event's id is its place in the ledger, so a stream can go on from any server."""
+        journal, began = await self.runtime._stored(run_id), time.monotonic()
+        yield "retry: 1000\n\n"
+        while time.monotonic() - began < 25:  # then the client connects again
+            for entry in journal.history.entries[seen + 1 :]:
+                seen = entry.seq
+                if line := narrate(journal.state, entry.event):
+                    yield f"id: {seen}\nevent: progress\ndata: {json.dumps(line)}\n\n"
+            if journal.state.status != "running":
+                yield f"id: {seen}\nevent: result\ndata: {self._view(caller, journal).model_dump_json()}\n\n"
+                return
+            await asyncio.sleep(POLL_SECONDS)
+            await journal.refresh()

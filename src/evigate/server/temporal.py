@@ -1,0 +1,126 @@
+"""Runs on Temporal. Its history holds a run's id and nothing else: the ledger is the only truth."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import activity, workflow
+from temporalio.client import Client
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError
+from temporalio.service import RPCError
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from evigate.agent.agent import Agent
+from evigate.errors import Fault, UsageError, one_line
+from evigate.redaction import safe_description
+
+HEARTBEAT = timedelta(seconds=10)
+PATIENCE = timedelta(days=7)  # with a person who does not reply
+MAX_FAULTS = 6
+
+
+@workflow.defn(name="evigate.run")
+class RunWorkflow:
+    def __init__(self) -> None:
+        self.woken = False
+
+    @workflow.signal
+    def wake(self) -> None:
+        self.woken = True
+
+    @workflow.run
+    async def run(self, run_id: str) -> None:
+        overdue, faults = False, 0
+        while faults < MAX_FAULTS:
+            self.woken = False
+            try:
+                status = await workflow.execute_activity(
+                    "evigate.advance",
+                    args=[run_id, overdue],
+                    start_to_close_timeout=timedelta(days=1),
+                    heartbeat_timeout=HEARTBEAT,
+                    retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=20)),
+                )
+            except ActivityError:
+                return
+            if status not in ("waiting", "failed") and not self.woken:
+                return
+            faults += status == "failed"
+            with suppress(TimeoutError):
+                pause = PATIENCE if status == "waiting" else timedelta(seconds=2**faults)
+                await workflow.wait_condition(lambda: self.woken, timeout=pause)
+            overdue = status == "waiting" and not self.woken
+
+
+def _queue(config_id: str) -> str:
+    """A worker with another configuration never gets the run."""
+    return f"evigate-{config_id}"
+
+
+async def _connect(address: str) -> Client:
+    try:
+        return await Client.connect(address)
+    except (RuntimeError, ValueError) as error:
+        raise Fault(
+            f"cannot reach Temporal at {address} ({one_line(error, 80)}); check it"
+        ) from None
+
+
+class OnTemporal:
+    def __init__(self, address: str, config_id: str) -> None:
+        self.address, self.queue = address, _queue(config_id)
+        self._client: Client | None = None
+
+    async def advance(self, run_id: str) -> None:
+        self._client = self._client or await _connect(self.address)
+        try:
+            await self._client.start_workflow(
+                RunWorkflow.run, run_id, id=run_id, task_queue=self.queue, start_signal="wake"
+            )
+        except RPCError as error:
+            raise Fault(
+                f"Temporal did not take run {run_id} ({one_line(error, 80)}); send it again"
+            ) from None
+
+    async def close(self) -> None:
+        self._client = None
+
+
+async def work(agent: Agent, address: str, max_runs: int) -> None:
+    @activity.defn(name="evigate.advance")
+    async def advance(run_id: str, overdue: bool) -> str:
+        driving = asyncio.ensure_future(_advance(agent, run_id, overdue))
+        try:
+            while not driving.done():
+                activity.heartbeat()
+                await asyncio.wait([driving], timeout=HEARTBEAT.total_seconds() / 4)
+            return driving.result()
+        except Exception as error:  # its message could hold what a user said, so it stays here
+            logging.getLogger("evigate").warning("run %s: %s", run_id, safe_description(error))
+            raise ApplicationError(
+                type(error).__name__, non_retryable=isinstance(error, UsageError)
+            ) from None
+        finally:
+            driving.cancel()
+
+    await agent._check_models()
+    await Worker(
+        await _connect(address),
+        task_queue=_queue(agent.config.id),
+        workflows=[RunWorkflow],
+        activities=[advance],
+        workflow_runner=UnsandboxedWorkflowRunner(),
+        max_concurrent_activities=max_runs,
+        max_cached_workflows=0,
+    ).run()
+
+
+async def _advance(agent: Agent, run_id: str, overdue: bool) -> str:
+    result = await agent.resume(run_id)
+    if overdue and result.status == "waiting":
+        result = await (await agent.runtime.open(run_id)).cancel(reason="Nobody replied in time.")
+    return result.status
