@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import contextlib
+import functools
 import itertools
 import sqlite3
 import statistics
@@ -189,9 +190,7 @@ def start_up() -> None:
         "import create_agent": ["-c", "from langchain.agents import create_agent"],
     }
     for name, arguments in commands.items():
-        seconds = timed(
-            lambda: subprocess.run([sys.executable, *arguments], capture_output=True, check=True), 5
-        )
+        seconds = timed(functools.partial(subprocess.check_output, [sys.executable, *arguments]), 5)
         print(f"{name}: {seconds:.0f} ms")
 
 

@@ -1,5 +1,6 @@
 import json
-from contextlib import closing, suppress
+import os
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from provider import Provider
 from servers import Postgres
 
-from evigate import Agent, Config, DamagedRecord, Runtime
+from evigate import Agent, Config, Runtime
 from evigate.audit.replay import replay
 from evigate.cli import run
 from evigate.ledger.history import History
@@ -31,20 +32,28 @@ def _own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def runtime(tmp_path):
+def store(request, tmp_path):
+    """SQLite, unless a test is marked with `on_both_stores`."""
+    if getattr(request, "param", "") == "postgres":
+        return request.getfixturevalue("postgres").new_database()
+    return str(tmp_path / "runs.db")
+
+
+@pytest.fixture
+def runtime(store, request):
     """Make runtimes on one real ledger. A source is a table, or a ScriptedSource, or its reply."""
     opened = []
 
     def make(*, judge="quote", sources=None, **config):
         tables = {name: _table(source) for name, source in (sources or {}).items()}
         loaded = Config.from_dict({"agent": {"judge": judge}, "sources": tables, **config})
-        opened.append(Runtime(loaded, store=tmp_path / "runs.db"))
+        opened.append(Runtime(loaded, store=store))
         return opened[-1]
 
     yield make
     for each in opened:
         each.close()
-    _every_run_replays(tmp_path / "runs.db")
+    _every_run_replays(store, request)
 
 
 def _table(source):
@@ -76,29 +85,28 @@ def provider(monkeypatch):
 
 
 @pytest.fixture
-def agent(tmp_path):
+def agent(store, request):
     made = []
 
     def make(model, *, sources, judge="local", ask_user=None, agent=None, **config):
         tables = {name: _table(source) for name, source in sources.items()}
         loaded = Config.from_dict({"sources": tables, "agent": agent or {}, **config})
-        made.append(Agent(loaded, model=model, judge=judge, store="runs.db", ask_user=ask_user))
+        made.append(Agent(loaded, model=model, judge=judge, store=store, ask_user=ask_user))
         return made[-1]
 
     yield make
     for each in made:
         each.close()
-    _every_run_replays(tmp_path / "runs.db")
+    _every_run_replays(store, request)
 
 
-def _every_run_replays(file):
+def _every_run_replays(file, request):
     """So each test of the kernel is a test of replay too."""
-    if file.exists():
+    if ("://" in file or os.path.exists(file)) and not request.node.get_closest_marker("damages"):
         with closing(open_store(file, create=False)) as store:
             for name in store.every_run():
-                with suppress(DamagedRecord):  # some tests damage a run on purpose
-                    found = replay(History.load(store, name))
-                    assert found.matches, found
+                found = replay(History.load(store, name))
+                assert found.matches, found
 
 
 @pytest.fixture(scope="session")

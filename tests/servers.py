@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psycopg
 import pytest
-from support import wait_for
+from support import EVIGATE, wait_for
 
 
 def program(name, *places):
@@ -124,3 +124,13 @@ def replying(reply):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+@contextlib.contextmanager
+def serving(*flags, port=None):
+    """`evigate serve` in a process of its own."""
+    port = port or free_port()
+    url = f"http://127.0.0.1:{port}"
+    with running(*EVIGATE, "serve", "--port", port, *flags, stderr=None):
+        wait_for(lambda: answers(f"{url}/v1/health"))
+        yield url

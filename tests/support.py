@@ -5,6 +5,8 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
 HANDBOOK = ROOT / "examples" / "handbook"
 EVIGATE = [sys.executable, "-m", "evigate"]
@@ -99,3 +101,6 @@ async def observe(runtime, source, query="*", kind="system_state", subject=None,
 
 def texts(attempt):
     return "\n".join(each.text for each in attempt.evidence)
+
+
+on_both_stores = pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)

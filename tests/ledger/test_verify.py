@@ -6,6 +6,9 @@ from support import HANDBOOK, one_clear_line, write
 
 from evigate.kernel.record import events
 
+pytestmark = pytest.mark.damages
+
+
 LEDGER = ".evigate/runs.db"
 LAST = "(SELECT max(seq) FROM events)"
 

@@ -16,6 +16,7 @@ from evigate.kernel.replies import expert_reply
 from evigate.kernel.rules import budget
 from evigate.kernel.rules.topic import asks_nothing
 from evigate.kernel.step import NeedWait
+from evigate.kernel.tools import tools_for
 from evigate.llm import prompts
 from evigate.llm.chat import (
     Chat,
@@ -54,6 +55,9 @@ class LlmPlanner:
         self.chat, self.timeout = chat, timeout
         self.by_code = LocalPlanner(run, None)
         self.shorten = False
+        self._turns: list[Turn] = []
+        self._call, self._read = "", 0
+        self._tools = tools_for("model", self.journal.policy)
 
     async def advance(self) -> None:
         """Until the run has ended, or waits for the user."""
@@ -112,7 +116,7 @@ class LlmPlanner:
         state = self.journal.state
         if state.end or state.pending or state.flags:
             return None
-        if any(turn.text == prompts.WIND_UP for turn in turns):
+        if any(turn.text == prompts.WIND_UP for turn in turns[-2:]):
             return await self._give_up()
         spent = self._idle_turns() >= MAX_IDLE_TURNS or "commands" in state.limits_reached
         if not spent and await self._ask(turns, news, winding_up=False):
@@ -122,11 +126,17 @@ class LlmPlanner:
 
     def _transcript(self) -> tuple[str, list[Turn]]:
         """The id of the last model call, and every message up to its reply."""
-        events = (entry.event for entry in self.journal.history.entries)
-        calls = [each for each in events if isinstance(each, e.ModelCallFinished) and each.messages]
-        calls = [each for each in calls if each.expert == self.expert]
-        turns = [Turn.model_validate(message) for call in calls for message in call.messages]
-        return calls[-1].id if calls else "", turns
+        entries = self.journal.history.entries
+        for event in (entry.event for entry in entries[self._read :]):
+            if (
+                isinstance(event, e.ModelCallFinished)
+                and event.messages
+                and event.expert == self.expert
+            ):
+                self._call = event.id
+                self._turns += map(Turn.model_validate, event.messages)
+        self._read = len(entries)
+        return self._call, list(self._turns)
 
     def _idle_turns(self) -> int:
         idle = 0
@@ -200,7 +210,7 @@ class LlmPlanner:
     async def _ask(self, turns: list[Turn], news: list[Turn], *, winding_up: bool) -> bool:
         """False if the budget allows no call."""
         tools = prompts.offered_tools(
-            self.journal.state, self.journal.policy, winding_up=winding_up
+            self._tools, self.journal.state, self.journal.policy, winding_up=winding_up
         )
         tools = [each for each in tools if not self.expert or each.name in prompts.EXPERT_TOOLS]
         while True:
@@ -282,4 +292,4 @@ class LlmPlanner:
 def _shortened(turn: Turn) -> Turn:
     if turn.role != "tool" or len(turn.text) <= SHORTENED:
         return turn
-    return turn.model_copy(update={"text": turn.text[:SHORTENED] + "… (cut to fit)"})
+    return Turn(role="tool", text=turn.text[:SHORTENED] + "… (cut to fit)", answers=turn.answers)

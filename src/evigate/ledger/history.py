@@ -29,6 +29,8 @@ class History:
 
     def __init__(self, run: str) -> None:
         self.run = run
+        self.started = ""
+        self._listed: tuple[object, ...] = ()  # its row in the index, without count and head
         self.entries: list[Entry] = []
         self.requests: dict[str, int] = {}  # where each request id's command stands
 
@@ -48,10 +50,6 @@ class History:
     def head(self) -> str:
         return self.entries[-1].hash if self.entries else GENESIS
 
-    @property
-    def started(self) -> str:
-        return self.entries[0].at.isoformat(timespec="microseconds")
-
     def catch_up(self, summary: RunSummary | None, rows: Sequence[Row]) -> None:
         """Check and fold rows that were read from the end of this history on."""
         erased = max((row.seq for row in rows if row.type == RunErased.type), default=0)
@@ -60,7 +58,7 @@ class History:
             if isinstance(entry.event, RunStarted) != (entry.seq == 0):
                 raise DamagedRecord(f"run {self.run}, event {entry.seq} is out of place")
             if isinstance(entry.event, RunStarted):
-                self.state = State(self.run, entry.event, entry.at)
+                self.state, self.started = State(self.run, entry.event, entry.at), row.at
             self.state.apply(entry.event, entry.actor, entry.at)
             self._add(entry)
         # A chain cannot show that its tail was cut, but the index of runs remembers the head.
@@ -68,6 +66,7 @@ class History:
             raise DamagedRecord(f"run {self.run} is missing from the index of runs")
         if summary.events > len(self.entries):
             raise DamagedRecord(f"run {self.run}, event {len(self.entries)} is missing")
+        self._listed = ()
         current = summary.events == len(self.entries)
         if summary.head != self.entries[summary.events - 1].hash or (
             current and summary != self._summary(self.state, len(self.entries), self.head)
@@ -81,20 +80,21 @@ class History:
             rows.append(
                 seal(self.run, seq, prev, _as_stored(event, step.policy), step.actor, step.now)
             )
-        started = self.entries[0].at if self.entries else step.now
-        summary = self._summary(
-            step.state, rows[-1].seq + 1, rows[-1].hash, started.isoformat(timespec="microseconds")
-        )
+        self.started = self.started or rows[0].at
+        summary = self._summary(step.state, rows[-1].seq + 1, rows[-1].hash)
+        relisted = self._listed != summary[:-2]
         sent = [each.id for each in step.events if isinstance(each, ActionDispatched)]
         settled = [
             x.id for x in step.events if isinstance(x, ReceiptRecorded) and x.status != "unknown"
         ]
         locks = [(step.state.actions[action].requested.lock, action) for action in sent]
-        return Append(rows, summary, any(event.must_sync for event in step.events), locks, settled)
+        return Append(
+            rows, summary, any(event.must_sync for event in step.events), locks, settled, relisted
+        )
 
     def adopt(self, step: Step, append: Append) -> None:
         """Take on a step whose events the ledger has accepted."""
-        self.state = step.state
+        self.state, self._listed = step.state, append.summary[:-2]
         for row, event in zip(append.rows, step.events, strict=True):
             self._add(Entry(row.seq, step.now, step.actor, event, row.hash))
 
@@ -112,10 +112,10 @@ class History:
         if isinstance(entry.event, CommandGiven) and entry.event.request_id:
             self.requests[entry.event.request_id] = entry.seq
 
-    def _summary(self, state: State, events: int, head: str, started: str = "") -> RunSummary:
+    def _summary(self, state: State, events: int, head: str) -> RunSummary:
         return RunSummary(
             id=self.run,
-            started=started or self.started,
+            started=self.started,
             status=state.status,
             outcome=state.end.outcome if isinstance(state.end, Concluded) else None,
             config_id=state.started.config_id,

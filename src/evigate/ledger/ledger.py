@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import os
+import threading
 import weakref
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -37,35 +39,49 @@ def open_store(location: str | os.PathLike[str] | None, *, create: bool) -> Stor
 
 class Ledger:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self._turn = store, threading.Lock()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="evigate-ledger")
-        self._waiting: SimpleQueue[tuple[Append, Future[bool]]] = SimpleQueue()
+        self._waiting: SimpleQueue[tuple[Append, asyncio.Future[bool]]] = SimpleQueue()
         self._close_store = weakref.finalize(self, store.close)
 
     async def call(self, work: Callable[[Store], _T]) -> _T:
-        return await asyncio.wrap_future(self._thread.submit(work, self._store))
+        return await asyncio.wrap_future(self._thread.submit(self._in_turn, work))
 
     def call_sync(self, work: Callable[[Store], _T]) -> _T:
-        return self._thread.submit(work, self._store).result()
+        return self._thread.submit(self._in_turn, work).result()
+
+    def _in_turn(self, work: Callable[[Store], _T]) -> _T:
+        with self._turn:
+            return work(self._store)
 
     async def append(self, append: Append) -> bool:
-        done: Future[bool] = Future()
+        # With no other task to stall, the trip to the thread is only a cost: a third of the whole.
+        if len(asyncio.all_tasks()) == 1 and self._turn.acquire(blocking=False):
+            try:
+                return self._store.append([append])[0]
+            finally:
+                self._turn.release()
+        done: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._waiting.put((append, done))
-        self._thread.submit(self._commit_waiting)
-        return await asyncio.wrap_future(done)
+        self._thread.submit(self._in_turn, self._commit_waiting)
+        return await done
 
-    def _commit_waiting(self) -> None:
+    def _commit_waiting(self, store: Store) -> None:
         batch = [self._waiting.get() for _ in range(self._waiting.qsize())]
-        batch = [(append, done) for append, done in batch if done.set_running_or_notify_cancel()]
+        outcomes: Sequence[bool | Exception]
         try:
-            placed = self._store.append([append for append, _ in batch]) if batch else []
-        except BaseException as error:
-            for _, done in batch:
-                done.set_exception(error)
-        else:
-            for (_, done), won in zip(batch, placed, strict=True):
-                done.set_result(won)
+            outcomes = store.append([append for append, _ in batch]) if batch else []
+        except Exception as error:
+            outcomes = [error] * len(batch)
+        for (_, done), outcome in zip(batch, outcomes, strict=True):
+            with suppress(RuntimeError):  # its loop has closed, so nobody waits
+                done.get_loop().call_soon_threadsafe(_deliver, done, outcome)
 
     def close(self) -> None:
         self._thread.shutdown()
         self._close_store()
+
+
+def _deliver(done: asyncio.Future[bool], outcome: bool | Exception) -> None:
+    if not done.cancelled():
+        done.set_exception(outcome) if isinstance(outcome, Exception) else done.set_result(outcome)

@@ -70,9 +70,12 @@ class Append(NamedTuple):
     sync: bool
     locks: Sequence[tuple[str, str]] = ()  # taken: each with the action that takes it
     released: Sequence[str] = ()  # the actions whose locks are given back
+    relisted: bool = True  # false if only the count and the head change, so no index has to
 
 
 _EVENT_COLUMNS = Row._fields[:-1]
+_INSERT_EVENT = f"INSERT INTO events ({', '.join(_EVENT_COLUMNS)}) VALUES (?{', ?' * 9})"
+_CHANGING = ("status", "outcome", "subject", "review", "events", "head")
 _SUMMARY_COLUMNS = ", ".join(RunSummary._fields)
 
 
@@ -111,19 +114,15 @@ class Store(ABC):
                 summary,
             )
         else:
+            changed = _CHANGING if append.relisted else _CHANGING[-2:]
             placed = self.execute(
-                "UPDATE runs SET status = ?, outcome = ?, subject = ?, review = ?, events = ?, head = ? "
-                "WHERE id = ? AND head = ? RETURNING id",
-                (summary.status, summary.outcome, *summary[-4:], first.run, first.prev),
+                f"UPDATE runs SET {' = ?, '.join(changed)} = ? WHERE id = ? AND head = ? RETURNING id",
+                (*(getattr(summary, name) for name in changed), first.run, first.prev),
             )
         for action in append.released if placed else [action for _, action in append.locks]:
             self.execute("DELETE FROM locks WHERE run = ? AND action = ?", (first.run, action))
         for row in append.rows if placed else ():
-            self.execute(
-                f"INSERT INTO events ({', '.join(_EVENT_COLUMNS)}) "
-                f"VALUES ({_marks(_EVENT_COLUMNS)})",
-                row[:-1],
-            )
+            self.execute(_INSERT_EVENT, row[:-1])
             if row.blob:
                 self.execute(
                     "INSERT INTO blobs (run, seq, salt, content) VALUES (?, ?, ?, ?)",

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-import json
-import re
+import string
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
+from pydantic_core import to_json
 
 from evigate.errors import Fault
 from evigate.kernel.record.base import Record
 from evigate.kernel.tools import Tool
 
-_CHEAP = re.compile(r"[A-Za-z ]")
+_CHEAP = f"{string.ascii_letters} ".encode()
+
+
+def _most_tokens(text: str) -> int:
+    every = text.encode(errors="replace")
+    return (len(every) + len(every.translate(None, _CHEAP)) + 1) // 2
 
 
 # Half of a surrogate pair can come out of a model, and cannot be stored.
@@ -37,6 +43,10 @@ class Turn(Record):
     calls: list[ToolCall] = []
     answers: ToolCall | None = None  # the call whose result this is
     native: Any = None  # the provider's own form, which may hold signed reasoning
+
+    @cached_property
+    def most_tokens(self) -> int:
+        return _most_tokens(self.model_dump_json(exclude={"native"}, exclude_defaults=True))
 
 
 @dataclass(frozen=True)
@@ -82,10 +92,7 @@ class Chat(ABC):
 
     def most_cost(self, prompt: Prompt) -> tuple[int, Decimal]:
         """Without the provider's tokenizer: a token for every byte, or for every two letters."""
-        turns = [
-            turn.model_dump(exclude={"native"}, exclude_defaults=True) for turn in prompt.turns
-        ]
-        text = json.dumps([prompt.instructions, turns, prompt.tools], ensure_ascii=False)
-        tokens = len(text.encode(errors="replace")) - len(_CHEAP.findall(text)) // 2
+        fixed = _most_tokens(to_json([prompt.instructions, prompt.tools]).decode())
+        tokens = fixed + sum(turn.most_tokens for turn in prompt.turns)
         money = self.price(tokens, self.max_output_tokens)
         return tokens + self.max_output_tokens, money or Decimal(0)

@@ -10,7 +10,7 @@ from evigate.kernel.record.state import State
 from evigate.kernel.replies import gap_reply
 from evigate.kernel.rules import admissibility, budget
 from evigate.kernel.rules.topic import earlier_topic
-from evigate.kernel.tools import Tool, tools_for
+from evigate.kernel.tools import Tool
 
 INSTRUCTIONS = """You research the user's question with the tools. A runtime checks all that you do, \
 and the user sees only the claims that you pass to `conclude`.
@@ -68,19 +68,20 @@ def with_evidence(state: State) -> str:
     return f"Evidence:\n\n{passages}\n\nThe user's question:\n{state.started.question}"
 
 
-def offered_tools(state: State, policy: Policy, *, winding_up: bool) -> list[Tool]:
+def offered_tools(
+    every: list[Tool], state: State, policy: Policy, *, winding_up: bool
+) -> list[Tool]:
     """A source is named to the model only while one of its open gaps may use it."""
-    tools = [
-        t
-        for t in tools_for("model", policy)
-        if not winding_up or t.name in ("resolve", "calculate", "conclude")
-    ]
     gaps = [gap for gap in state.gaps.values() if gap.state == "open"]
     allowed = {name for gap in gaps for name in admissibility.sources_for(state, policy, gap)}
-    for tool in tools:
-        if tool.name == "acquire" and allowed:
-            tool.parameters["properties"]["source"]["enum"] = sorted(allowed)
-    return tools
+
+    def narrowed(tool: Tool) -> Tool:
+        properties = tool.parameters["properties"]
+        source = {"source": properties["source"] | {"enum": sorted(allowed)}}
+        return tool._replace(parameters=tool.parameters | {"properties": properties | source})
+
+    tools = [t for t in every if not winding_up or t.name in ("resolve", "calculate", "conclude")]
+    return [narrowed(tool) if tool.name == "acquire" and allowed else tool for tool in tools]
 
 
 def compact(value: Any) -> str:

@@ -73,7 +73,7 @@ async def _write(runtime: Runtime, journal: Journal, action: Action) -> None:
     call = asyncio.ensure_future(
         config.write(request.key, request.args, journal.state.started.subject)
     )
-    async with journal.holding(request.id):
+    with journal.holding(request.id):
         try:
             await asyncio.wait([call], timeout=config.timeout)
         finally:

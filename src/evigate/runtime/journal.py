@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -127,22 +127,28 @@ class Journal:
             if done is None:
                 return
 
-    @asynccontextmanager
-    async def holding(self, work: str) -> AsyncIterator[None]:
+    @contextmanager
+    def holding(self, work: str) -> Iterator[None]:
         """Keep the lease on `work` alive, so that other processes can tell slow from dead."""
         self._ours.add(work)
-        renewing = asyncio.ensure_future(self._renew(work))
+        tasks: list[asyncio.Future[None]] = []
+        timer = asyncio.get_running_loop().call_later(
+            LEASE.total_seconds() / 2,
+            lambda: tasks.append(asyncio.ensure_future(self._renew(work))),
+        )
         try:
             yield
         finally:
-            renewing.cancel()
+            timer.cancel()
+            for each in tasks:
+                each.cancel()
             self._ours.discard(work)
 
     async def _renew(self, work: str) -> None:
         began, seconds = time.monotonic(), LEASE.total_seconds()
         while True:
-            await asyncio.sleep(seconds / 2)
             # Leases grow with the work, so that a long call leaves few renewals in the record.
             seconds = min(max(seconds, time.monotonic() - began), LONGEST_LEASE)
             with suppress(Fault):  # the work's own append will meet the same fault, and raise it
                 await self.submit(Renew(work, seconds))
+            await asyncio.sleep(seconds / 2)

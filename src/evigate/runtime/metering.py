@@ -28,7 +28,7 @@ async def metered(journal: Journal, request: Reserve) -> AsyncIterator[Call | No
         yield None
         return
     call, began = Call(started.id, Settle(started.id, error="interrupted")), time.monotonic()
-    async with journal.holding(call.id):
+    with journal.holding(call.id):
         try:
             yield call
         except Exception as error:

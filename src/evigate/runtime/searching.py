@@ -52,7 +52,7 @@ async def search(
     began, queued = time.monotonic(), now() - asked
     deadline = began + budget.seconds_left(state, journal.policy.budget)
     report = SourceReturned(attempt.id, None, "interrupted")
-    async with journal.holding(attempt.id):
+    with journal.holding(attempt.id):
         try:
             ask = functools.partial(source.around, around) if around else source.search
             report = await _with_retries(ask, config, request, attempt.id, deadline)

@@ -130,7 +130,7 @@ class ResolutionJudged(Event):
     answer: Private[str]
     evidence: list[str]
     rejected: Private[list[Gate]]
-    label: Label | None  # null if no judge was asked
+    label: Label | None = None  # null if no judge was asked
     cause: str | None = None
     missing: Private[list[str]] = []
 
@@ -139,7 +139,7 @@ class AttemptStarted(Event):
     id: str
     gap: Private[str]  # a refused attempt holds whatever names it was given
     source: Private[str]
-    channel: str | None
+    channel: str | None = None
     query: Private[str]
     params: Private[dict[str, Any]] = {}
     requested_top_k: int | None = None
@@ -207,7 +207,7 @@ class Delegated(Event):
 class Advised(Event):
     """A reviewer's opinion. No rule reads it."""
 
-    sufficient: bool | None
+    sufficient: bool | None = None
     missing: Private[list[str]] = []
     contradicted: Private[list[str]] = []
 
@@ -309,7 +309,7 @@ class RuleCleared(Event):
 
 
 class Reviewed(Event):
-    subject: str | None
+    subject: str | None = None
     decision: Private[str]
     by: Private[str]
     reason: Private[str]

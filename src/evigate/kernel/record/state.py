@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import json
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -187,10 +186,8 @@ class State:
         return [self.evidence[gate.evidence] for gate in gates if gate.reason is None]
 
     def fork(self) -> State:
-        twin = copy.copy(self)
-        for name, value in vars(self).items():
-            if type(value) is dict:
-                setattr(twin, name, value.copy())
+        twin = object.__new__(State)
+        vars(twin).update({n: v.copy() if type(v) is dict else v for n, v in vars(self).items()})
         return twin
 
     def apply(self, event: e.Event, actor: Actor, at: datetime) -> None:
