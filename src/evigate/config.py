@@ -100,7 +100,7 @@ class Shadow(Record):
 
 
 class Config(Policy):
-    """Make one with `Config.load` or `Config.from_dict`."""
+    """Make one with `Config.load` or `Config.from_dict`. Of its properties, `id` is public."""
 
     agent: AgentConfig = Field(default_factory=AgentConfig)
     decisions: dict[Name, DecisionConfig] = {}

@@ -35,13 +35,14 @@ def calibrate(
     from evigate import reports
     from evigate.cli.terminal import Activity, show_table
     from evigate.decisions import Classifier, Decision, assessment
+    from evigate.decisions.classifier import embeddings_for
 
     if out and not out.parent.is_dir():
         raise UsageError(f"there is no folder {out.parent}; make it, or choose another --out")
     fitting, tuning, testing = sets = [_examples(file) for file in (train, calibration, test)]
     warnings = _warnings(*sets)
     models = o.config_from(o.origin_of(config)).models
-    model = models.embeddings if "embeddings" in models.model_fields_set else None
+    model = embeddings_for([each.text for each in fitting], models)
     with Activity().showing():
         decision = Decision(Classifier.fit((each[:2] for each in fitting), model=model))
         decision = decision.calibrated(

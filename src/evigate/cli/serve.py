@@ -67,7 +67,6 @@ def serve(
     json: o.JsonOption = False,
 ) -> None:
     """Serve the API and the web page."""
-    require_extra("fastapi", "serve")
     import uvicorn
 
     from evigate.cli.session import Session

@@ -51,10 +51,7 @@ class Classifier(Backend):
                 f"there are {len(rows):,} examples of {len(labels):,} labels; give up to "
                 f"{MAX_ROWS:,} examples of 2 to {MAX_LABELS:,} labels"
             )
-        english = sum(text.isascii() for text in texts) > 0.9 * len(texts) and not any(
-            map(has_han, texts)
-        )
-        model = model or (Models().embeddings if english else Models().multilingual_embeddings)
+        model = model or embeddings_for(texts, Models())
         classes = np.array([labels.index(label) for _, label in rows])
         counts = Counter(gram for text in texts for gram in _grams(text))
         common = sorted(counts, key=lambda gram: (-counts[gram], gram))[:GRAMS]
@@ -115,6 +112,13 @@ class Classifier(Backend):
         for name in sorted(self.arrays):
             digest.update(self.arrays[name].tobytes())
         return {"classifier": digest.hexdigest()}
+
+
+def embeddings_for(texts: Sequence[str], models: Models) -> str:
+    english = sum(text.isascii() for text in texts) > 0.9 * len(texts) and not any(
+        map(has_han, texts)
+    )
+    return models.embeddings if english else models.multilingual_embeddings
 
 
 def _grams(text: str) -> set[str]:
