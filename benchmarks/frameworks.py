@@ -145,7 +145,7 @@ async def with_langchain(
         own.ToolCallLimitMiddleware(thread_limit=BUDGET),
         own.ToolRetryMiddleware(max_retries=0),
     ]
-    best += [own.HumanInTheLoopMiddleware({"book": True})] * approval
+    best += [own.HumanInTheLoopMiddleware({"book": True})] * bool(approval)
     given: Any = {"messages": [QUESTION]}
     if reply is not None:
         given = Command(resume=reply if guarded else {"decisions": [{"type": "approve"}]})

@@ -78,8 +78,8 @@ def settings_of(record, path=()):
 
 
 def changed(name, value):
-    if name in OTHER:
-        return OTHER[name]
+    if name in OTHER or name == "facts":
+        return OTHER.get(name, ["pain"])
     return (
         not value
         if isinstance(value, bool)

@@ -88,6 +88,10 @@ class ActionConfig(ActionRules):
         times = {name for name, each in self._arguments.items() if _type_name(each) == "datetime"}
         given = {n: datetime.fromisoformat(v) if n in times else v for n, v in args.items()}
         bound = {"subject": subject} if "subject" in self._arguments else {}
+        try:
+            inspect.signature(self._function).bind(key, **given | bound)
+        except TypeError as error:
+            raise ActionFailed(f"it cannot be called with those arguments: {error}") from None
         return await call_user_code(self._function, key, **given | bound)
 
     async def find(self, key: str) -> Any:

@@ -2,6 +2,8 @@ import asyncio
 
 from support import CONCLUDE, OPEN, QUESTION, RESOLVE, STOP, found, knowledge_gap, settled, write
 
+from evigate.kernel.record.policy import Policy
+from evigate.kernel.tools import tools_for
 from evigate.testing import ScriptedJudge, ScriptedModel
 
 
@@ -64,3 +66,8 @@ async def test_experts_work_side_by_side_in_one_budget_and_a_passage_counts_once
     assert (result.outcome, result.usage.attempts) == ("AUTO", 2)
     assert sorted((len(x.evidence), len(x.repeated)) for x in trace.experts) == [(0, 1), (1, 0)]
     assert "certainly" not in str(model.prompts[-1].turns)
+
+
+def test_no_tool_refers_to_a_schema_that_it_does_not_hold():
+    described = repr(tools_for("model", Policy()))
+    assert "$ref" not in described and "assumption" in described

@@ -1,5 +1,5 @@
 import pytest
-from support import ROOT, codes
+from support import ROOT, codes, write
 
 from evigate import Agent
 from evigate.language.times import span_in
@@ -68,3 +68,16 @@ def test_the_local_planner_names_no_cause():
 )
 def test_the_time_asked_about(question, span):
     assert span_in(question) == span
+
+
+def test_what_a_question_names_is_what_is_counted():
+    line = '10.0.0.1 - - [14/Mar/2026:14:20:05 +0100] "GET /pay HTTP/1.1" {} 15021\n'
+    write("logs/web.log", line.format(502) * 3 + line.format(500) * 17)
+    failed = "2026-03-14 10:00:00 ERROR query failed\nTraceback (most recent call last):\n{}: no\n"
+    write("logs/app.log", failed.format("KeyError") * 2 + failed.format("db.OperationalError") * 4)
+    with Agent(logs="logs") as agent:
+        some, none = (agent.ask_sync(f"How many {code} errors were there?") for code in (502, 503))
+        everything = agent.ask_sync("What went wrong?").text
+    assert "3 records with “502”" in some.text and "UTC+0100" in some.text
+    assert none.outcome == "ABSTAIN" and "matched nothing" in none.text
+    assert "2 × ERROR query failed (KeyError)" in everything and "17 × ERROR HTTP500" in everything

@@ -14,7 +14,7 @@ def ask(cli, question, *more):
     ("question", "answer", "document"),
     [
         ("How long is the notice period?", "30 days", "leaving.md"),
-        ("How much may a hotel cost?", "180 euros", "expenses.txt"),
+        ("Up to how much are hotel stays reimbursed?", "180 euros", "expenses.txt"),
         ("每周可以远程办公几天？", "三天", "远程办公.md"),
     ],
 )

@@ -10,6 +10,7 @@ from support import HANDBOOK, ROOT, one_clear_line, write
 from evigate import Agent, Config, UsageError
 from evigate.decisions import Bundle, Contract, Decision, Llm, Losses, ZeroShot, ungrounded
 from evigate.decisions.calibration import bounded
+from evigate.language.requests import in_context
 from evigate.testing import ScriptedJudge, ScriptedModel
 
 SEND = {"send": Losses(wrong=100, clarify=2)}
@@ -158,3 +159,24 @@ def test_calibrate_fits_saves_and_warns(cli):
     cli("calibrate", *files, "--out", "route.safetensors", "--risk", "0.4")
     assert Config.from_dict(config).id != before
     one_clear_line(cli("calibrate", *files[:-1], write("bad.jsonl", '{"text": "x"}')), "line 1")
+
+
+@pytest.mark.parametrize(
+    ("earlier", "message", "whole"),
+    [
+        ("What is the hotel cap in Berlin?", "And in London?", "What is the hotel cap in London?"),
+        (
+            "What is the hotel cap in Berlin?",
+            "What about New York?",
+            "What is the hotel cap in New York?",
+        ),
+        (
+            "How long is the notice period?",
+            "And interns?",
+            "How long is the notice period for interns?",
+        ),
+        ("成都住宿每晚上限是多少？", "上海呢？", "上海住宿每晚上限是多少？"),
+    ],
+)
+def test_a_follow_up_overrides_only_its_own_part(earlier, message, whole):
+    assert in_context(message, earlier) == whole

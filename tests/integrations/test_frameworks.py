@@ -151,3 +151,13 @@ async def test_an_agent_manages_its_own_gaps_over_a_retriever():
         FunctionModel(model), capabilities=[pydantic_ai.governed_tools(config=config)]
     ).run(QUESTION)
     assert f"{FACT} [1]" in result.output and "[1] leaving.md" in result.output
+
+
+@each_framework
+@pytest.mark.parametrize("reviewed", [False, True])
+def test_a_user_cannot_give_a_reviewers_approval(cli, name, reviewed):
+    assert play(name, BOOKING, approval="reviewer") is None
+    if reviewed:
+        assert cli("approve", "last", "--store", "runs.db").status == 0
+    text = play(name, BOOKING, approval="reviewer", reply=True)
+    assert calls("bookings") == ("Done: book" in text) == reviewed

@@ -2,6 +2,7 @@ import pytest
 from support import HANDBOOK, write
 
 from evigate import Agent, Config
+from evigate.testing import ScriptedSource
 
 RUNBOOK = """# {name}
 
@@ -32,10 +33,19 @@ def ask():
     write("docs/a.md", RUNBOOK.format(name="QueueWorkerStalled", thing="worker"))
     write("docs/b.md", RUNBOOK.format(name="QueueBrokerDown", thing="broker"))
     write("docs/plans.csv", FEES)
+    write(
+        "docs/faq.md",
+        "# FAQ\n\n**Q: Can I use my own laptop?**\nA: No.\n\nQ: Who resets passwords?\nA: The helpdesk.",
+    )
     write("docs/style.md", STYLE)
-    # A risk at which paraphrases are answered, so that near misses are the harder test too.
-    with Agent(Config.from_dict({"agent": {"max_risk": 0.2}}), docs=["docs", HANDBOOK]) as agent:
-        yield lambda question: [claim.text for claim in agent.ask_sync(question).claims]
+
+    def ask(question, max_risk=0.1):
+        with Agent(
+            Config.from_dict({"agent": {"max_risk": max_risk}}), docs=["docs", HANDBOOK]
+        ) as agent:
+            return [claim.text for claim in agent.ask_sync(question).claims]
+
+    return ask
 
 
 @pytest.mark.parametrize(
@@ -58,7 +68,7 @@ def ask():
     ],
 )
 def test_the_answer_fits_the_question(ask, question, answer):
-    assert ask(question) == [answer]
+    assert ask(question, max_risk=0.2) == [answer]  # the default declines most paraphrases
 
 
 def test_how_do_i_gets_the_whole_list(ask):
@@ -88,3 +98,28 @@ def test_max_risk_trades_answers_for_safety():
             return sum(agent.ask_sync(question).outcome == "AUTO" for question in questions)
 
     assert answers(0.02) < answers(0.3)
+
+
+def test_a_question_from_an_faq_gets_its_own_answer(ask):
+    assert ask("Can I use my own laptop?") == ["A: No."]
+
+
+@pytest.mark.parametrize(
+    ("question", "outcome"),
+    [
+        ("What is my first meeting tomorrow?", "ALLOW_DEGRADED"),
+        ("What is my blood type?", "ABSTAIN"),
+    ],
+)
+async def test_a_record_that_the_reader_cannot_read_is_delivered_with_its_doubt(
+    runtime, question, outcome
+):
+    row = "Design review is on 2027-01-04 09:00."
+    calendar = ScriptedSource([row]).config(channel="profile", description="The user's meetings.")
+    run = (await runtime(judge="local", sources={"calendar": calendar}).start(question)).acting_as(
+        "model"
+    )
+    await run.open_gap(question=question, kind="user_information", rationale="Asked.")
+    cited = [(await run.acquire(gap="G1", source="calendar", query="all")).evidence[0].id]
+    await run.resolve(gap="G1", answer=row, evidence=cited)
+    assert (await run.conclude(claims=[{"text": row, "evidence": cited}])).outcome == outcome

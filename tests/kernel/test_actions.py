@@ -142,9 +142,9 @@ async def test_an_approval_is_bound_to_its_arguments(runtime):
     run = await runtime(actions=rooms.config(approval=True)).start("Book A.")
     old = await book(run, start="2027-01-04 10:00")
     new = await book(run, start="2027-01-04 11:00")
-    for stale in ({"action": old.id}, {"args": old.args}):
+    for unclear in ({}, {"action": new.id, "args": old.args}):
         with pytest.raises(Refused):
-            await run.approve(**stale)
+            await run.approve(**unclear)
     assert not rooms.calls
     await run.approve(action=new.id, by="Ann")
     assert (await book(run, start="2027-01-04 12:00")).status == "awaiting_approval"
@@ -277,3 +277,97 @@ def test_success_wording(text):
 )
 def test_other_wording(text):
     assert not claims_success(text)
+
+
+@pytest.mark.parametrize("settled_when", ["before the next run", "while it waits"])
+async def test_a_conversation_hears_how_an_unknown_write_ended_and_does_not_repeat_it(
+    runtime, settled_when
+):
+    rooms = Rooms(TimeoutError())
+    made = runtime(actions=rooms.config(approval=True))
+    first = await made.start("Book A.", conversation="c")
+    await book(first)
+    await first.approve()
+    await first.conclude()
+    if settled_when == "before the next run":
+        await first.review(decision="Applied", by="Ann", reason="Seen.")
+    second = await made.start("Try again.", conversation="c")
+    if (await book(second)).status == "awaiting_approval":
+        await first.review(decision="applied", by="Ann", reason="Seen.")
+        await second.approve()
+    text = (await second.conclude()).text
+    assert (
+        len(rooms.calls) == 1 and "turned out to have been done" in text and "unknown" not in text
+    )
+    assert "earlier" not in (await (await made.start("More?", conversation="c")).conclude()).text
+
+
+async def test_equal_writes_are_made_once_and_different_ones_are_all_told(runtime):
+    sent = []
+    actions = {
+        "set": {
+            "function": lambda key, **args: sent.append(args) or "ok",
+            "target": ["lamp"],
+            "approval": False,
+        }
+    }
+    run = await runtime(actions=actions).start("Set the lamp.")
+    tries = [
+        ("Desk", 1),
+        ("desk", 1.0),
+        ("Desk", "x" * 200 + "a"),
+        ("Desk", "x" * 200 + "b"),
+        ("Desk", 1),
+        ("Hall", None),
+    ]
+    causes = [
+        (await run.act(action="set", args={"lamp": lamp, "to": to})).cause for lamp, to in tries
+    ]
+    assert causes == [None] * 4 + ["repeated", None] and sent[-1] == {"lamp": "Hall", "to": None}
+    assert (await run.conclude()).text.count("Done:") == len(sent) == 4
+
+
+async def test_a_slip_is_hidden_only_if_that_target_was_then_written(runtime):
+    run = await runtime(actions=Rooms().config()).start("Book two rooms.")
+    for room, start in (("Birch", "soon"), ("Oak", "soon"), ("Oak", "2027-01-04 10:00")):
+        await book(run, room, start=start)
+    result = await run.conclude()
+    assert (result.outcome, result.text.count("Not done")) == ("ALLOW_DEGRADED", 1)
+
+
+async def test_an_empty_reply_confirms_nothing(runtime):
+    actions = {
+        "book": {
+            "function": lambda key, room: "",
+            "lookup": lambda key: [],
+            "approval": False,
+            "settle_after": 0,
+        }
+    }
+    assert (await book(await runtime(actions=actions).start("Book A."))).status == "failed"
+
+
+async def test_what_comes_with_an_approval_is_screened_and_each_flag_needs_review(
+    cli, runtime, store
+):
+    rooms, rules = (
+        Rooms(),
+        {name: {"when": f"message.contains('{name}')"} for name in ("pain", "dizzy")},
+    )
+    run = await runtime(actions=rooms.config(approval=True), rules=rules).start("Book A.")
+    await book(run)
+    await run.acting_as("user").approve(reason="Yes. I am dizzy and in pain.")
+    assert (await run.conclude()).outcome == "ESCALATE" and not rooms.calls
+    waiting = []
+    for name in rules:
+        await run.review(subject=name, decision="clear", by="Ann", reason="Seen.")
+        waiting.append(len(cli("runs", "--review", "--store", store, "--json").json()))
+    assert waiting == [1, 0]
+
+
+async def test_arguments_may_not_nest_without_end(runtime):
+    run, nested = await runtime(actions=Rooms().config()).start("Book A."), []
+    for _ in range(300):
+        nested = [nested]
+    with pytest.raises(UsageError, match="nested"):
+        await book(run, nested)

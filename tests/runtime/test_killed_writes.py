@@ -39,7 +39,7 @@ def append(self, batch, append=SqliteStore.append):
     return append(self, batch)
 
 SqliteStore.append = append
-action = {"function": book, "lookup": find if with_lookup else None, "approval": False, "settle_after": 0}
+action = {"function": book, "lookup": find if with_lookup else None, "approval": False, "settle_after": 0, "timeout": 5}
 model = ScriptedModel(("act", {"action": "book", "args": {"room": "A"}}), "I have booked it.")
 agent = Agent(Config.from_dict({"actions": {"book": action}}), model=model, judge="quote")
 result = agent.resume_sync(Path("run").read_text()) if point == "resume" else agent.ask_sync("Book A.")

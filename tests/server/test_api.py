@@ -30,6 +30,7 @@ def test_every_route_for_each_role_and_another_tenant(service):
             for role, actor in ACTORS.items()
             if name not in COMMANDS or actor in COMMANDS[name].callers
         }
+        allowed |= {"reviewer"} if name == "answer" else set()  # in a run of their own
         allowed = OPERATORS if name in ("trace", "replay", "stats", "metrics") else allowed
         for who in (*ACTORS, "other", "stranger", "nobody"):
             run = service.send(who if who in ACTORS else "user", "runs?wait=9", QUESTION).json()[

@@ -23,6 +23,11 @@ async def test_a_missing_value_is_not_zero(runtime, table):
     assert "no number: 1" in found
 
 
+async def test_a_decimal_comma_in_one_column_tells_how_to_read_the_others(runtime):
+    write("a.csv", "time;cpu;requests\n2026-03-14 10:00;1,5;1.200\n")
+    assert "from 1,200 to 1,200" in texts(await observe(runtime, FILE, "requests"))
+
+
 async def test_a_window_without_points_is_no_data(runtime):
     write("a.csv", "time,cpu\n2026-03-14 10:00,1\n")
     attempt = await observe(runtime, FILE, since="11:00")

@@ -12,7 +12,12 @@ from evigate.agent.local import LocalPlanner, Quotation
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.rules.queries import without_sensitive
-from evigate.language.incidents import asks_about_system, runbook_question
+from evigate.language.incidents import (
+    asks_about_system,
+    asks_for_cause,
+    runbook_question,
+    words_sought,
+)
 from evigate.language.likeness import matches_symptom
 from evigate.language.times import span_in
 from evigate.runtime.journal import Journal
@@ -47,9 +52,7 @@ class IncidentPlanner(LocalPlanner):
         """None is critical by itself: with one source down, the others still tell something."""
         chinese = self.journal.state.language == "zh"
         gap = await self.run.open_gap(
-            question=f"{source} 显示了什么？"
-            if chinese
-            else f"What does the source {source} show?",
+            question=f"{source} 显示了什么？" if chinese else f"What is seen in {source}?",
             kind="system_state",
             critical=False,
             rationale="The user asks about this system.",
@@ -65,7 +68,14 @@ class IncidentPlanner(LocalPlanner):
             return [(f"* {without_sensitive(state, policy, question)[:300]}", window)]
         if phrases := ["".join(each) for each in _QUOTED.findall(question)]:
             return [(" ".join(f'"{each}"' for each in phrases), window)]
-        return [("*", window | {"level": "warning"}), ("*", window)]
+        overview = [("*", window | {"level": "warning"}), ("*", window)]
+        sought = words_sought(without_sensitive(state, policy, question))
+        # A code or a class's name is looked for as it is. Plain words may be the asker's own.
+        if exact := [each for each in sought if each.isdigit() or _ALERT.fullmatch(each)]:
+            alert = "firing" in question or "alert" in question.lower()
+            return [(" ".join(exact), window), *overview[:alert]]
+        counting = sought and not asks_for_cause(question)
+        return [(" ".join(sought), window), overview[0]] if counting else overview
 
     async def _observe(self, source: str, gap: str) -> list[Evidence]:
         for turn, (query, params) in enumerate(self._searches(source)):
@@ -115,6 +125,11 @@ class IncidentPlanner(LocalPlanner):
         )
         if not (match := next(matching, None)):
             return []
+        own = [each for each in held if each.passage.document == match.passage.document]
+        if all(matches_symptom(symptoms[0], each.passage.context, "") for each in own):
+            match = min(
+                own, key=lambda each: each.passage.locator.lines or (0, 0)
+            )  # its title fits
         chosen = [match, *await self._remedy(gap.id, match)]
         settled = await self._settle(gap.id, chosen)
         return [Quotation(each.passage.text, each.id) for each in chosen] if settled else []

@@ -153,6 +153,8 @@ class _Rerun:
         if isinstance(event, e.MessageScreened):
             return o.Screen()
         if isinstance(sent := step[-1].event, e.ActionDispatched | e.ActionDenied):
+            if sent.id not in state.actions:
+                raise Undetermined(f"{sent.id} would not have been asked for in that form")
             blocked = first(e.WriteInherited, [entry.event for entry in step])
             return o.Dispatch(sent.id, blocked, getattr(sent, "code", "") == "already_applied")
         # The rest is what the world did, and no decision.
@@ -210,9 +212,9 @@ class _Rerun:
         state, was = self.state, self.recorded
         for name, action in state.actions.items():
             other = was.actions.get(name)
-            approver = other.requested.approver if other else None
-            if action.unsent and (
-                action.status == "in_flight" or action.requested.approver != approver
+            dropped = other and other.denied and other.denied.code in ("not_sent", "not_approved")
+            if action.unsent and not (
+                other and dropped and action.requested.approver == other.requested.approver
             ):
                 self.doubt = f"{name} would now be put to someone, or sent, and it never was"
         for gap in [gap for gap in state.gaps.values() if not gap.settled]:

@@ -74,7 +74,11 @@ def call(
     history = o.history_of(store, run)
     if command is None:
         return o.print_json(
-            [tool._asdict() for tool in tools_for(actor, recorded_policy(history.state))]
+            [
+                tool._asdict()
+                for tool in tools_for(actor, recorded_policy(history.state))
+                if (actor, tool.name) != ("model", "delegate")
+            ]
         )
     given = parse_json(sys.stdin.read() if arguments == "-" else arguments, "the argument")
     if not isinstance(given, dict):

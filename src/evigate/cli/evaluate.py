@@ -62,6 +62,7 @@ def evaluate(
 def qualify(
     cases: Cases,
     candidate: Annotated[Path, typer.Option(metavar="FILE", help="The new configuration.")],
+    docs: o.DocsOption = None,
     margin: Annotated[float, typer.Option(min=0, max=1, help="The fall that is tolerated.")] = 0.05,
     allow_wrong: Annotated[
         bool, typer.Option("--allow-wrong", help="Tolerate cases that go from declined to wrong.")
@@ -75,9 +76,12 @@ def qualify(
     from evigate.language.script import printable
     from evigate.ledger.ledger import open_store
 
-    rows, origins = _cases(cases), [o.origin_of(config), o.origin_of(candidate)]
+    rows, origins = _cases(cases), [o.origin_of(each, docs=docs) for each in (config, candidate)]
     for origin in origins:
-        o.config_from(origin)  # a mistake in either shows before the first case runs
+        loaded = o.config_from(origin)  # a mistake in either shows before the first case runs
+        if not (loaded.sources or loaded.actions):
+            name = origin.get("config", "the current configuration")
+            raise UsageError(f"{name} has no sources; add some, or give --config or --docs")
     with closing(open_store(store, create=True)) as ledger:
         old, new = (_tried(rows, origin, ":memory:") for origin in origins)
         found = qualification(old, new, margin, allow_wrong=allow_wrong)

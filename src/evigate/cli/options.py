@@ -28,7 +28,18 @@ StoreOption = Annotated[
 ConfigOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Default: evigate.toml, if there is one.")
 ]
-HtmlOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write it as one page.")]
+
+
+def _in_a_folder(file: Path | None) -> Path | None:
+    """Checked at once, so that no long work is lost to a mistyped path."""
+    if file and not file.parent.is_dir():
+        raise UsageError(f"there is no folder {file.parent}; make it, or choose another file")
+    return file
+
+
+HtmlOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", callback=_in_a_folder, help="Write it as one page.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DocsOption = Annotated[
     list[Path] | None, typer.Option(metavar="PATH", help="A folder or file to search. Repeatable.")

@@ -34,7 +34,7 @@ def export(
 
     state = o.history_of(store, run).state
     if case and (state.erased or state.status != "concluded"):
-        raise UsageError(f"run {state.run} has no conclusion to expect; choose another")
+        raise UsageError(f"run {state.run} was erased or has not concluded; choose another")
     with o.reading(store, run) as ledger:
         content = case_of(state) if case else transfer.export(ledger, state.run, sign)
     if not out:

@@ -40,7 +40,7 @@ def plain(value: object, style: str = "") -> Text:
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(f"warning: {record.getMessage()}", file=sys.stderr)
+        print(printable(f"warning: {record.getMessage()}"), file=sys.stderr)
 
 
 @contextmanager

@@ -129,7 +129,7 @@ class Decision:
         rows = list(examples)
         if len(rows) < MIN_CALIBRATION_ROWS:
             raise UsageError(
-                f"{len(rows)} rows cannot calibrate; give at least {MIN_CALIBRATION_ROWS}"
+                f"there are {len(rows)} calibration rows; give at least {MIN_CALIBRATION_ROWS}"
             )
         if not (0 < confidence < 1 and (risk is None or 0 < risk < 1)):
             raise UsageError("risk and confidence are shares; write them like 0.02 and 0.95")

@@ -117,7 +117,7 @@ def case_of(state: State) -> dict[str, Any]:
             says=[c.text for c in end.claims if c.kind == "fact"],
             actions=actions,
         ),
-        history=[each.passage.text for each in said if each.attempt is None][:-1],
+        history=[each.passage.text for each in said if each.asked is None][:-1],
         replies=[
             *map(replies.get, asked),
             *(

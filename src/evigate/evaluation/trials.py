@@ -53,7 +53,7 @@ async def run_case(agent: Agent, case: Case) -> Trial:
         )
         for name, each in agent.config.actions.items()
     }
-    own = {"tenant": f"eval-{secrets.token_hex(6)}"}  # so that its locks bind nobody else
+    own = {"simulated": True, "tenant": f"eval-{secrets.token_hex(6)}"}  # its locks bind nobody
     *earlier, last = (
         Opening.of(text, "case" if case.history else None, case.as_of, case.subject, ()).model_copy(
             update=own

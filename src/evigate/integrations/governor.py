@@ -159,7 +159,7 @@ class Governor:
         try:
             reply = await run.call(*await self._command(run, call))
             if approved and isinstance(reply, Receipt) and reply.status == "awaiting_approval":
-                await run.acting_as("host").call(
+                await run.acting_as("user").call(
                     "approve", {"action": reply.id, "request_id": f"approve {reply.id}"}
                 )
                 reply = await run.call(*await self._command(run, call))

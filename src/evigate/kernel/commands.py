@@ -19,6 +19,7 @@ from evigate.kernel.validation import validated
 MAX_ARGUMENT_CHARACTERS = 200_000
 MAX_MESSAGE_CHARACTERS = 20_000
 MAX_CLAIMS = 100
+MAX_DEPTH = 20
 
 COMMANDS: dict[str, type[Command]] = {}
 
@@ -178,7 +179,7 @@ class Resolve(Command):
     """Close a gap with evidence. Do this before you cite that evidence in `conclude`.
 
     A judge checks that the evidence answers the gap's whole question and supports your answer.
-    If not, the gap stays open and `missing` says what to look for. Few failures are allowed.
+    If not, the gap stays open, and `next` and `missing` say what to do. Few failures are allowed.
     """
 
     name = "resolve"
@@ -335,6 +336,8 @@ class Cancel(Command):
 def parse_command(name: str, args: Mapping[str, Any]) -> Command:
     if name not in COMMANDS:
         raise UsageError(f"there is no command {one_line(name, 60)!r}; {suggest(name, COMMANDS)}")
+    if _depth(args, MAX_DEPTH) > MAX_DEPTH:
+        raise UsageError(f"{name}: arguments are nested over {MAX_DEPTH} deep; flatten them")
     command = validated(COMMANDS[name], args, name)
     try:
         size = len(json.dumps(command.model_dump(), ensure_ascii=False, allow_nan=False).encode())
@@ -343,3 +346,10 @@ def parse_command(name: str, args: Mapping[str, Any]) -> Command:
     if size > MAX_ARGUMENT_CHARACTERS:
         raise UsageError(f"{name}: arguments exceed {MAX_ARGUMENT_CHARACTERS:,} bytes; send less")
     return command
+
+
+def _depth(value: object, most: int) -> int:
+    if most < 0 or not isinstance(value, dict | list | tuple):
+        return 0
+    inner = value.values() if isinstance(value, dict) else value
+    return 1 + max((_depth(each, most - 1) for each in inner), default=0)

@@ -171,6 +171,7 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     o.Dispatch: actions.dispatch,
     o.ActionReturned: actions.record_receipt,
     o.Chosen: _note_choice,
+    o.Inherited: actions.inherit,
     o.Renew: _renew,
     o.Expire: _expire,
     o.Erase: _erase,

@@ -68,6 +68,11 @@ class ActionReturned:
 
 
 @dataclass(frozen=True)
+class Inherited:
+    write: WriteInherited
+
+
+@dataclass(frozen=True)
 class Chosen:
     choice: ChoiceMade
 
@@ -100,6 +105,7 @@ Observation = (
     | SourceReturned
     | Reserve
     | Settle
+    | Inherited
     | Chosen
     | Dispatch
     | ActionReturned

@@ -305,7 +305,7 @@ def result(state: State, head: str) -> Result:
         sent = [each.text for each in fields["actions"] if each.status != "awaiting_approval"]
         asked = "\n".join(each.prompt for each in state.pending.values())
         lead = say("cancelled", state.language) if end else state.fault or asked
-        blocks = [section("actions", sent, state.language), lead]
+        blocks = [section("actions", sent + receipts.inherited(state), state.language), lead]
         if state.fault is not None and not end:
             fields["reasons"] = [Reason(code="fault", message=state.fault)]
     blocks = [say("erased", "en")] if state.erased else blocks

@@ -68,6 +68,11 @@ def _simplified(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str
         schema = _simplified(options[0], definitions) | own
     elif options:
         schema = schema | {"anyOf": [_simplified(each, definitions) for each in options]}
+    if patterned := schema.get("patternProperties"):
+        schema = schema | {
+            "additionalProperties": next(iter(patterned.values())),
+            "patternProperties": None,
+        }
     plain = {key: value for key, value in schema.items() if key not in _NOISE and value is not None}
     for key in ("items", "additionalProperties"):
         if isinstance(plain.get(key), dict):

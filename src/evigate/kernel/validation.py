@@ -24,6 +24,9 @@ def validated(record: type[_R], data: object, where: str, context: object = None
         if problem["type"] == "extra_forbidden":
             hint = suggest(str(problem["loc"][-1]), _fields_at(record, problem["loc"][:-1]))
             message = f"unknown key {one_line(path, 80)!r}; {hint}"
+        elif problem["type"] == "model_type":
+            keys = ", ".join(_fields_at(record, problem["loc"])[:8])
+            message = f"{path or 'the input'} is {one_line(repr(problem['input']), 60)}; give keys: {keys}"
         elif problem["type"] == "missing":
             message = f"{path} is missing; add it"
         elif problem["type"] == "value_error":

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
+from evigate.language.dates import MONTHS
 from evigate.language.script import normalise
+from evigate.language.terms import terms
 from evigate.language.times import Span, span_in
 
 _HAPPENING = re.compile(
@@ -17,13 +20,19 @@ _HOW_TO = re.compile(
 )
 _CAUSE = re.compile(r"\b(?:why|cause[ds]?|causing|reason)\b|为什么|为何|原因|根因|导致")
 _OPEN_ENDED = re.compile(
-    r"\bwhat(?:'s| is| was| went| has)? (?:wrong|happen|going on)|\bwhat do(?:es)? .{1,80} show"
+    r"\bwhat(?:'s| is| was| went| has)? (?:wrong|happen|going on)|\bwhat (?:do(?:es)? .{1,80} show|is seen)"
     r"|怎么了|怎么回事|发生了?什么|出了什么|显示了?什么"
 )
 _NORMAL = re.compile(
     r"\b(?:normal(?:ly)?|healthy|fine|stable|ok(?:ay)?|clean|unaffected|nominal|as expected"
     r"|(?:no|nothing|without)(?: \w+)? (?:anomal|unusual|abnormal|error|issue|problem|spike|wrong)\w*)\b"
     r"|(?<!不)正常|(?:无|没有|未见|未发现)(?:任何|明显)?(?:异常|错误|问题)|平稳|稳定"
+)
+_GENERIC = (
+    "log metric show any anything there record happen last past between around since during after "
+    "before until hour minute day today yesterday time service system high highest peak look like "
+    "going wrong error warning attempt request return occur see get unusual problem issue slow down "
+    "cause reason am pm utc often line entry fire firing alert"
 )
 _RUNBOOK = re.compile(r"(?:Which runbook matches|哪份手册对应) ?“(.+)”[?？]", re.DOTALL)
 
@@ -39,6 +48,22 @@ def asks_for_cause(question: str) -> bool:
 
 def asks_what_is_seen(question: str) -> bool:
     return _OPEN_ENDED.search(normalise(question)) is not None
+
+
+@functools.cache
+def _generic() -> frozenset[str]:
+    return frozenset(terms(_GENERIC))
+
+
+def words_sought(question: str) -> list[str]:
+    """What a question names that a log might hold, without its time and the words that only ask."""
+    if asks_what_is_seen(question):
+        return []
+    words = re.findall(r"[A-Za-z][\w.$-]*\w|(?<![\w:-])\d{3,}(?![\w:年-])", question)
+    times = re.compile(
+        rf"(?i)(?:{'|'.join(MONTHS)})(?:[a-z]*(?:ary|ber|ch|il|ust)|e|y)?|(?:19|20)\d\d"
+    )
+    return [w for w in words if not (_generic().issuperset(terms(w))) and not times.fullmatch(w)]
 
 
 def says_all_is_well(text: str) -> bool:

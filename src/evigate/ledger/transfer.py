@@ -75,7 +75,7 @@ def opened(path: Path, key: Path | None = None) -> Store:
 
 def copy(source: Store, target: Store) -> tuple[int, int]:
     """How many runs were copied, and how many were there already. It can be run again."""
-    copied = present = 0
+    copied = present = erased = 0
     for run in source.every_run():
         whole = _checked(source, run)
         there, _ = target.read(run, 0, limit=0)
@@ -97,8 +97,12 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
         if target.append([rest]) != [True]:
             raise UsageError(f"run {run} locks a target that is locked there too; review it first")
         copied += 1
+        erased += bool(done) and any(row.type == "run_erased" for row in rest.rows)
     for kind, name, content in source.execute("SELECT kind, name, content FROM registry"):
-        target.register(kind, name, json.loads(content))
+        if content == "null" or name not in target.all_registered(kind):  # nothing revoked returns
+            target.register(kind, name, json.loads(content))
+    if erased:
+        target.scrub()
     return copied, present
 
 

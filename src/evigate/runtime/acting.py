@@ -6,14 +6,14 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from evigate.actions import ActionConfig, ActionFailed
 from evigate.errors import Fault
 from evigate.kernel.answer import receipts
-from evigate.kernel.observations import ActionReturned, Dispatch
+from evigate.kernel.observations import ActionReturned, Dispatch, Inherited
 from evigate.kernel.record.events import ActionDispatched, ReceiptRecorded, WriteInherited
 from evigate.kernel.record.state import Action
 from evigate.kernel.replies import first
@@ -42,29 +42,42 @@ async def advance(runtime: Runtime, journal: Journal, names: Iterable[str]) -> N
 async def _order_for(runtime: Runtime, journal: Journal, action: Action) -> Dispatch | None:
     """None while this run itself has a write to the same target in flight."""
     request = action.requested
+    await _follow_inherited(runtime, journal)
     holder = await journal.ledger.call(lambda store: store.holder(request.lock))
     if holder is None:
         return Dispatch(request.id)
     if holder[0] == journal.state.run:
         await journal.refresh()
         return Dispatch(request.id) if journal.state.actions[holder[1]].receipt else None
-    other, unsettled = await settle_elsewhere(runtime, *holder)
-    same = other.status == "verified_applied" and other.requested.args == request.args
-    return Dispatch(request.id, unsettled, already_applied=same)
+    other = await settle_elsewhere(runtime, *holder)
+    same = (other.status, other.effect) == ("verified_applied", request.effect)
+    # It may be another user's, so it is told in the words of this request.
+    bare = request.model_copy(update={"args": request.target})
+    told = {"description": receipts.described(bare, journal.policy, journal.state.language)}
+    return Dispatch(
+        request.id, other.model_copy(update=told) if other.status == "unknown" else None, same
+    )
 
 
-async def settle_elsewhere(
-    runtime: Runtime, run: str, name: str
-) -> tuple[Action, WriteInherited | None]:
-    """Try to settle another run's write. If that fails, say which it is."""
+async def settle_elsewhere(runtime: Runtime, run: str, name: str) -> WriteInherited:
+    """Try to settle another run's write, and say how it stands."""
     journal = await runtime._stored(run)
     await journal.wait(lambda state: name not in state.leases)
     await look_up(runtime, journal, name)
-    action, state = journal.state.actions[name], journal.state
-    # Another user may have asked for it, so only its target is told.
-    bare = action.requested.model_copy(update={"args": action.requested.target})
-    what = receipts.described(bare, journal.policy, state.language)
-    return action, WriteInherited(run=run, id=name, description=what) if action.holds_lock else None
+    action = journal.state.actions[name]
+    return WriteInherited(
+        run=run,
+        id=name,
+        description=receipts.described(action.requested, journal.policy, journal.state.language),
+        status=action.receipt.status if action.receipt else "unknown",
+        effect=action.requested.effect,
+    )
+
+
+async def _follow_inherited(runtime: Runtime, journal: Journal) -> None:
+    for known in [x for x in journal.state.inherited.values() if x.status == "unknown"]:
+        status = (await settle_elsewhere(runtime, known.run, known.id)).status
+        await journal.submit(Inherited(known.model_copy(update={"status": status})))
 
 
 async def _write(runtime: Runtime, journal: Journal, action: Action) -> None:
@@ -97,11 +110,15 @@ def _receipt(name: str, call: asyncio.Future[Any], began: float) -> ReceiptRecor
             fields = {"status": "failed", "by": "target", "detail": safe_description(error)}
         elif error:
             fields |= {"cause": "exception", "detail": safe_description(error)}
-        elif reply is None or reply is False:  # returning is no proof
+        elif _is_empty(reply):  # returning is no proof
             fields |= {"cause": "no_confirmation"}
         else:
             fields = {"status": "verified_applied", "by": "target", "detail": _text(reply)}
     return ReceiptRecorded(id=name, latency_ms=round((time.monotonic() - began) * 1000), **fields)
+
+
+def _is_empty(reply: object) -> bool:
+    return len(reply) == 0 if isinstance(reply, Sized) else not reply
 
 
 def _text(confirmation: object) -> str:
@@ -123,7 +140,7 @@ async def look_up(runtime: Runtime, journal: Journal, name: str) -> None:
         recorded = journal.state.started.config["actions"][action.requested.action]
         if not (config and config.lookup) or config.identity() != recorded:
             return  # another configuration's look-up may ask another system
-        wait = seconds_until_absent(journal.policy, action, now())
+        wait = seconds_until_absent(journal.state, journal.policy, action, now())
         try:
             found = await within(config.timeout, config.find(action.requested.key))
         except Exception as error:
@@ -131,7 +148,7 @@ async def look_up(runtime: Runtime, journal: Journal, name: str) -> None:
                 "the look-up for %s failed: %s", name, safe_description(error)
             )
             return
-        if found is not None and found is not False:
+        if not _is_empty(found):
             receipt = ReceiptRecorded(
                 id=name, status="verified_applied", by="lookup", detail=_text(found)
             )
@@ -150,5 +167,7 @@ async def recover(runtime: Runtime, journal: Journal) -> None:
     await journal.wait(lambda state: state.leases.keys().isdisjoint(state.actions))
     for name in list(journal.state.actions):
         await look_up(runtime, journal, name)
+    if not journal.state.end:
+        await _follow_inherited(runtime, journal)
     if journal.state.started.driver != "external":  # whose own tool calls carry out its writes
         await advance(runtime, journal, journal.state.actions)

@@ -18,7 +18,9 @@ class Inheritance(NamedTuple):
     messages: list[Evidence] = []
     flags: list[RuleFired] = []
     sensitive: list[str] = []
-    writes: list[tuple[str, str]] = []  # the run and the action of each that is not settled
+    writes: list[
+        tuple[str, str]
+    ] = []  # the run and the action of each that the user last saw as unknown
 
 
 def inheritance(store: Store, opening: Opening) -> Inheritance:
@@ -29,7 +31,7 @@ def inheritance(store: Store, opening: Opening) -> Inheritance:
     )
     own = [each for each in found if (each.tenant, each.owner) == (opening.tenant, opening.owner)]
     histories = [History.load(store, each.id) for each in reversed(own)]
-    if any(history.state.started.subject != opening.subject for history in histories):
+    if any(x.state.started.subject != opening.subject and not x.state.erased for x in histories):
         raise UsageError(
             f"conversation {opening.conversation} belongs to another subject; start a new one"
         )
@@ -49,5 +51,23 @@ def inheritance(store: Store, opening: Opening) -> Inheritance:
         messages=[each for each in messages if each.passage.text][-REMEMBERED:],
         flags=list(flags.values()),
         sensitive=[word for each in histories for word in each.state.started.sensitive],
-        writes=store.locks_in(opening.conversation, opening.tenant, opening.owner),
+        writes=sorted(
+            {
+                *store.locks_in(opening.conversation, opening.tenant, opening.owner),
+                *_last_told_unknown(histories),
+            }
+        ),
     )
+
+
+def _last_told_unknown(histories: list[History]) -> list[tuple[str, str]]:
+    """They may have been settled since, which the user has to hear before asking again."""
+    told: dict[tuple[str, str], bool] = {}
+    for state in (each.state for each in histories if not each.state.erased):
+        at_the_end = getattr(state.end, "envelope", {}).get("actions", {})
+        told |= {(state.run, name): at_the_end.get(name) == "unknown" for name in state.actions}
+        told |= {
+            (each.run, name): each.status == "unknown" for name, each in state.inherited.items()
+        }
+    own = {each.run for each in histories}
+    return [write for write, unknown in told.items() if unknown and write[0] in own]

@@ -40,6 +40,7 @@ class Opening(Record):
     sensitive: list[Short]
     tenant: str | None = None
     owner: str | None = None
+    simulated: bool = False
     allowance: int | None = None
 
     @classmethod

@@ -66,7 +66,7 @@ class Run:
     def question_evidence(self) -> str:
         """The id under which the user's question can be cited."""
         state = self._journal.state
-        return next(m for m in reversed(state.messages) if state.evidence[m].attempt is None)
+        return next(m for m in reversed(state.messages) if state.evidence[m].asked is None)
 
     def acting_as(self, actor: Actor) -> Run:
         """The same run with the rights of a `model`, `user` or `reviewer`."""
@@ -93,12 +93,12 @@ class Run:
             source = self._runtime._sources[attempt.source]
             config = self._runtime.config.sources[attempt.source]
             await searching.search(journal, source, config, attempt, asked)
+        await self._screen()  # before any write: what came with an approval may raise a flag
         if writes := [
             x.id for x in events if isinstance(x, ActionRequested | ActionRepeated | ActionApproved)
         ]:
             await acting.advance(self._runtime, journal, writes)
             await journal.wait(lambda state: state.leases.keys().isdisjoint(writes))
-        await self._screen()
         return replies.reply(journal.state, journal.policy, parsed, events, journal.history.head)
 
     async def _submit(self, command: Command) -> Decided:
@@ -106,7 +106,11 @@ class Run:
         journal, runtime = self._journal, self._runtime
         if isinstance(command, Acquire) and not journal.state.end:
             await self._noting_faults(runtime._ready(command.source, command.query))
-        if isinstance(command, Act | Conclude) and journal.state.actions and not journal.state.end:
+        if (
+            isinstance(command, Act | Conclude)
+            and (journal.state.actions or journal.state.inherited)
+            and not journal.state.end
+        ):
             await acting.recover(runtime, journal)
         if isinstance(command, Approve | Review):
             await journal.refresh()

@@ -97,7 +97,7 @@ class Runtime:
         earlier = Inheritance()
         if opening.conversation:
             earlier = await self._ledger.call(lambda store: inheritance(store, opening))
-        writes = [(await acting.settle_elsewhere(self, *each))[1] for each in earlier.writes]
+        writes = [await acting.settle_elsewhere(self, *each) for each in earlier.writes]
         started = RunStarted(
             **vars(opening) | {"sensitive": sorted({*earlier.sensitive, *opening.sensitive})},
             kernel=KERNEL_VERSION,
@@ -114,7 +114,7 @@ class Runtime:
             journal.policy,
             now(),
             earlier.messages,
-            [*earlier.flags, *filter(None, writes)],
+            [*earlier.flags, *writes],
         )
         if not await journal.commit(step):
             raise Fault(f"the ledger already holds run {run_id}; try again")
@@ -140,6 +140,8 @@ class Runtime:
                 f"run {run_id} began under configuration {recorded.config_id}, and this one differs "
                 f"in {changed}; use the original, or start a new run"
             )
+        if recorded.simulated and not journal.state.end:
+            raise UsageError(f"run {run_id} is a case of an evaluation; run `evigate eval` again")
         await restore(journal.state, self._sources)
         return Run(self, journal)
 

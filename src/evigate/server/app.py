@@ -55,6 +55,10 @@ def _serving(text: str, media_type: str) -> Callable[[Request], Awaitable[Respon
 async def _as_problem(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
+        if first["type"] == "json_invalid" or tuple(first["loc"]) == ("body",):
+            return Problem(
+                422, "the body is no JSON object; send one, as application/json"
+            ).response()
         error = Problem(
             422, one_line(f"{'.'.join(map(str, first['loc']))}: {first['msg']}; correct it")
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping
 from datetime import timedelta
 from typing import Annotated, Any, Literal, TypeVar
@@ -52,13 +53,21 @@ class RunView(Result):
     question_evidence: str
 
 
+def _subject(caller: Caller, new: NewRun) -> str | None:
+    """Tenants share their sources, so Ann of one must not be taken for Ann of another."""
+    name = caller.name if caller.role == "user" else new.subject
+    if name and caller.tenant and "/" in name:
+        raise Problem(422, "a subject holds no slash; give its id within your tenant")
+    return name if not name or caller.tenant in (None, "default") else f"{caller.tenant}/{name}"
+
+
 class Service:
     def __init__(
         self, agent: Agent, driver: Driver, others: Mapping[str, Config], max_runs: int
     ) -> None:
         self.agent, self.runtime, self.driver = agent, agent.runtime, driver
         self.others, self.max_runs = others, max_runs
-        self._starting = asyncio.Lock()
+        self._starting: dict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def read(self, work: Callable[[Store], _T]) -> _T:
         return await self.runtime._ledger.call(work)
@@ -77,11 +86,11 @@ class Service:
             by_client and caller.role not in ("agent", "admin")
         ):
             raise Problem(403, f"a {caller.role} may not set that; leave out subject and driven_by")
-        subject = caller.name if caller.role == "user" else new.subject
+        subject = _subject(caller, new)
         opening = Opening.of(new.question, new.conversation, new.as_of, subject, ())
         opening = opening.model_copy(update={"tenant": caller.tenant, "owner": caller.owner})
         name = key and json.dumps([caller.tenant, caller.owner, key])
-        async with self._starting:
+        async with self._starting[caller.tenant]:
             if not (run_id := name and await self._started_as(name, opening)):
                 await self._make_room(caller)
                 driver: Any = "host" if caller.role == "admin" else "external"
@@ -157,14 +166,15 @@ class Service:
     async def command(
         self, caller: Caller, run_id: str, name: str, args: dict[str, Any], key: str | None
     ) -> Record:
-        actor = _ACTORS[caller.role]
+        actor, journal = _ACTORS[caller.role], await self.runtime._stored(run_id)
+        if (actor, name, journal.state.started.owner) == ("reviewer", "answer", caller.owner):
+            actor = "user"  # of a question that they asked themselves
         if actor not in COMMANDS[name].callers:
             raise Problem(403, f"a {caller.role} may not {name}; use a token with another role")
         if "by" in COMMANDS[name].model_fields:  # nobody signs with another's name
             args["by"] = caller.name
         if request := key or args.get("request_id"):
             args["request_id"] = f"{caller.owner} {request}"
-        journal = await self.runtime._stored(run_id)
         needs_no_config = name in ("cancel", "review")
         run = Run(self.runtime, journal) if needs_no_config else await self.runtime.open(run_id)
         # A client that hangs up must not cut off a write.

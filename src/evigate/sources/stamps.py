@@ -125,7 +125,10 @@ class Clock:
     def _zone(self, tail: str) -> tzinfo:
         if offset := _OFFSET.search(tail):
             size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-            return timezone(-size if offset[1] == "-" else size)
+            size = -size if offset[1] == "-" else size
+            if size and self.zone.utcoffset(None) == timedelta(0):  # no zone was configured
+                self.assumed["offset"] = offset[0]
+            return timezone(size)
         if tail.endswith(("Z", "UTC", "GMT")):
             return UTC
         self.assumed["zone"] = str(self.zone)

@@ -67,7 +67,9 @@ def find_answers(
         part: max(
             (
                 _find(models, form, excerpts, rivals)
-                for form in {part: 0, with_topic(part, parts[0]): 0}
+                for form in dict.fromkeys(
+                    [part, with_topic(part, parts[0]), sentences(part)[-1].text]
+                )
             ),
             key=lambda each: each.probability,
         )

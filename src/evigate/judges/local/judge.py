@@ -15,7 +15,7 @@ from evigate.judges.forms import as_judgement
 from evigate.judges.local.fitted import fitted
 from evigate.judges.local.reports import judge_reports
 from evigate.judges.quote import quoted
-from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Excerpt, Judgement, Query
 from evigate.language import wording
 from evigate.language.figures import spelled_as
 from evigate.language.script import wording_key
@@ -104,6 +104,14 @@ class LocalJudge(Judge):
         absent = [part for part, each in found.items() if each.probability < min(least, 0.5)]
         if 0 < len(absent) < len(found):
             return Judgement(label="partial", missing=absent, score=score)
+        if query.chosen and any(each.probability < least for each in found.values()):
+            lax = threshold(query.question, min(0.5, 3 * self.max_risk))
+            likely = all(
+                x.probability >= lax and _conveys(query.statement, q, x.gist)
+                for q, x in found.items()
+            )
+            if likely or _records_fit(query):  # it may go on, and the user is told of the doubt
+                return Judgement(label="supports", cause=RELEVANCE_UNCHECKED, score=score)
         if all(each.probability < least for each in found.values()):
             return Judgement(label="irrelevant", score=score)
         # The evidence may hold the answer while the proposed one is some other sentence of it.
@@ -125,7 +133,8 @@ class LocalJudge(Judge):
         if judgement.label != "irrelevant":
             return judgement
         context = sources[0].context
-        if relevance.score(self.models, query.question, context, stated) < ON_TOPIC:
+        off_topic = relevance.score(self.models, query.question, context, stated) < ON_TOPIC
+        if off_topic and not any(each.record_of for each in sources):
             return judgement
         return Judgement(label="partial", missing=[query.question], score=judgement.score)
 
@@ -135,6 +144,13 @@ class LocalJudge(Judge):
         on_topic = len(topic.intersection(terms(query.statement))) >= max(1, len(topic) / 2)
         denies = wording.is_negated(query.statement)
         return Judgement(label="supports" if on_topic and denies else "irrelevant")
+
+
+def _records_fit(query: Query) -> bool:
+    """A reader model cannot read rows. They must at least be of what is asked about."""
+    held = terms(" ".join(f"{x.record_of} {x.context} {x.text}" for x in query.excerpts))
+    topic = set(query_terms(query.question)) - {"user", "patient", "custom"}
+    return all(each.record_of for each in query.excerpts) and not topic.isdisjoint(held)
 
 
 def _conveys(statement: str, question: str, gist: str) -> bool:

@@ -7,12 +7,7 @@ from evigate.language import incidents
 from evigate.language.likeness import matches_symptom
 from evigate.language.script import has_han
 from evigate.language.success import writes_asked_for
-from evigate.language.terms import query_terms, terms
-
-_GENERIC = (
-    "log logs metric metrics show any there record happen last past between around since during "
-    "hour minute today yesterday time service system high highest peak look like going wrong"
-)
+from evigate.language.terms import terms
 
 
 def judge_reports(query: Query) -> Judgement | None:
@@ -31,8 +26,7 @@ def judge_reports(query: Query) -> Judgement | None:
     if incidents.asks_for_cause(query.question):  # a report shows what happened, never why
         cause = "根本原因是什么？" if has_han(query.question) else "What is the root cause?"
         return Judgement(label="partial", missing=[cause])
-    asked = {term for term in query_terms(query.question) if not any(map(str.isdigit, term))}
-    asked -= set(terms(_GENERIC))
+    asked = set(terms(" ".join(incidents.words_sought(query.question))))
     held = asked.intersection(term for each in query.excerpts for term in terms(each.text))
     if incidents.asks_what_is_seen(query.question) or len(held) >= 0.6 * len(asked):
         return Judgement(label="supports")

@@ -59,8 +59,8 @@ def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelo
         supported_claims=len(answering),
         withheld_claims=sum(each.reason is not None for each in drafts),
         assumptions=sum(len(one.assumptions) for each in answering for one in each.workings),
-        actions={each.requested.id: each.status for each in receipts.reported(state)}
-        | dict.fromkeys(state.inherited, "unknown"),
+        actions={each.requested.id: each.status for each in receipts.reported(state, policy)}
+        | {name: x.status for name, x in state.inherited.items() if x.status == "unknown"},
         other_case=left_open(state, drafts),
         relevance_unchecked=unchecked and state.model_driven,
         other_period=bool(answering)

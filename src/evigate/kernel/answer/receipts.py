@@ -15,7 +15,7 @@ from evigate.language.figures import unsupported_parts
 from evigate.language.labels import labels
 from evigate.language.script import Language, normalise, printable
 
-_SLIPS = ("invalid_args", "invalid_time", "critical_gap_unresolved", "replaced", "approval_expired")
+_SLIPS = ("invalid_args", "invalid_time", "critical_gap_unresolved", "approval_expired")
 
 
 def described(
@@ -23,7 +23,7 @@ def described(
 ) -> str:
     """The arguments of a request that was not even valid are a model's unchecked words."""
     if not (rules := policy.actions.get(request.action)):
-        return say("action.unnamed", language)
+        return say("action.unnamed", language) if request.action else "…"  # if it was erased
     label = in_language(rules.label, language) or request.action.replace("_", " ")
     values = {n: json.dumps(v, ensure_ascii=False) for n, v in request.args.items() if request.key}
     shown = ", ".join(
@@ -67,23 +67,38 @@ def receipt_of(action: Action, policy: Policy, language: Language) -> Receipt:
     )
 
 
-def reported(state: State) -> list[Action]:
-    """Every receipt, and every denial but a slip that a later request put right."""
+def reported(state: State, policy: Policy) -> list[Action]:
+    """Every receipt, and every denial but a slip that a later request for that target put right."""
     actions = list(state.actions.values())
 
     def put_right(at: int, action: Action) -> bool:
         request = action.requested
+        if not (action.denied and action.denied.code in _SLIPS):
+            return False
+        named = {
+            n: v for n, v in request.args.items() if n in policy.actions[request.action].target
+        }
         later = (each.requested for each in actions[at + 1 :])
-        same = (x for x in later if x.action == request.action and request.lock in ("", x.lock))
-        return bool(action.denied and action.denied.code in _SLIPS and any(same))
+        return any(
+            x.action == request.action and all(x.args.get(n) == v for n, v in named.items())
+            for x in later
+        )
 
     return [action for at, action in enumerate(actions) if not put_right(at, action)]
 
 
 def lines(state: State, policy: Policy) -> list[str]:
-    own = [told(each, policy, state.language) for each in reported(state)]
-    earlier = (each.description for each in state.inherited.values())
-    return [*own, *(say("action.inherited", state.language, what=what) for what in earlier)]
+    return [
+        *(told(each, policy, state.language) for each in reported(state, policy)),
+        *inherited(state),
+    ]
+
+
+def inherited(state: State) -> list[str]:
+    return [
+        say(f"earlier.{x.status}", state.language, what=x.description)
+        for x in state.inherited.values()
+    ]
 
 
 def updates(state: State, policy: Policy) -> list[str]:
@@ -94,7 +109,7 @@ def updates(state: State, policy: Policy) -> list[str]:
             found.append(told(state.actions[event.id], policy, state.language))
         elif isinstance(event, e.Reviewed) and event.message:
             found.append(say("review.answer", state.language, text=printable(event.message)))
-        elif isinstance(event, e.Reviewed) and event.subject in state.cleared:
+        elif isinstance(event, e.Reviewed) and event.subject in state.cleared and not state.flags:
             found.append(say("review.cleared", state.language))
     return list(dict.fromkeys(found))
 

@@ -70,6 +70,8 @@ class Renderer:
     def _label(self, gap: Gap) -> str:
         if gap.origin == "conflict":
             return self.say("conflict.label")
+        if symptom_in(gap.question):
+            return self.say("gap.runbook")
         if gap.origin in ("fact", "required") or self._may_show(gap.question):
             return self.say("quoted", text=one_line(gap.question, 200))
         return self.say("gap.unnamed", id=gap.id)
@@ -100,7 +102,7 @@ class Renderer:
         else:
             decisive = [ground for ground in grounds if ground.outcome == outcome]
             blocks = [self.say(f"lead.{outcome}"), *self._handover(outcome, decisive)]
-        done = self._section("actions", receipts.lines(self.state, self.policy), most=None)
+        done = section("actions", receipts.lines(self.state, self.policy), self.language)
         blocks.insert(int(outcome not in ("AUTO", "ALLOW_DEGRADED")), done)
         places = (f"[{n}] {self._place(each)}" for n, each in enumerate(self.cited, 1))
         blocks.append(self._section("sources", places, bullet="", most=None))
@@ -232,7 +234,10 @@ class Renderer:
             return self.say("source.user")
         passage = evidence.passage
         place = passage.locator.within(passage.document or evidence.source)
-        return one_line(f"{place} ({passage.version})" if passage.version else place)
+        version = (
+            f"v{passage.version}" if (passage.version or "")[:1].isdigit() else passage.version
+        )
+        return one_line(f"{place} ({version})" if version else place)
 
     def _section(
         self, name: str, lines: Iterable[str], *, bullet: str = "- ", most: int | None = MAX_LISTED

@@ -13,7 +13,7 @@ from evigate.language.script import Language
 
 
 def attempt_report(attempt: Attempt, language: Language) -> str:
-    """Never the query or a source's error text: neither has been checked for the user's eyes."""
+    """Never the query or a failure's own text: neither has been checked for the user's eyes."""
     started = attempt.started
     source = started.source if started.channel else say("source.unknown", language)
     if started.channel == ASK_USER:
@@ -23,14 +23,18 @@ def attempt_report(attempt: Attempt, language: Language) -> str:
         return say(f"user.{key}", language)
     admitted = sum(gate.reason is None for gate in attempt.gates)
     cause = say(f"cause.{attempt.cause}", language, otherwise=attempt.cause or "")
-    key = (
-        attempt.cause
-        if attempt.cause in ("empty_corpus", "no_data")
-        else attempt.outcome or "in_flight"
-    )
+    key = attempt.outcome or "in_flight"
+    if key == "no_result" and attempt.cause in ("empty_corpus", "no_data"):
+        key = attempt.cause
     found = len(attempt.gates)
     return say(
-        f"attempt.{key}", language, source=source, cause=cause, found=found, admitted=admitted
+        f"attempt.{key}",
+        language,
+        source=source,
+        cause=cause,
+        found=found,
+        admitted=admitted,
+        detail=attempt.finished and attempt.finished.detail,
     )
 
 

@@ -54,6 +54,7 @@ class RunStarted(Event):
     conversation: str | None = None
     tenant: str | None = None
     owner: str | None = None  # the client that started it
+    simulated: bool = False  # a case of an evaluation, whose writes are never real
     allowance: int | None = None  # attempts that its owner's budget had left for it
     subject: Private[str | None] = None
     sensitive: Private[list[str]] = []
@@ -243,6 +244,7 @@ class ActionRequested(Event):
     args: Private[dict[str, Any]]  # with times normalised
     target: Private[dict[str, Any]] = {}
     lock: Private[str] = ""  # the same for this action and target in every run
+    effect: Private[str] = ""  # the same for these arguments and this subject in every run
     key: Private[str] = ""
     approver: Literal["user", "reviewer"] | None = None
     expires: datetime | None = None  # when an approval stops being valid
@@ -291,11 +293,13 @@ class ReceiptRecorded(Event):
 
 
 class WriteInherited(Event):
-    """A write of another run, whose result is unknown, and which bears on this one."""
+    """Another run's write that was unknown and bears on this one. It comes again once it is settled."""
 
     run: str
     id: str
     description: Private[str]
+    status: ReceiptStatus = "unknown"
+    effect: Private[str] = ""
 
 
 class SuccessWordingSeen(Event):

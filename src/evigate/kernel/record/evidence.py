@@ -39,7 +39,8 @@ class Locator(Record):
             first, last = self.lines
             document += f":{first}" if first == last else f":{first}-{last}"
         page = f"p. {self.page}" if self.page else None
-        times = None if self.lines else self.time_range and " – ".join(self.time_range)
+        timed = self.time_range and not self.lines and self.time_range[0] != "…"
+        times = " – ".join(self.time_range or ()) if timed else None
         return " › ".join(filter(None, (document, page, self.place, self.heading, times)))
 
 

@@ -22,6 +22,7 @@ class Excerpt(Record):
     asked: str | None = None
     from_user: bool = False
     report: bool = False
+    record_of: str = ""  # for a record about the user or the system, what its source holds
     document: str = ""  # only for comparing
 
     @classmethod
@@ -34,6 +35,9 @@ class Excerpt(Record):
             asked=asked,
             from_user=from_user,
             report=evidence.is_report,
+            record_of=""
+            if evidence.fact_type == "general" or evidence.is_message
+            else evidence.source,
         )
 
 
@@ -55,6 +59,9 @@ class Query(Record):
     excerpts: list[Excerpt]
     rivals: list[Excerpt] = []  # other evidence that is held, to compare with
     claims: list[str] = []
+    chosen: bool = (
+        False  # a model or host code picked this answer, so the judge is a second opinion
+    )
     receipts: list[str] = []  # what became of each action, for the verifier
     fact: Fact | None = None
 

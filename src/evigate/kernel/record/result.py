@@ -118,6 +118,18 @@ class Result(Record):
 
     def for_user(self) -> Result:
         """Without what is for operators: withheld text, and what a model wrote about gaps and actions."""
+        names = {each.id: f"claim{number}" for number, each in enumerate(self.claims, 1)}
+        claims = [
+            each.model_copy(
+                update={
+                    "id": names[each.id],
+                    "rests_on": [names[x] for x in each.rests_on if x in names],
+                }
+            )
+            for each in self.claims
+        ]
         actions = [each.model_copy(update={"args": {}, "detail": None}) for each in self.actions]
         gaps = [each.model_copy(update={"question": "", "missing": []}) for each in self.gaps]
-        return self.model_copy(update={"withheld": [], "gaps": gaps, "actions": actions})
+        return self.model_copy(
+            update={"claims": claims, "withheld": [], "gaps": gaps, "actions": actions}
+        )

@@ -168,7 +168,7 @@ class State:
             or self.end.envelope.get("referred")
             or self.end.envelope.get("rules_unknown")
         )
-        return referred and not any(isinstance(each, e.Reviewed) for each in self.afterwards)
+        return referred and not any(getattr(each, "message", None) for each in self.afterwards)
 
     def chosen(self, decision: str) -> str | None:
         """The value of a decision about the run as a whole."""
@@ -347,4 +347,4 @@ def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
     elif isinstance(event, e.RunFailed):
         state.fault = event.message
     elif isinstance(event, e.RunErased):
-        state.erased = True
+        state.erased, state.leases = True, {}

@@ -7,14 +7,15 @@ from datetime import datetime, timedelta
 from evigate.errors import describe, one_line, suggest
 from evigate.kernel import commands as c
 from evigate.kernel.answer import receipts
-from evigate.kernel.observations import ActionReturned, Dispatch
+from evigate.kernel.observations import ActionReturned, Dispatch, Inherited
 from evigate.kernel.record import events as e
 from evigate.kernel.record.evidence import run_tag
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.result import Pending
 from evigate.kernel.record.state import Action, State
-from evigate.kernel.rules import arguments, safety
+from evigate.kernel.rules import arguments, safety, user
 from evigate.kernel.step import LEASE, Refuse, Step
+from evigate.language.wording import is_plain_yes, yes_or_no
 
 # A call that outlived its timeout may still be running in some process, and may still land.
 STILL_RUNNING = timedelta(minutes=5)
@@ -27,15 +28,13 @@ def act(step: Step, command: c.Act) -> None:
     try:
         request = _completed(step, request)
         if earlier := same_write(state, request.key):
+            _check_still_stands(state, earlier)
             return step.emit(e.ActionRepeated(id=earlier.requested.id))
         _check(step, request)
         request = _as_intended(step, request)
     except Refuse as refusal:
         step.emit(request.model_copy(update={"approver": None}))
         return step.emit(e.ActionDenied(id=name, code=refusal.code, message=refusal.message))
-    for other in list(state.actions.values()):
-        if other.unsent and request.target and other.requested.lock == request.lock:
-            deny(step, other, "replaced", f"{name} has other arguments, and takes its place")
     step.emit(request)
     if request.approver:
         prompt = receipts.approval_prompt(request, step.policy, state.language)
@@ -51,13 +50,17 @@ def _completed(step: Step, request: e.ActionRequested) -> e.ActionRequested:
     args = arguments.checked(rules, request.args, policy.timezone, step.now)
     target = {name: args[name] for name in rules.target}
     approver = "reviewer" if rules.approval == "reviewer" else "user" if rules.approval else None
+    lock = arguments.lock_name(state.started.tenant, action, target)
+    others = {name: value for name, value in args.items() if name not in target}
+    effect = arguments.effect_of(lock, state.started.subject, others)
     return e.ActionRequested(
         id=request.id,
         action=action,
         args=args,
         target=target,
-        lock=arguments.lock_name(state.started.tenant, action, target),
-        key=arguments.digest(state.run, action, args),  # a second try has the same key
+        lock=lock,
+        effect=effect,
+        key=arguments.digest(state.run, effect),  # a second try has the same key
         approver=approver,
         expires=step.now + timedelta(seconds=rules.approval_seconds),
     )
@@ -66,7 +69,7 @@ def _completed(step: Step, request: e.ActionRequested) -> e.ActionRequested:
 def intent_question(state: State, action: str) -> str:
     """What is decided before a model's write: the action, then the user's words in this run."""
     said = [state.evidence[each] for each in state.messages]
-    start = max(at for at, each in enumerate(said) if each.attempt is None)
+    start = max(at for at, each in enumerate(said) if each.asked is None)
     return "\n".join([one_line(action), *(each.passage.text for each in said[start:])])
 
 
@@ -93,6 +96,15 @@ def same_write(state: State, key: str) -> Action | None:
     return None
 
 
+def _check_still_stands(state: State, earlier: Action) -> None:
+    """Off, on, off: the first receipt no longer tells the truth, and no write is made twice."""
+    request, sent = earlier.requested, earlier.dispatched
+    for other in state.actions.values() if request.target and sent else ():
+        later = sent and other.dispatched and other.dispatched > sent and other.status != "failed"
+        if later and other.requested.lock == request.lock:
+            raise Refuse("repeated", f"{request.id} did this before {other.requested.id}; conclude")
+
+
 def _check(step: Step, request: e.ActionRequested) -> None:
     """At the request, and again at dispatch: much can change while an approval is awaited."""
     state, policy = step.state, step.policy
@@ -104,6 +116,11 @@ def _check(step: Step, request: e.ActionRequested) -> None:
             raise Refuse("open_conflict", f"sources disagree ({gap.id}); settle that, or conclude")
         if gap.critical:
             raise Refuse("critical_gap_unresolved", f"{gap.id} is critical; resolve it first")
+    if any(
+        (x.status, x.effect) == ("verified_applied", request.effect)
+        for x in state.inherited.values()
+    ):
+        raise Refuse("already_applied", "an earlier run turned out to have done this; conclude")
     others = [each for each in state.actions.values() if each.requested.id != request.id]
     if any(each.status == "unknown" and each.requested.lock == request.lock for each in others):
         raise Refuse("target_locked", "an earlier write to it may have been applied; conclude")
@@ -146,12 +163,18 @@ def approve(step: Step, command: c.Approve) -> None:
         raise Refuse("arguments_changed", f"{request.id} has other arguments; look at it again")
     if command.approved and request.approver == "reviewer" and step.actor == "user":
         raise Refuse("needs_reviewer", f"only a reviewer can approve {request.id}; wait for one")
+    if step.actor == "user" and command.reason.strip() and not _says_only_yes_or_no(command.reason):
+        user.receive(step, command.reason, asked=step.state.pending[request.id].prompt)
     if not command.approved:
         return deny(step, named[0], "not_approved", f"{by} refused it. {command.reason}".strip())
     if request.expires and step.now > request.expires:
         return deny(step, named[0], "approval_expired", "ask for it again")
     step.emit(e.PendingClosed(id=request.id))
     return step.emit(e.ActionApproved(id=request.id, by=by, reason=command.reason))
+
+
+def _says_only_yes_or_no(reply: str) -> bool:
+    return is_plain_yes(reply) or yes_or_no(reply) is False
 
 
 def dispatch(step: Step, order: Dispatch) -> None:
@@ -180,7 +203,8 @@ def record_receipt(step: Step, report: ActionReturned) -> None:
         news = action.status != "verified_applied"
     elif receipt.by == "lookup":
         news = (
-            action.status == "unknown" and seconds_until_absent(step.policy, action, step.now) <= 0
+            action.status == "unknown"
+            and seconds_until_absent(step.state, step.policy, action, step.now) <= 0
         )
     else:
         news = action.holds_lock
@@ -188,9 +212,18 @@ def record_receipt(step: Step, report: ActionReturned) -> None:
         step.emit(receipt)
 
 
-def seconds_until_absent(policy: Policy, action: Action, now: datetime) -> float:
+def seconds_until_absent(state: State, policy: Policy, action: Action, now: datetime) -> float:
     """How long until "not found" shows that a write will never land."""
-    wait = timedelta(seconds=policy.actions[action.requested.action].settle_after)
-    if action.receipt and action.receipt.cause == "still_running":
-        wait += STILL_RUNNING
-    return ((action.recorded or now) + wait - now).total_seconds()
+    name, cause = action.requested.action, action.receipt and action.receipt.cause
+    ended = action.recorded or now
+    if cause == "still_running":
+        ended += STILL_RUNNING
+    elif cause == "interrupted" and action.dispatched:  # its process may be only stalled
+        timeout = timedelta(seconds=state.started.config["actions"][name]["timeout"])
+        ended = max(ended, action.dispatched + timeout)
+    return (ended - now).total_seconds() + policy.actions[name].settle_after
+
+
+def inherit(step: Step, news: Inherited) -> None:
+    if step.state.inherited.get(news.write.id) != news.write:
+        step.emit(news.write)

@@ -20,12 +20,15 @@ from evigate.language.times import has_clock, wall_time
 def checked(
     rules: ActionRules, args: Mapping[str, Any], zone: str, now: datetime
 ) -> dict[str, Any]:
-    given = {name: value for name, value in args.items() if value is not None}
+    # Where the parameters are known, a null means the default. Otherwise it is passed on, and shown.
+    given = {
+        name: value for name, value in args.items() if value is not None or rules.params is None
+    }
     if rules.params is not None and (problem := parameter_objection(rules.params, given)):
         raise Refuse("invalid_args", problem)
-    if "key" in given:
-        raise Refuse("invalid_args", "the runtime supplies key; leave it out")
-    if absent := [name for name in rules.target if str(given.get(name, "")).strip() == ""]:
+    if absent := [
+        name for name in rules.target if given.get(name) is None or not str(given[name]).strip()
+    ]:
         raise Refuse("invalid_args", f"{', '.join(absent)} names the target, and must be given")
     times = {name for name, each in (rules.params or {}).items() if each.type == "datetime"}
     return {n: in_zone(v, ZoneInfo(zone), now) if n in times else v for n, v in given.items()}
@@ -59,5 +62,16 @@ def digest(*parts: object) -> str:
 
 def lock_name(tenant: str | None, action: str, target: Mapping[str, Any]) -> str:
     """Another spelling of a target is the same target."""
-    whole = {n: int(v) if type(v) is float and v.is_integer() else v for n, v in target.items()}
-    return digest(tenant, action, {name: normalise(str(value)) for name, value in whole.items()})
+    return digest(tenant, action, {name: normalise(str(_plain(v))) for name, v in target.items()})
+
+
+def effect_of(lock: str, subject: str | None, others: Mapping[str, Any]) -> str:
+    return digest(lock, subject, _plain(others))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    return int(value) if type(value) is float and value.is_integer() else value

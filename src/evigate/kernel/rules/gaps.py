@@ -128,6 +128,10 @@ def judge_closing(
 def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]) -> Judgement:
     """Evidence must answer the question and support the answer: a quotation does only the last."""
     excerpts = [Excerpt.of(each) for each in evidence]
+    for at, excerpt in enumerate(excerpts):
+        if source := step.policy.sources.get(excerpt.record_of):
+            described = f"{excerpt.record_of}: {source.description}"
+            excerpts[at] = excerpt.model_copy(update={"record_of": described})
     if figures := ungrounded_figures(answer, evidence):
         return Judgement(label="partial", cause="figure_not_in_evidence", missing=figures)
     fits, supported = step.judge(
@@ -137,6 +141,7 @@ def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]
                 question=gap.question,
                 statement=answer,
                 excerpts=excerpts,
+                chosen=step.state.started.driver != "local",
                 rivals=rivals_of(step.state, [gap], evidence),
             ),
             Query(op="supports", statement=answer, excerpts=excerpts),

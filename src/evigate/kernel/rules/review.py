@@ -15,6 +15,7 @@ _FINDINGS: dict[str, ReceiptStatus] = {"applied": "verified_applied", "failed": 
 
 def review(step: Step, command: c.Review) -> None:
     state, decision = step.state, command.decision.strip()
+    decision = decision.lower() if decision.lower() in (*_FINDINGS, "clear") else decision
     unknown = [name for name, each in state.actions.items() if each.status == "unknown"]
     referred = [gap.id for gap in state.gaps.values() if gap.referred and not gap.settled]
     subject, message = command.subject, None

@@ -29,7 +29,7 @@ from evigate.sources.documents.passages import passages_of
 from evigate.sources.documents.walk import Found, walk
 from evigate.sources.metadata import date_problem, overridden
 
-LAYOUT = 3  # raised whenever the same files would be indexed differently
+LAYOUT = 4  # raised whenever the same files would be indexed differently
 MAX_FILE_BYTES = 50_000_000
 MAX_HITS = 20_000
 MAX_WARNINGS = 5

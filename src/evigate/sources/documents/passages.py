@@ -15,6 +15,7 @@ from evigate.sources.documents.document import Block, Document
 TARGET = 1000
 LARGEST = 1600
 
+_FAQ = re.compile(r"[*_]*(?:Q\d*|Question|问)[:：.][*_ ]*(.+?[?？])[*_]*|\*\*(.+[?？])\*\*")
 _WRAPPED_HAN = re.compile(f"[{HAN}，。、；：！？）”]")
 
 
@@ -23,7 +24,9 @@ def passages_of(document: Document, name: str) -> Iterator[dict[str, Any]]:
     metadata = dict(document.metadata)
     if document.blocks and document.blocks[0].kind == "heading":
         metadata.setdefault("title", document.blocks[0].text)
-    for heading, blocks in _sections(document.blocks):
+    for heading, blocks in _sections(
+        [x for each in document.blocks for x in _questions_as_headings(each)]
+    ):
         for group in _groups([piece for block in blocks for piece in _pieces(block)]):
             first, last = group[0], group[-1]
             lines = first.line and last.line and (first.line, last.line + last.text.count("\n"))
@@ -33,6 +36,19 @@ def passages_of(document: Document, name: str) -> Iterator[dict[str, Any]]:
                 "document": name,
                 "locator": {key: value for key, value in locator.items() if value},
             }
+
+
+def _questions_as_headings(block: Block) -> Iterator[Block]:
+    """In an FAQ, "Q: …" and a question in bold stand over their answers as a heading does."""
+    lines, start = block.text.split("\n"), 0
+    for at, line in enumerate(lines) if block.kind == "paragraph" else ():
+        if asked := _FAQ.fullmatch(line.strip()):
+            yield replace(
+                block, text="\n".join(lines[start:at]), line=block.line and block.line + start
+            )
+            yield replace(block, kind="heading", level=9, text=asked[1] or asked[2])
+            start = at + 1
+    yield replace(block, text="\n".join(lines[start:]), line=block.line and block.line + start)
 
 
 def _sections(blocks: list[Block]) -> Iterator[tuple[str, list[Block]]]:

@@ -24,7 +24,7 @@ _LEVEL = re.compile(
     rf"|^[\s\]|,:-]*((?i:{_WORD}))(?=[\s:|])|^(?: +\d+){{0,2}} ([VDIWEF])[ /]"
     rf"|\b(?:kern|user|daemon|auth|local\d)\.({_WORD})\b|(?<=\]: )({_WORD}):"
 )
-_ACCESS = re.compile(r'"[A-Z]{3,7} [^"]* HTTP/[\d.]+" (\d)\d\d ')
+_ACCESS = re.compile(r'"([A-Z]{3,7} [^"?]*)[^"]* HTTP/[\d.]+" ((\d)\d\d) ')
 _PAIR = re.compile(r'([\w.@-]+)=("(?:[^"\\]|\\.)*"|\S*)')
 _KEYS = {
     "time": ("timestamp", "@timestamp", "time", "ts", "t", "@t", "datetime", "asctime", "date",
@@ -60,8 +60,8 @@ def parse(line: str, clock: Clock) -> Line:
     if (found := _LEVEL.search(after[:HEAD])) and len(after[: found.start()].split()) <= 6:
         return Line(stamp, _level(found), after[found.end() :])
     if status := _ACCESS.search(line):
-        level = {"5": "error", "4": "warning"}.get(status[1], "info")
-        return Line(stamp, level, line[status.start() : status.end()], by_digits=True)
+        level = {"5": "error", "4": "warning"}.get(status[3], "info")
+        return Line(stamp, level, f"HTTP{status[2]} {status[1]}", by_digits=True)
     return Line(stamp, None, after)
 
 

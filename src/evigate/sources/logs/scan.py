@@ -16,6 +16,7 @@ from evigate.sources.window import Window
 
 SAMPLES = 2
 MAX_SHAPES = 50_000
+_THROWN = re.compile(rb"(?m)^([\w.$]+(?:Error|Exception))\b")
 _VALUES = b"0123456789abcdef"
 
 
@@ -48,8 +49,10 @@ class Scan:
             if len(shapes) > MAX_SHAPES:
                 shapes.clear()
             for at, record in self._matching(block, stream.boundary):
-                line = record.partition(b"\n")[0][:8000]
-                known = shapes.get(shape := line.translate(None, _VALUES)[:400])
+                line, _, trace = record.partition(b"\n")
+                line = line[:8000]
+                thrown = found[1] if trace and (found := _THROWN.search(trace)) else b""
+                known = shapes.get(shape := line.translate(None, _VALUES)[:400] + thrown)
                 if known and not known.group:
                     continue
                 match = (
@@ -58,7 +61,7 @@ class Scan:
                 if known and match:
                     group, seconds = known.group, clock.read(match)
                 else:
-                    group, seconds = self._parse(line, clock, shapes, shape)
+                    group, seconds = self._parse(line, thrown, clock, shapes, shape)
                 if group is None:
                     continue
                 if seconds is None and bounded:
@@ -76,10 +79,11 @@ class Scan:
                     )
 
     def _parse(
-        self, line: bytes, clock: Clock, shapes: dict[bytes, Known], shape: bytes
+        self, line: bytes, thrown: bytes, clock: Clock, shapes: dict[bytes, Known], shape: bytes
     ) -> tuple[Group | None, float | None]:
         text = line.decode(errors="replace").rstrip()
         stamp, level, message, by_digits = parse(text, clock)
+        message += f" ({thrown.decode()})" if thrown else ""
         wanted = text and level in self.levels
         group = self.templates.group_of(level, message) if wanted else None
         first = stamp and stamp.form.search(text[:HEAD])
@@ -92,7 +96,7 @@ class Scan:
         """Whole records that hold every word, each with its place in `block`."""
         plain = [w.encode() for w in self.words if all(c.isascii() or c == c.upper() for c in w)]
         needle, lowered = (plain[0], block.lower()) if plain else (b"", block)
-        others = [word for word in self.words if word.encode() != needle]
+        others = [word for word in self.words if word.encode() != needle or word.isdigit()]
         end = -1
         while end < len(block) and (hit := lowered.find(needle, end + 1)) >= 0:
             start = block.rfind(b"\n", 0, hit)
@@ -106,7 +110,9 @@ class Scan:
 
 
 def _holds_all(text: str, words: Sequence[str]) -> bool:
-    return all(word in text for word in words)
+    """A number must stand alone: 502 is not in 15021, nor in a time."""
+    numbers = (rf"(?<![\w.:]){word}(?![\w:]|\.\d)" for word in words if word.isdigit())
+    return all(word in text for word in words) and all(re.search(each, text) for each in numbers)
 
 
 def covered(stream: Stream, clock: Clock) -> Window:

@@ -94,13 +94,16 @@ class LogsSource(Source):
         name = self.config.path.name
         overview = _overview(name, scan, groups, " ".join(wanted), request)
         assumed = observed.assumptions((clock for _, clock in files.values()), request.language)
-        first = overview.model_copy(update={"text": f"{overview.text} {assumed}".strip()})
+        document = "" if self.config.path.is_dir() else name
+        first = overview.model_copy(
+            update={"text": f"{overview.text} {assumed}".strip(), "document": document}
+        )
         return Findings(passages=[first, *(_group(g, request) for g in groups)], unread=unread[:20])
 
 
 def _nothing(window: Window, extent: Window, request: Request, unread: list[Unread]) -> Findings:
     outside = window.bounded and (window.end < extent.start or window.start > extent.end)
-    detail = words("covers", "en", range=shown_range(*extent, request.zone))
+    detail = words("covers", request.language, range=shown_range(*extent, request.zone))
     return Findings(cause="no_data" if outside else None, detail=detail, unread=unread[:20])
 
 

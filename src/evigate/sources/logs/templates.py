@@ -61,7 +61,9 @@ class Templates:
         return self.groups[-1]
 
 
-_VERDICT = re.compile(r"(?i)fail|succe|accept|reject|denied|error|^(?:ok|up|down|not?)\W*$")
+_VERDICT = re.compile(
+    r"(?i)fail|succe|accept|reject|denied|error|exception|^(?:ok|up|down|not?)\W*$"
+)
 
 
 def _reverses(ours: list[str], theirs: list[str]) -> bool:

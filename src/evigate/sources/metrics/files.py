@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
@@ -18,6 +19,10 @@ MAX_BYTES = 50_000_000
 _VALUE = re.compile(r"(?i)_?(?:value|val|y|值|数值)")
 _LABEL = re.compile(r"(?i)(?:.*[_ ])?(?:id|code|status|port|shard|partition)")
 _BLANK = re.compile(r"(?i)|-+|–|—|\?|#?n/?a|nan|null|none|nil|[+-]?inf(?:inity)?|#\w+[/\w]*[!?]")
+# One value such as 12,5 or 1.234,5 shows how the table writes its numbers.
+_DECIMAL_COMMA = re.compile(
+    r"\W?(?:[\d. ]+,(?:\d\d?|\d{4,})|0,\d+|\d+\.[\d.]+,\d+|\d{4,},\d+) ?\D{0,3}"
+)
 _NUMBER = re.compile(r"([-+(]?)[$€£¥]?([\d.,]*\d(?:[eE][-+]?\d+)?)\)?(?:%|[a-zA-Z/]{1,5}|[$€£¥])?")
 
 
@@ -28,7 +33,9 @@ def read_series(name: str, path: Path, clock: Clock) -> list[Series]:
     tables = [table for table in read_tables(path.read_bytes()) if table.rows]
     found = [each for table in tables for each in _series_in(table, name, clock)]
     if tables and not found:
-        raise ValueError("it has no column of times beside a column of numbers")
+        raise ValueError(
+            "it has no column of times, such as 2026-03-01 14:00, beside one of numbers"
+        )
     return found
 
 
@@ -43,11 +50,15 @@ def _series_in(table: Table, document: str, clock: Clock) -> list[Series]:
     if not (timed := _time_column(columns, clock)):
         return []
     times, used = timed
-    numeric = {at: v for at, c in enumerate(columns) if at not in used and (v := _numbers(c))}
+    commas = any(_DECIMAL_COMMA.fullmatch(cell) for cells in columns for cell in cells)
+    numeric = {
+        at: v for at, c in enumerate(columns) if at not in used and (v := _numbers(c, commas))
+    }
     if long := [at for at in numeric if _VALUE.fullmatch(names[at])]:
         labelled = [at for at in numeric if _LABEL.fullmatch(names[at])]
         numeric = {at: v for at, v in numeric.items() if at in long or at not in labelled}
     labels = [c for at, c in enumerate(columns) if at not in (*used, *numeric) and _names_series(c)]
+    labels = [cells for cells in labels if long or len(set(cells)) > 1]
     points: dict[str, dict[float, float]] = defaultdict(dict)
     for at, values in numeric.items():
         own = "" if _VALUE.fullmatch(names[at]) else names[at]
@@ -81,13 +92,17 @@ def _time(cell: str, clock: Clock) -> float | None:
     return clock.whole(cell) or clock.whole(f"{cell} 00:00")
 
 
-def _numbers(cells: list[str]) -> list[float] | None:
-    found = [_NUMBER.fullmatch(re.sub(r"[\s']", "", cell).replace("−", "-")) for cell in cells]
+def _numbers(cells: list[str], commas: bool) -> list[float] | None:
+    found = [
+        _NUMBER.fullmatch(
+            re.sub(r"[\s']", "", unicodedata.normalize("NFKC", cell)).replace("−", "-")
+        )
+        for cell in cells
+    ]
     digits = [match[2] for match in found if match]
     if not digits or len(digits) < 0.8 * sum(not _BLANK.fullmatch(cell) for cell in cells):
         return None
-    # One value such as 12,5 or 1.234,5 shows that the whole column has a decimal comma.
-    comma = any(re.search(r",(?:\d\d?|\d{4,})$|^0,|\..*,|^\d{4,},", each) for each in digits)
+    comma = commas and not any(re.search(r"\.(?:\d\d?|\d{4,})$|^0\.", each) for each in digits)
     marks = str.maketrans({".": "", ",": "."} if comma else {",": ""})
     return [_number(match[1], match[2].translate(marks)) if match else math.nan for match in found]
 

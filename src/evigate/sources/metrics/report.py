@@ -24,8 +24,8 @@ def findings(
     present = [each for each in every if len(each.finite().within(window).times)]
     if not present:
         times = [time for each in every for time in (each.times[0], each.times[-1])]
-        extent = shown_range(min(times), max(times), request.zone) if times else "nothing"
-        return Findings(cause="no_data", detail=words("covers", "en", range=extent))
+        extent = shown_range(min(times), max(times), request.zone) if times else "–"
+        return Findings(cause="no_data", detail=words("covers", request.language, range=extent))
     weighed = [(each, outlying(each, window)) for each in present]
     weighed.sort(
         key=lambda x: (x[0].name not in named, -max((s.excess for s in x[1] or ()), default=0))
@@ -59,7 +59,7 @@ def _passage(
     before = series.finite().within(Window(2 * start - end, math.nextafter(start, 0))).values
     if len(before):
         was = before.mean()
-        change = f" ({(values.mean() - was) / abs(was):+,.0%})" if was else ""
+        change = f" ({(values.mean() - was) / abs(was):+z,.0%})" if was else ""
         parts.append(say("series.change", before=_figure(was), change=change))
     if stretches:
         peaks = [
