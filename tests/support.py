@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -56,7 +57,12 @@ def python(*arguments):
 
 
 def spawn(*arguments):
-    return subprocess.Popen([*EVIGATE, *arguments, "--json"], stdout=subprocess.PIPE, text=True)
+    """It can be interrupted even where the tests run as a background job, which ignores Ctrl-C."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen([*EVIGATE, *arguments, "--json"], stdout=subprocess.PIPE, text=True)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
 
 
 def wait_for(condition, seconds=60):

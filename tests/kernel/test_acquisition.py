@@ -156,3 +156,12 @@ async def test_free_commands_run_out_too_but_conclude_does_not(runtime):
         "budget_exhausted",
     ]
     assert (await run.conclude()).outcome == "ABSTAIN"
+
+
+async def test_a_shared_channel_does_not_let_the_systems_facts_serve_as_the_users(runtime):
+    sources = {
+        name: ScriptedSource([]).config(channel="observation", fact_type=name.rstrip("s"))
+        for name in ("users", "system")
+    }
+    run = await runtime(sources=sources).start("How am I?")
+    assert (await run.open_gap(question="My pulse?", kind="user_information")).sources == ["users"]

@@ -1,6 +1,6 @@
 import asyncio
 import threading
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 from support import codes, knowledge_gap, on_both_stores, settled
@@ -371,3 +371,51 @@ async def test_arguments_may_not_nest_without_end(runtime):
         nested = [nested]
     with pytest.raises(UsageError, match="nested"):
         await book(run, nested)
+
+
+async def test_a_run_has_so_many_writes_and_a_rule_that_errors_denies(runtime):
+    made = runtime(
+        actions=Rooms().config(allow="args.room.startsWith('A') || args.absent"),
+        budget={"actions": 2},
+    )
+    run = await made.start("Book rooms.")
+    causes = [(await book(run, room)).cause for room in ("B", "A1", "A2", "A3")]
+    assert causes == ["not_authorized", None, None, "budget_exhausted"]
+
+
+async def test_a_conflict_holds_a_write_back_until_a_reviewer_picks_a_side(runtime):
+    fees = [{"text": f"The room fee is {n} euros.", "document": f"{n}.md"} for n in (10, 20)]
+    run = await runtime(
+        sources={"guide": fees}, actions=Rooms().config(), conflicts={"policy": "review"}
+    ).start("Book A.")
+    gap = await knowledge_gap(run, "What is the room fee?", critical=False)
+    first, _ = (await run.acquire(gap=gap.id, source="guide", query="fee")).evidence
+    (conflict,) = (await run.resolve(gap=gap.id, answer=first.text, evidence=[first.id])).conflicts
+    assert (await book(run)).cause == "open_conflict"
+    await run.review(subject=conflict.gap, decision="1", by="Ann", reason="The other is old.")
+    assert (await book(run)).status == "verified_applied"
+
+
+async def test_a_process_that_lost_its_lease_may_still_write_until_its_timeout(
+    runtime, monkeypatch
+):
+    monkeypatch.setattr("evigate.kernel.rules.actions.LEASE", timedelta(0))
+    release = asyncio.Event()
+
+    async def stalled(key, room):
+        await release.wait()
+        return "ok"
+
+    actions = {
+        "book": {
+            "function": stalled,
+            "lookup": lambda key: None,
+            "approval": False,
+            "settle_after": 0,
+        }
+    }
+    writing = asyncio.ensure_future(book(await runtime(actions=actions).start("Book A.")))
+    await asyncio.sleep(0.3)
+    second = await asyncio.wait_for(book(await runtime(actions=actions).start("Book A.")), 20)
+    release.set()
+    assert (second.cause, (await writing).status) == ("target_locked", "verified_applied")
