@@ -5,6 +5,7 @@ import pytest
 from support import one_clear_line, write
 
 from evigate.evaluation.cases import Case
+from evigate.evaluation.report import evaluation
 from evigate.evaluation.trials import run_cases
 from evigate.testing import ScriptedJudge, ScriptedModel
 
@@ -88,7 +89,8 @@ async def test_actions_are_simulated_scored_by_arguments_and_paired(agent):
         (False, False),
         (False, True),
     ]
-    assert not sent
+    found = evaluation("", trials)
+    assert (found.right_actions.value, found.right_in_full.value) == (1, 0.75) and not sent
 
 
 def test_only_a_configuration_that_is_shown_no_worse_may_run(cli):

@@ -108,7 +108,7 @@ def test_no_run_is_lost_overspent_or_repeated(cli, monkeypatch):
         faults, deadline = 0, time.monotonic() + 180 + RUNS
         while len(ledger.runs(RUNS, status="concluded")) < RUNS:
             assert time.monotonic() < deadline, Counter(each.status for each in ledger.runs(RUNS))
-            for each in ledger.runs(RUNS, status="waiting"):
+            for each in ledger.runs(8, status="waiting"):
                 client.post(f"runs/{each.id}/approve", json={})
             effects = sum(
                 len(Path(name).read_text().split())

@@ -76,3 +76,16 @@ async def test_a_server_error_is_retried_inside_one_attempt(runtime):
     with replying(lambda: replies.pop(0)) as url:
         attempt = await observe(runtime, {"type": "metrics", "url": url, "retries": 1}, "up")
     assert (attempt.outcome, attempt.budget_left) == ("admitted", 2)
+
+
+def test_a_password_in_an_address_stays_out_of_the_ledger(cli):
+    with replying(lambda: (403, "Forbidden")) as url:
+        done = cli(
+            "ask",
+            "What is wrong?",
+            "--judge",
+            "quote",
+            "--metrics",
+            url.replace("//", "//ann:hunter22@"),
+        )
+    assert "an HTTP error" in done.out and "hunter22" not in done.err + cli("export", "last").out

@@ -48,6 +48,10 @@ def evaluate(
     else:
         show_table(*report.summary(found))
         print(*(f"\nDeclined, {why}: {count}" for why, count in found.declined.items()), sep="")
+        if found.right_actions.value is not None:
+            print(
+                f"Right actions: {found.right_actions}. Of those, right in full: {found.right_in_full}"
+            )
         for each in failed[:10]:
             print(
                 printable(one_line(f"✗ {each.id}: {'; '.join(each.problems) or 'its pair failed'}"))

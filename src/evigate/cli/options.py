@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import json
 import os
 from collections.abc import Iterator
@@ -148,6 +149,13 @@ def chosen_runs(
     from evigate.ledger.store import between
 
     return store.runs(limit, **between(since, until), **equal)
+
+
+def login() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # a container's user may have no name
+        return "host"
 
 
 def print_json(value: Any, *, lines: bool = False) -> None:

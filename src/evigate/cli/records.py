@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import getpass
 import json as jsonlib
 from contextlib import closing
 from pathlib import Path
@@ -60,7 +59,7 @@ def erase(
         raise UsageError("it is not clear what to erase; give either a run or --subject")
     with closing(open_store(store, create=False)) as ledger:
         runs = erasing.erase(
-            ledger, by=getpass.getuser(), run=run and o.named_run(ledger, run), subject=subject
+            ledger, by=o.login(), run=run and o.named_run(ledger, run), subject=subject
         )
     return (
         o.print_json({"erased": runs}) if json else print(f"Erased the text of: {', '.join(runs)}")

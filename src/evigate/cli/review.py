@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import getpass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,7 +25,7 @@ def approve(
     json: o.JsonOption = False,
 ) -> int:
     """Let a waiting action go ahead, and go on with its run."""
-    args = {"action": action, "approved": not deny, "by": by or getpass.getuser(), "reason": reason}
+    args = {"action": action, "approved": not deny, "by": by or o.login(), "reason": reason}
     return _send(run, "approve", args, config, store, json)
 
 
@@ -48,7 +47,7 @@ def review(
     args = {
         "subject": subject,
         "decision": decision,
-        "by": by or getpass.getuser(),
+        "by": by or o.login(),
         "reason": reason,
     }
     return _send(run, "review", args, config, store, json)

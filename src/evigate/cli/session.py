@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from pathlib import Path
@@ -43,7 +44,11 @@ class Session:
             self.agent = Agent(
                 config, store=store, ask_user=ask_user, on_progress=self.activity.say
             )
-        self.agent.runtime._origin = origin
+        self.agent.runtime._origin = origin | {
+            name: [re.sub(r"(?<=://)[^/@]*@", "", each) for each in value]  # no password is stored
+            for name, value in origin.items()
+            if isinstance(value, list)
+        }
 
     def __enter__(self) -> Session:
         return self

@@ -38,6 +38,8 @@ class Evaluation(Scores):
     config_id: str
     slices: dict[str, Scores]
     declined: dict[str, int]
+    right_actions: Share  # of the cases that expect some
+    right_in_full: Share  # of those with the right actions: arguments, receipts and all
     trials: list[Trial]
 
 
@@ -62,6 +64,8 @@ def evaluation(config_id: str, trials: list[Trial]) -> Evaluation:
         config_id=config_id,
         slices={name: _scores([each for each in trials if name in each.slices]) for name in names},
         declined=dict(declined.most_common()),
+        right_actions=Share.of([x.right_actions for x in trials if x.right_actions is not None]),
+        right_in_full=Share.of([not each.problems for each in trials if each.right_actions]),
         trials=trials,
     )
 

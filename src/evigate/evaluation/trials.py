@@ -24,6 +24,7 @@ class Trial(Record):
     answerable: bool
     passed: bool
     problems: list[str]
+    right_actions: bool | None  # by name alone, whatever their arguments. Null if none is expected
     attribution: Blame | None
     slices: list[str]
     pair: str | None
@@ -70,10 +71,13 @@ async def run_case(agent: Agent, case: Case) -> Trial:
     state, problems = run._journal.state, list(case.expect.unmet(result))
     answered = result.outcome in ANSWERED or any(each.dispatched for each in state.actions.values())
     codes = {f"rejected:{gate.reason}" for gate in state.gates.values() if gate.reason}
+    wanted = sorted(each.action for each in case.expect.actions)
+    made = sorted(each.action for each in result.actions if each.status != "denied")
     outcome = result.outcome or result.status
     return Trial(
         id=case.id, run_id=run.id, question=case.question, outcome=outcome, answered=answered,
         answerable=case.expect.answerable, passed=not problems, problems=problems,
+        right_actions=made == wanted if wanted else None,
         attribution="model_erred" if answered and problems else blame(state),
         slices=[*case.slice, f"outcome:{outcome}", *sorted(codes)], pair=case.pair, text=result.text,
     )  # fmt: skip

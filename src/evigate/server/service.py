@@ -17,7 +17,7 @@ from evigate.audit.narration import narrate
 from evigate.config import Config
 from evigate.errors import Fault
 from evigate.kernel import replies
-from evigate.kernel.commands import COMMANDS, MAX_MESSAGE_CHARACTERS
+from evigate.kernel.commands import COMMANDS, MAX_MESSAGE_CHARACTERS, parse_command
 from evigate.kernel.record.base import Actor, Record
 from evigate.kernel.record.result import Result
 from evigate.ledger.history import History
@@ -59,6 +59,12 @@ def _subject(caller: Caller, new: NewRun) -> str | None:
     if name and caller.tenant and "/" in name:
         raise Problem(422, "a subject holds no slash; give its id within your tenant")
     return name if not name or caller.tenant in (None, "default") else f"{caller.tenant}/{name}"
+
+
+async def _only_record(run: Run, name: str, args: dict[str, Any]) -> replies.Reply:
+    command, journal = parse_command(name, args), run._journal
+    events = (await run._submit(command)).events
+    return replies.reply(journal.state, journal.policy, command, events, journal.history.head)
 
 
 class Service:
@@ -177,8 +183,12 @@ class Service:
             args["request_id"] = f"{caller.owner} {request}"
         needs_no_config = name in ("cancel", "review")
         run = Run(self.runtime, journal) if needs_no_config else await self.runtime.open(run_id)
-        # A client that hangs up must not cut off a write.
-        reply = await asyncio.shield(run.acting_as(actor).call(name, args))
+        # What follows from a person's reply is for whoever drives the run, which may be a worker.
+        # And a client that hangs up must not cut off a write.
+        planned = journal.state.started.driver in ("local", "llm") and name in ("answer", "approve")
+        reply = await asyncio.shield(
+            (_only_record if planned else Run.call)(run.acting_as(actor), name, args)
+        )
         if name in ("answer", "approve", "review", "cancel"):
             if isinstance(reply, replies.RefusalReply):
                 raise Problem(409, reply.refused.message)
