@@ -133,7 +133,7 @@ def plot(curves: dict[str, dict[str, tuple[np.ndarray, np.ndarray]]], file: Path
             axes.plot(coverage[10:], risk[10:], label=name)
         axes.axhline(0.1, color="grey", linestyle=":")
         axes.set(title=suite, xlabel="coverage", ylabel="risk", xlim=(0, 1), ylim=(0, 0.7))
-        axes.legend(frameon=False)
+        axes.legend(loc="upper left")
     figure.savefig(file, dpi=90)
 
 

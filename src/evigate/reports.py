@@ -13,7 +13,7 @@ _STYLE = """
 body{max-width:64rem;margin:2rem auto;padding:0 1rem}
 table{border-collapse:collapse;margin:.5rem 0 1.5rem;font-variant-numeric:tabular-nums}
 th,td{padding:.3rem .8rem;text-align:left;border-bottom:1px solid #8884;vertical-align:top}
-svg{width:30rem;max-width:100%;font-size:11px;fill:currentColor}
+svg{vertical-align:top;width:30rem;max-width:100%;font-size:11px;fill:currentColor}
 """
 _COLOURS = ("#2b7bd6", "#e0702a", "#2ba06a", "#a45bd1", "#c94f6d", "#8a8a2b")
 _LEFT, _TOP, _WIDTH, _HEIGHT = 48, 28, 330, 210
@@ -68,7 +68,7 @@ def bars(title: str, counts: Mapping[str, int]) -> str:
             f'<rect x="150" y="{y}" width="{width:.1f}" height="15" fill="{_COLOURS[0]}"/>'
         )
         parts += [_text(0, y + 12, name), _text(156 + width, y + 12, f"{count:,}")]
-    box = f"0 0 400 {max(270, 30 + 22 * len(counts))}"
+    box = f"0 0 400 {30 + 22 * len(counts)}"
     return f'<svg viewBox="{box}" role="img" aria-label="{escape(title)}">{"".join(parts)}</svg>'
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -111,7 +112,17 @@ def _cases(file: Path) -> list[Case]:
         }  # a table's columns
         return validated(Case, {"id": "", "expect": flat} | given, "the case")
 
-    cases = list(map(parsed, checked_rows(file, parsed)))
+    def blank(row: dict[str, Any]) -> bool:
+        return isinstance(row.get("question"), str) and not row["question"].strip()
+
+    rows = checked_rows(file, lambda row: blank(row) or parsed(row))
+    if not (cases := [parsed(row) for row in rows if not blank(row)]):
+        raise UsageError(f"{file} has only empty questions; fill them in")
+    for row in filter(blank, rows):
+        print(
+            f"warning: case {one_line(repr(row['id']), 60)} has no question, and is left out",
+            file=sys.stderr,
+        )
     if len({case.id for case in cases}) < len(cases):
         raise UsageError(f"{file} has two cases with one id; give each its own")
     return cases

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from evigate.kernel.record.base import ActionStatus, Outcome, ReceiptStatus, Record
 from evigate.kernel.record.events import Concluded
+from evigate.kernel.record.evidence import Passage
 from evigate.kernel.record.policy import Label
 from evigate.kernel.record.result import Receipt, Result
 from evigate.kernel.record.state import State
@@ -46,6 +47,10 @@ class Expect(Record):
     def answer_in(self, text: str, document: str | None) -> bool:
         said = any(_bare(answer) in _bare(text[:READ]) for answer in self.answers)
         return said or (self.document is not None and document == self.document)
+
+    def is_in(self, passage: Passage) -> bool:
+        said = any(_bare(answer) in _bare(passage.text) for answer in self.answers)
+        return said or passage.document == self.document
 
     def unmet(self, result: Result) -> Iterator[str]:
         answered = result.outcome in ANSWERED

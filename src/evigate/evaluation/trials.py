@@ -71,6 +71,10 @@ async def run_case(agent: Agent, case: Case) -> Trial:
     state, problems = run._journal.state, list(case.expect.unmet(result))
     answered = result.outcome in ANSWERED or any(each.dispatched for each in state.actions.values())
     codes = {f"rejected:{gate.reason}" for gate in state.gates.values() if gate.reason}
+    held = (x.passage for gap in state.gaps.values() for x in state.admitted_for(gap))
+    overlooked = blame(state) == "knowledge_missing" and any(
+        case.expect.is_in(each) for each in held
+    )
     wanted = sorted(each.action for each in case.expect.actions)
     made = sorted(each.action for each in result.actions if each.status != "denied")
     outcome = result.outcome or result.status
@@ -78,7 +82,7 @@ async def run_case(agent: Agent, case: Case) -> Trial:
         id=case.id, run_id=run.id, question=case.question, outcome=outcome, answered=answered,
         answerable=case.expect.answerable, passed=not problems, problems=problems,
         right_actions=made == wanted if wanted else None,
-        attribution="model_erred" if answered and problems else blame(state),
+        attribution="model_erred" if problems and (answered or overlooked) else blame(state),
         slices=[*case.slice, f"outcome:{outcome}", *sorted(codes)], pair=case.pair, text=result.text,
     )  # fmt: skip
 
