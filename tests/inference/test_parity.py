@@ -18,7 +18,10 @@ def test_the_graph_computes_what_transformers_does(job, reference):
 
     name, _, revision = reference.partition("@")
     heads = {"reader": "AutoModelForQuestionAnswering", "embeddings": "AutoModel"}
-    head = getattr(transformers, heads.get(job, "AutoModelForSequenceClassification"))
+    head = getattr(
+        transformers,
+        heads.get(job.removeprefix("multilingual_"), "AutoModelForSequenceClassification"),
+    )
     model = head.from_pretrained(name, revision=revision, dtype=torch.float32)
     inputs = transformers.AutoTokenizer.from_pretrained(name, revision=revision)(
         *PAIR, return_tensors="pt"

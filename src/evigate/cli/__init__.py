@@ -46,7 +46,7 @@ _COMMANDS: dict[str, Callable[..., Any]] = {
     "export": records.export, "erase": records.erase, "copy": records.copy,
 }  # fmt: skip
 for name, command in _COMMANDS.items():
-    app.command(name)(command)
+    app.command(name, short_help=(command.__doc__ or "").partition(". ")[0].rstrip("."))(command)
 
 
 @app.callback(invoke_without_command=True)
