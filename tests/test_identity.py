@@ -32,7 +32,7 @@ OTHER = {
     "on_failure": "REJECT", "on_partial": "REJECT", "timezone": "Asia/Tokyo", "success_wording": "audit",
     "judge": "quote", "model": "openai:gpt-5", "policy": ["grade"], "grades": ["X"], "min_grade": "B", "allow": "true",
     "kept_for_answer": "0.5", "max_risk": 0.2, "statuses": ["a"], "versions": ["a"], "jurisdictions": ["a"],
-    "keywords": ["a"], "attempts": 5, "day_first": True, "lookup": "tools:book", "target": ["room"], "snapshot": "a",
+    "keywords": ["a"], "attempts": 5, "day_first": True, "lookup": "tools:book", "target": ["room"], "needs_basis": ["room"], "snapshot": "a",
     "statement": "a", "params": {"room": {}}, "unit": "day",
 }  # fmt: skip
 # Places; what only a language model uses; and what cannot change alone.

@@ -70,10 +70,11 @@ class ActionConfig(ActionRules):
         own = {n: each for n, each in self._arguments.items() if n != "subject"}
         if self.params is None and all(each.kind != each.VAR_KEYWORD for each in own.values()):
             shared["params"] = {name: _parameter(each) for name, each in own.items()}
-        if shared["params"] is not None and (unknown := set(self.target) - set(shared["params"])):
-            raise UsageError(
-                f"the target {min(unknown)!r} is no argument of its action; correct it"
-            )
+        for key in ("target", "needs_basis") if shared["params"] is not None else ():
+            if unknown := set(shared[key]) - set(shared["params"]):
+                raise UsageError(
+                    f"{key} names {min(unknown)!r}, which is no argument of its action; correct it"
+                )
         summary = (inspect.getdoc(self._function) or "").partition("\n")[0]
         described = self.description or (summary if inspect.isroutine(self._function) else "")
         return ActionRules(**shared | {"description": described})

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pytest
-from support import HANDBOOK, ROOT, one_clear_line, write
+from support import HANDBOOK, ROOT, found, knowledge_gap, one_clear_line, write
 
 from evigate import Agent, Config, UsageError
 from evigate.decisions import Bundle, Contract, Decision, Llm, Losses, ZeroShot, ungrounded
@@ -121,6 +121,28 @@ async def test_a_write_needs_the_users_intent(agent, message, writes, status):
     assert (len(sent), result.status) == (writes, status)
     trace = await (await made.runtime.open(result.run_id)).trace()
     assert {each.decision for each in trace.decisions} == {"route", "follow_up", "intent"}
+
+
+@pytest.mark.parametrize(
+    ("args", "sent"),
+    [
+        ({"to": "bo@example.com", "text": "Running late, sorry."}, True),
+        ({"to": "al@example.com", "text": "Running late."}, True),
+        ({"to": "cy@example.com", "text": "Running late."}, False),  # only a draft names it
+        ({"to": "bo@example.com.test", "text": "Running late."}, False),
+        ({"to": "o@example.com", "text": "Running late."}, False),
+        ({"to": "Dana", "text": "Running late."}, False),
+        ({"to": "bo@example.com, example@al.com", "text": "Running late."}, False),
+    ],
+)
+async def test_a_write_to_an_invented_recipient_is_put_to_the_user(runtime, args, sent):
+    people = ["Al is al@example.com.", {"text": "Cy is cy@example.com.", "status": "draft"}]
+    send = {"function": lambda key, to, text: "ok", "approval": False, "needs_basis": ["to"]}
+    made = runtime(sources={"guide": people}, actions={"send": send})
+    run = await made.start("Send a note that I am late to bo@example.com.")
+    await found(run, await knowledge_gap(run, "Who is who?", critical=False))
+    receipt = await run.acting_as("model").act(action="send", args=args)
+    assert receipt.status == ("verified_applied" if sent else "awaiting_approval")
 
 
 def test_a_follow_up_inherits_its_topic():

@@ -8,9 +8,7 @@ from typing import Any, Literal
 from evigate.decisions.decision import Choice, Decision
 from evigate.errors import UsageError
 from evigate.kernel.record.base import Record
-from evigate.kernel.rules.queries import mentions
-from evigate.language.figures import unsupported_parts
-from evigate.language.terms import query_terms, terms
+from evigate.kernel.rules.basis import ungrounded
 from evigate.threads import run_sync, side_by_side
 
 Values = Mapping[str, Any]
@@ -99,20 +97,3 @@ class Contract:
 def inherit(previous: Values, overrides: Values) -> dict[str, Any]:
     """An instruction overrides its own field and no other. None is no instruction."""
     return dict(previous) | {name: value for name, value in overrides.items() if value is not None}
-
-
-def ungrounded(arguments: Values, conversation: Sequence[str]) -> list[str]:
-    """The arguments that hold a word or a figure which nobody said."""
-    said = "\n".join(conversation)
-    known = set(terms(said))
-
-    def has_basis(value: object) -> bool:
-        if isinstance(value, list | tuple):
-            return all(map(has_basis, value))
-        if isinstance(value, bool) or mentions(said, text := str(value)):
-            return True
-        words = [term for term in query_terms(text) if not term.isdigit()]
-        exact = "@" in text or "://" in text or not (words or any(map(str.isdigit, text)))
-        return not exact and known.issuperset(words) and not unsupported_parts(text, [said])
-
-    return [name for name, value in arguments.items() if not has_basis(value)]

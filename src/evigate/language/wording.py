@@ -59,6 +59,9 @@ _NO = re.compile(
     r"|haven't|am not)|nothing like that|none of (?:those|that|these)|thanks?(?: you)?"
     r"|都?没有?|沒有?|不是?|不会|否|无|完全没有)[ ,.!。]*)+"
 )
+_ADDRESS = re.compile(
+    r"(?<![\w.+-])[\w.+-]+@[\w.-]+|(?:\b[a-z]+://|\bwww\.)[\w.~:/?#@!$&()*+,;=%-]+", re.ASCII
+)
 _SENSITIVE = {
     "e-mail address": re.compile(r"[\w.+-]{1,64}@[a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,}"),
     "id number": re.compile(r"(?<!\d)(?:\d{3}-\d\d-\d{4}|\d{6}(?:19|20)\d{9}[\dx])(?!\d)"),
@@ -126,6 +129,11 @@ def is_plain_yes(reply: str) -> bool:
     forms = r"y|yes|yeah|yep|ok|okay|sure|please|go ahead|do it|approved?|confirm(?:ed)?"
     chinese = "是的?|好的?|对|可以|确认|同意|执行|批准"
     return re.fullmatch(rf"(?:(?:{forms}|{chinese})[ ,.!。]*){{1,4}}", normalise(reply)) is not None
+
+
+def addresses(text: str) -> list[str]:
+    """E-mail addresses and links, without the punctuation of the sentence around them."""
+    return [each.rstrip(".,;:!?)") for each in _ADDRESS.findall(normalise(text))]
 
 
 def personal_data(text: str) -> str | None:

@@ -125,6 +125,7 @@ class ActionRules(Record):
     label: Localised = ""
     params: dict[str, Parameter] | None = None  # None takes any arguments
     target: list[str] = []
+    needs_basis: list[str] = []
     allow: str | None = None
     approval: bool | Literal["reviewer"] = True
     approval_seconds: Positive = 3600

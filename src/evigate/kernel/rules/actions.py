@@ -13,7 +13,7 @@ from evigate.kernel.record.evidence import run_tag
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.result import Pending
 from evigate.kernel.record.state import Action, State
-from evigate.kernel.rules import arguments, safety, user
+from evigate.kernel.rules import arguments, basis, safety, user
 from evigate.kernel.step import LEASE, Refuse, Step
 from evigate.language.wording import is_plain_yes, yes_or_no
 
@@ -83,7 +83,9 @@ def _as_intended(step: Step, request: e.ActionRequested) -> e.ActionRequested:
         or (choice.status, choice.move) == ("low_confidence", "hold")
     ):
         raise Refuse("not_requested", "the user did not ask for this; conclude")
-    sure = choice and choice.value == "requested"
+    needs_basis = step.policy.actions[request.action].needs_basis
+    invented = basis.invented(step.state, needs_basis, request.args)
+    sure = choice and choice.value == "requested" and not invented
     return request if sure or request.approver else request.model_copy(update={"approver": "user"})
 
 

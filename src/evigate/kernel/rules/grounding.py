@@ -18,14 +18,20 @@ MAX_RIVALS = 15
 
 
 def ungrounded_figures(text: str, evidence: Iterable[Evidence]) -> list[str]:
-    return unsupported_parts(text, [said for each in evidence for said in _all_it_says(each)])
+    return unsupported_parts(text, [said for each in evidence for said in all_it_says(each)])
 
 
-def _all_it_says(evidence: Evidence) -> list[str]:
+def all_it_says(evidence: Evidence) -> list[str]:
     passage = evidence.passage
     dates = (passage.published, passage.effective_from, passage.effective_to)
     parts = (passage.text, passage.context, evidence.asked, *dates)
     return [part for part in parts if part]
+
+
+def usable_evidence(state: State) -> list[Evidence]:
+    """What the user said, and what some gap has admitted."""
+    admitted = (gate.evidence for gate in state.gates.values() if gate.reason is None)
+    return [state.evidence[each] for each in dict.fromkeys([*state.messages, *admitted])]
 
 
 def rivals_of(state: State, gaps: Iterable[Gap], cited: Iterable[Evidence]) -> list[Excerpt]:
@@ -45,8 +51,7 @@ def line_objection(state: State, line: str, *, check_figures: bool = True) -> st
     if claims_success(line, can_act=bool(state.started.config["actions"])):
         return "it must not say that something was done"
     if check_figures:
-        admitted = {gate.evidence for gate in state.gates.values() if gate.reason is None}
-        held = [state.evidence[each] for each in admitted.union(state.messages)]
+        held = usable_evidence(state)
         # A bare number may be a scale ("from 0 to 10") or a year; an amount has to have a source.
         for amount in (figure for figure in figures(line) if figure.unit and not figure.doubtful):
             if ungrounded_figures(amount.text, held):
