@@ -87,6 +87,10 @@ async def test_the_official_client_completes_runs(server, mode):
         await call("start", question="One more?")  # it takes all that the client has left
         await call("start", question="And another?")
         assert seen[-1].is_error and "budget" in seen[-1].content[0].text
+    other = types.Implementation(name="another host", version="1")
+    async with Client(server, mode=mode, client_info=other) as client:
+        assert not (await client.call_tool("start", {"question": "And mine?"})).is_error
+        assert (await client.call_tool("result", {"run": run})).is_error
 
 
 async def test_a_tool_of_another_server_is_a_source_or_an_action(runtime):

@@ -15,7 +15,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 import evigate
 from evigate.agent.agent import Agent, for_user, reply_to
-from evigate.errors import EvigateError, UsageError
+from evigate.errors import EvigateError, UsageError, one_line
 from evigate.kernel.record.result import Pending, Result
 from evigate.kernel.replies import Reply
 from evigate.kernel.tools import Tool, tools_for
@@ -26,7 +26,6 @@ from evigate.runtime.journal import now
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
 
-OWNER = "mcp"
 INSTRUCTIONS = """Use `ask` for an answer from the configured sources. To research yourself, use \
 `start`, then open_gap, acquire, resolve and conclude. Give the user a result's `text` as it is."""
 
@@ -91,7 +90,7 @@ class McpDoor:
         args = {name: value for name, value in (params.arguments or {}).items() if name != "expert"}
         # A question to the user ends this request, and the client sends it again with the reply.
         run_id, request, asked = (params.request_state or f" {secrets.token_hex(8)} ").split(" ")
-        run = await self._run(params.name, run_id or args.pop("run", None), args)
+        run = await self._run(_client(context), params.name, run_id or args.pop("run", None), args)
         if asked in run._journal.state.pending and (
             given := (params.input_responses or {}).get(asked)
         ):
@@ -123,29 +122,29 @@ class McpDoor:
         said = (given.content or {}).get("answer") if given.action == "accept" else None
         await reply_to(run.acting_as("user"), pending, str(said or "").strip() or None)
 
-    async def _run(self, tool: str, run_id: object, args: dict[str, Any]) -> Run:
+    async def _run(self, client: str, tool: str, run_id: object, args: dict[str, Any]) -> Run:
         runtime = self.agent.runtime
         if tool in ("ask", "start") and not run_id:
             opening = Opening.of(args.get("question", ""), None, None, None, ())
             async with self._starting:
-                allowance = await runtime._ledger.call(self._allowance)
-                opening = opening.model_copy(update={"owner": OWNER, "allowance": allowance})
+                allowance = await runtime._ledger.call(lambda store: self._allowance(store, client))
+                opening = opening.model_copy(update={"owner": client, "allowance": allowance})
                 return await (
                     self.agent._start(opening)
                     if tool == "ask"
                     else runtime._start(opening, "external")
                 )
         run = await runtime.open(str(run_id))
-        if run._journal.state.started.owner != OWNER:
+        if run._journal.state.started.owner != client:
             raise UsageError("that run was not started here; use `start`")
         return run
 
-    def _allowance(self, store: Store) -> int:
+    def _allowance(self, store: Store, client: str) -> int:
         """A run that is still open holds all that it was given, so starting more creates nothing."""
         budget, since = self.agent.config.budget, (now() - timedelta(hours=1)).isoformat()
         states = (
             History.load(store, each.id).state
-            for each in store.runs(10_000, since=since, owner=OWNER)
+            for each in store.runs(10_000, since=since, owner=client)
         )
         held = sum(int(s.used("attempts")) if s.end else s.started.allowance or 0 for s in states)
         if held >= budget.attempts_per_client:
@@ -166,6 +165,12 @@ class McpDoor:
         return await run.acting_as("model").call(
             tool, {k: v for k, v in args.items() if k != "run"}
         )
+
+
+def _client(context: Any) -> str:
+    """The host program gives its name, and its model has no say in it. Nameless ones share."""
+    params = context.session.client_params
+    return f"mcp:{one_line(params.client_info.name, 60)}" if params else "mcp"
 
 
 def _structured(reply: Reply | dict[str, Any]) -> types.CallToolResult:
