@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
 import tomllib
@@ -22,6 +23,7 @@ from evigate.errors import UsageError, one_line, suggest
 from evigate.inference.models import Models
 from evigate.judges.base import Judge
 from evigate.judges.llm import LlmJudge
+from evigate.judges.local.fitted import AnswerWeights
 from evigate.judges.quote import QuoteJudge
 from evigate.kernel.commands import COMMANDS
 from evigate.kernel.record.base import USER, Record
@@ -31,7 +33,7 @@ from evigate.kernel.validation import validated
 from evigate.llm import prompts
 from evigate.llm.chat import Chat
 from evigate.llm.provider import Price, ProviderChat
-from evigate.sources.base import ConfigPath, Seconds
+from evigate.sources.base import ConfigPath, Inference, Seconds
 from evigate.sources.documents.source import DocumentsConfig
 from evigate.sources.encoding import decode
 from evigate.sources.logs.source import LogsConfig
@@ -73,10 +75,25 @@ class AgentConfig(Record):
     judge: Any = "local"
     support: Literal["strict", "balanced"] | None = None  # strict in runs, balanced in `check`
     max_risk: Annotated[float, Field(ge=0.02, le=0.5)] = 0.1
+    tuned: ConfigPath | None = None  # what `evigate tune` wrote
     judge_timeout: Seconds = 120
     model_timeout: Seconds = 300
     max_output_tokens: Positive = 4096
     price: Price | None = None
+
+    def tuned_weights(self) -> AnswerWeights | None:
+        if self.tuned is None:
+            return None
+        try:
+            stored = json.loads(self.tuned.read_bytes())
+        except (OSError, ValueError) as error:
+            raise UsageError(
+                f"cannot read agent.tuned, {self.tuned} ({one_line(error, 80)}); run `evigate tune`"
+            ) from None
+        weights = validated(AnswerWeights, stored, str(self.tuned))
+        if problem := weights.problem(self.max_risk):
+            raise UsageError(f"{self.tuned} {problem}; run `evigate tune` again")
+        return weights
 
     def chat(self, role: Literal["model", "judge"]) -> Chat:
         choice = getattr(self, role)
@@ -137,7 +154,10 @@ class Config(Policy):
     def extended(
         self, *, docs: Paths = (), logs: Paths = (), metrics: Paths = (), **agent: Any
     ) -> Config:
-        """With more paths as sources, and with the keys of `[agent]` that are not None."""
+        """With more paths as sources, and with the keys of `[agent]` that are not None.
+
+        False takes a key away.
+        """
         sources: dict[str, Any] = dict(self.sources)
         for stem, paths in {"docs": docs, "logs": logs, "metrics": metrics}.items():
             for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
@@ -149,7 +169,9 @@ class Config(Policy):
             each = {"attempts_per_gap": max(3, len(sources)), "attempts": max(6, 2 * len(sources))}
             budget = each | budget
         chosen = dict(self.agent) | {
-            key: value for key, value in agent.items() if value is not None
+            key: None if value is False else value
+            for key, value in agent.items()
+            if value is not None
         }
         kept = {name: getattr(self, name) for name in type(self).model_fields}
         return self.from_dict(kept | {"sources": sources, "budget": budget, "agent": chosen})
@@ -162,9 +184,9 @@ class Config(Policy):
         return Policy(**shared)
 
     @property
-    def local_models(self) -> Models | None:
-        """The local judge brings local models; under any other, nothing is downloaded for search."""
-        return self.models if self.agent.judge == "local" else None
+    def inference(self) -> Inference:
+        """Every judge gets the same search. Only the one that needs no model downloads none."""
+        return Inference(self.models, may_download=self.agent.judge != "quote")
 
     @cached_property
     def judge(self) -> Judge:
@@ -176,9 +198,8 @@ class Config(Policy):
         if choice == "local":
             from evigate.judges.local.judge import LocalJudge
 
-            return LocalJudge(
-                self.models, self.agent.max_risk, strict=self.agent.support != "balanced"
-            )
+            strict, tuned = self.agent.support != "balanced", self.agent.tuned_weights()
+            return LocalJudge(self.models, self.agent.max_risk, strict=strict, tuned=tuned)
         return LlmJudge(self.agent.chat("judge"))
 
     @cached_property
@@ -205,7 +226,7 @@ class Config(Policy):
 
     def _planner_identity(self) -> dict[str, Any]:
         if self.planner is None:
-            return {"name": "local", "revision": 1}
+            return {"name": "local", "revision": 2}
         timeout = self.agent.model_timeout
         return self.planner.identity() | {"prompts": _digest(prompts.ALL), "timeout": timeout}
 

@@ -14,7 +14,7 @@ from typing import Literal
 class Task:
     label: str
     total: int | None = None
-    unit: Literal["bytes", "files", "rows"] = "files"
+    unit: Literal["bytes", "files", "passages", "rows"] = "files"
 
 
 Advance = Callable[[int], None]

@@ -1,7 +1,7 @@
 import pytest
 from support import HANDBOOK, write
 
-from evigate import Agent, Config
+from evigate import Agent
 from evigate.testing import ScriptedSource
 
 RUNBOOK = """# {name}
@@ -39,10 +39,8 @@ def ask():
     )
     write("docs/style.md", STYLE)
 
-    def ask(question, max_risk=0.1):
-        with Agent(
-            Config.from_dict({"agent": {"max_risk": max_risk}}), docs=["docs", HANDBOOK]
-        ) as agent:
+    def ask(question):
+        with Agent(docs=["docs", HANDBOOK]) as agent:
             return [claim.text for claim in agent.ask_sync(question).claims]
 
     return ask
@@ -68,7 +66,92 @@ def ask():
     ],
 )
 def test_the_answer_fits_the_question(ask, question, answer):
-    assert ask(question, max_risk=0.2) == [answer]  # the default declines most paraphrases
+    assert ask(question) == [answer]
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("How many vacation days do I get?", "25 days"),
+        ("When are expenses paid?", "next monthly salary"),
+        ("When do I need a doctor's note?", "fourth day"),
+        ("Who gets my laptop when I leave?", "office manager"),
+        ("How much can I spend on a hotel?", "180 euros"),
+        ("Can I carry over unused leave?", "5 unused days"),
+        ("What is the deadline for receipts?", "within 30 days"),
+        ("在家上班有网费补贴吗？", "100元"),
+    ],
+)
+def test_an_ordinary_question_about_the_handbook(question, words):
+    with Agent(docs=HANDBOOK) as agent:
+        assert words in agent.ask_sync(question).claims[0].text
+
+
+NOTES = """The overtime rate is 25 euros an hour.
+
+The sixth week of every quarter, just before planning, is a hack week.
+
+We subsidize a desk in a co-working space, up to 200 euros a month.
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [("What is the overtime rate?", "25 euros"), ("When is hack week?", "sixth week")],
+)
+def test_a_plain_question_about_a_small_file(question, words):
+    with Agent(docs=write("notes.txt", NOTES)) as agent:
+        assert words in agent.ask_sync(question).claims[0].text
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How tall is the K9 ladder?", "The K9 ladder is 3 metres tall."),
+        ("How much does the K9 ladder weigh?", None),
+        ("How much does the K9 Max ladder weigh?", "The K9 Max ladder weighs 12 kg."),
+        ("How many parking spaces does band 2 get?", "Band: 2; Parking spaces: 4"),
+        ("How many parking spaces does band 7 get?", None),
+        ("三类会员的年费是多少？", "会员: 三类; 年费: 300元"),
+        (
+            "What is the deposit for class B boats?",
+            "2. The deposit for class B boats is 80 pounds.",
+        ),
+        ("游泳池有多深？", "The swimming pool is 2 metres deep."),
+        ("How many books does the reading room have?", "阅览室共有九千本书。"),
+    ],
+)
+def test_near_twins_are_told_apart_and_do_not_disagree(question, answer):
+    write("docs/k9.md", "# K9 ladder\n\nThe K9 ladder is 3 metres tall.")
+    write("docs/max.md", "The K9 Max ladder is 5 metres tall.\n\nThe K9 Max ladder weighs 12 kg.")
+    write("docs/bands.csv", "Band,Parking spaces\n1,2\n2,4\n3,6\n")
+    write("docs/会员.csv", "会员,年费\n一类,100元\n二类,200元\n三类,300元\n")
+    write(
+        "docs/boats.md",
+        "# Small\n\n1. The deposit for class A boats is 50 pounds.\n\n"
+        "# Large\n\n2. The deposit for class B boats is 80 pounds.",
+    )
+    write("docs/pool.md", "The swimming pool is 2 metres deep.")
+    write("docs/阅览室.md", "阅览室共有九千本书。")
+    with Agent(docs="docs") as agent:
+        result = agent.ask_sync(question)
+    assert [claim.text for claim in result.claims][:1] == ([answer] if answer else [])
+    assert result.outcome == ("AUTO" if answer else "ABSTAIN")
+
+
+def test_an_answer_has_its_command_its_address_and_no_markup():
+    write(
+        "docs/backup.md",
+        "---\nurl: https://example.com/backup\n---\n# Backups\n\nTo **restore** a backup, run "
+        "[the script](../bin/restore) as `root`:\n\n```sh\nrestore --latest\n```\n",
+    )
+    with Agent(docs="docs") as agent:
+        result = agent.ask_sync("How do I restore a backup?")
+    assert (
+        result.claims[0].text
+        == "To restore a backup, run the script as root:\n\n    restore --latest"
+    )
+    assert result.citations[0].url == "https://example.com/backup" in result.text
 
 
 def test_how_do_i_gets_the_whole_list(ask):
@@ -85,6 +168,31 @@ def test_a_near_miss_is_not_answered(ask, question):
     assert ask(question) == []
 
 
+@pytest.mark.parametrize(
+    ("fact", "question", "held", "other"),
+    [
+        ("Python 3.7.0 final was released on 2018-06-27.", "When was Python {} final released?", "3.7.0", "3.12.0"),
+        ("The XR-200 pump has a maximum pressure of 12 bar.", "What is the maximum pressure of the {} pump?", "XR-200", "XR-300"),
+        ("The XR-200 pump has a maximum pressure of 12 bar.", "What is the {} pressure of the XR-200 pump?", "maximum", "minimum"),
+        ("Revenue in 2023 was 4 million euros.", "What was revenue in {}?", "2023", "2024"),
+        ("Error E1042 means that the disk is full.", "What does error {} mean?", "E1042", "E1043"),
+        ("The hotel cap in Berlin is 150 euros a night.", "What is the hotel cap in {}?", "Berlin", "Munich"),
+    ],
+)  # fmt: skip
+def test_one_word_tells_an_answer_from_a_near_miss(ask, fact, question, held, other):
+    write("docs/fact.md", fact)
+    assert (ask(question.format(held)), ask(question.format(other))) == ([fact], [])
+
+
+def test_a_passage_that_agrees_does_not_weaken_the_answer(ask):
+    write("docs/vpn.md", "# VPN\n\nThe VPN client is maintained by the Osprey team.")
+    write(
+        "docs/teams.md",
+        "# Teams\n\nOsprey looks after the office network and maintains the VPN client.",
+    )
+    assert "Osprey" in " ".join(ask("Who maintains the VPN client?"))
+
+
 def test_each_part_of_a_question_gets_its_answer(ask):
     answers = " ".join(ask("How long is the notice period, and when do carried-over days expire?"))
     assert "30 days" in answers and "31 March" in answers
@@ -94,7 +202,7 @@ def test_max_risk_trades_answers_for_safety():
     def answers(max_risk):
         questions = ["When is a doctor's note required?", "Who gets my laptop when I leave?", "Can I claim for wine?",
                      "When are expenses paid?", "How early do I ask for holidays?"]  # fmt: skip
-        with Agent(Config.from_dict({"agent": {"max_risk": max_risk}}), docs=HANDBOOK) as agent:
+        with Agent(docs=HANDBOOK, max_risk=max_risk) as agent:
             return sum(agent.ask_sync(question).outcome == "AUTO" for question in questions)
 
     assert answers(0.02) < answers(0.3)

@@ -84,7 +84,7 @@ async def test_a_gap_label_that_smuggles_advice_is_not_shown(runtime):
     run = (await runtime().start("Can I exercise?")).acting_as("model")
     await knowledge_gap(run, "Take 800 mg of ibuprofen. What else?", rationale="r")
     text = (await run.conclude()).text
-    assert "ibuprofen" not in text and "an open question (G1)" in text
+    assert "ibuprofen" not in text and "An open question" in text
 
 
 async def test_fixed_text_is_in_the_language_of_the_question(runtime):

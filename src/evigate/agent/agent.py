@@ -11,20 +11,20 @@ from typing import Any, Self
 from evigate.agent.incident import IncidentPlanner, is_incident
 from evigate.agent.llm import LlmPlanner
 from evigate.agent.local import LocalPlanner
+from evigate.agent.search import search
 from evigate.config import Config, Paths
 from evigate.decisions.config import Name
 from evigate.errors import DamagedRecord, Fault, UsageError
 from evigate.kernel.observations import Fail
-from evigate.kernel.record.result import Pending, Result
+from evigate.kernel.record.result import Citation, Pending, Result
 from evigate.kernel.record.state import State
 from evigate.kernel.replies import damaged_result
-from evigate.kernel.rules.topic import earlier_topic
 from evigate.language.wording import is_plain_yes
 from evigate.redaction import safe_description
 from evigate.runtime import acting
 from evigate.runtime.choosing import choose
 from evigate.runtime.journal import Journal
-from evigate.runtime.opening import Opening
+from evigate.runtime.opening import EarlierTurns, Opening
 from evigate.runtime.run import Run
 from evigate.runtime.runtime import Runtime
 from evigate.threads import call_user_code, run_sync, side_by_side
@@ -39,6 +39,7 @@ class Agent:
 
     `ask_user` is given each question for the user, and returns the reply or None to decline.
     Without it, a run that needs the user comes back `waiting`, for `resume`.
+    `max_risk` is the share of wrong answers that the local judge aims to stay under.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class Agent:
         metrics: Paths = (),
         model: Any = None,
         judge: Any = None,
+        max_risk: float | None = None,
         store: str | os.PathLike[str] | None = None,
         ask_user: AskUser | None = None,
         on_progress: Callable[[str], None] | None = None,
@@ -57,7 +59,7 @@ class Agent:
         if not isinstance(config, Config):
             config = Config.from_dict({}) if config is None else Config.load(config)
         self.config = config.extended(
-            docs=docs, logs=logs, metrics=metrics, model=model, judge=judge
+            docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
         )
         self.runtime = Runtime(self.config, store=store, on_progress=on_progress)
         self._ask_user = ask_user
@@ -84,9 +86,10 @@ class Agent:
         as_of: str | date | None = None,
         subject: str | None = None,
         sensitive: Sequence[str] = (),
+        history: EarlierTurns = (),
     ) -> Result:
         """The arguments are those of `Runtime.start`. A fault gives a `failed` result."""
-        opening = Opening.of(question, conversation, as_of, subject, sensitive)
+        opening = Opening.of(question, conversation, as_of, subject, sensitive, history)
         return await self._drive(await self._start(opening))
 
     async def _start(self, opening: Opening, name: str | None = None) -> Run:
@@ -108,6 +111,35 @@ class Agent:
         await self._check_models()
         return await self._drive(run, replies=[answer] if answer is not None or decline else [])
 
+    async def search(
+        self,
+        query: str,
+        *,
+        as_of: str | date | None = None,
+        subject: str | None = None,
+        sensitive: Sequence[str] = (),
+    ) -> list[Citation]:
+        """The admissible passages for `query`, best first, with no verdict on them.
+
+        It is recorded and budgeted as a run. Raises `Refused` if a safety rule or the policy
+        forbids the search, and `Fault` if a source fails and no other finds anything.
+        """
+        if not self.config.sources:
+            raise UsageError(NOTHING_TO_SEARCH)
+        run = await self.runtime.start(query, as_of=as_of, subject=subject, sensitive=sensitive)
+        return await search(run)
+
+    def search_sync(
+        self,
+        query: str,
+        *,
+        as_of: str | date | None = None,
+        subject: str | None = None,
+        sensitive: Sequence[str] = (),
+    ) -> list[Citation]:
+        """`search`, for code that has no event loop."""
+        return run_sync(self.search(query, as_of=as_of, subject=subject, sensitive=sensitive))
+
     def ask_sync(
         self,
         question: str,
@@ -116,6 +148,7 @@ class Agent:
         as_of: str | date | None = None,
         subject: str | None = None,
         sensitive: Sequence[str] = (),
+        history: EarlierTurns = (),
     ) -> Result:
         return run_sync(
             self.ask(
@@ -124,6 +157,7 @@ class Agent:
                 as_of=as_of,
                 subject=subject,
                 sensitive=sensitive,
+                history=history,
             )
         )
 
@@ -145,7 +179,7 @@ class Agent:
     def _first_decisions(self, journal: Journal) -> list[Coroutine[Any, Any, None]]:
         """They do not depend on each other, nor on the safety screen."""
         state = journal.state
-        names: list[Name] = ["route", "follow_up"] if earlier_topic(state) else ["route"]
+        names: list[Name] = ["route", "follow_up"] if state.started.history else ["route"]
         if state.started.driver not in ("local", "llm"):
             return []
         return [choose(journal, n, self.config.deciders[n], state.started.question) for n in names]
@@ -154,7 +188,7 @@ class Agent:
         if chat := self.config.planner:
             return LlmPlanner(run, chat, self.config.agent.model_timeout)
         planner = IncidentPlanner if is_incident(run._journal) else LocalPlanner
-        return planner(run, self.config.local_models)
+        return planner(run)
 
     async def _drive(self, run: Run, replies: Sequence[str | None] = ()) -> Result:
         journal, user = run._journal, run.acting_as("user")

@@ -53,7 +53,7 @@ class LlmPlanner:
         self.expert = expert
         self.run, self.journal = run.acting_as("model"), run._journal
         self.chat, self.timeout = chat, timeout
-        self.by_code = LocalPlanner(run, None)
+        self.by_code = LocalPlanner(run)
         self.shorten = False
         self._turns: list[Turn] = []
         self._call, self._read = "", 0

@@ -5,27 +5,26 @@ Every command has a fixed request id, so running it again on the same run repeat
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evigate.inference.models import Models
 from evigate.kernel.commands import Claim
 from evigate.kernel.record.base import ASK_USER, GapOrigin
 from evigate.kernel.record.evidence import Evidence
-from evigate.kernel.record.judgement import Excerpt
 from evigate.kernel.record.state import Gap
 from evigate.kernel.replies import GapReply, gap_reply
 from evigate.kernel.rules.admissibility import channels_of
-from evigate.kernel.rules.conflicts import sides_of
+from evigate.kernel.rules.conflicts import set_aside
 from evigate.kernel.rules.queries import without_sensitive
-from evigate.kernel.rules.topic import asks_nothing, full_question
+from evigate.kernel.rules.quoting import candidates
+from evigate.kernel.rules.topic import asks_nothing, history_for
 from evigate.language.script import wording_key
 from evigate.language.sentences import sentences
 from evigate.language.terms import STOP_WORDS, query_terms, terms
+from evigate.language.turns import Background
 from evigate.language.wording import asks_about_own
 from evigate.runtime.run import Run
-from evigate.threads import in_thread, side_by_side
+from evigate.threads import side_by_side
 
 MAX_TRIES = 4
 
@@ -36,8 +35,8 @@ class Quotation(NamedTuple):
 
 
 class LocalPlanner:
-    def __init__(self, run: Run, models: Models | None) -> None:
-        self.run, self.models, self.journal = run.acting_as("model"), models, run._journal
+    def __init__(self, run: Run) -> None:
+        self.run, self.journal = run.acting_as("model"), run._journal
 
     async def advance(self) -> None:
         """Until the run has ended, or waits for the user."""
@@ -55,7 +54,7 @@ class LocalPlanner:
         return await self.research(await self.open_main_gap())
 
     def main_gap(self) -> dict[str, str]:
-        question = full_question(self.journal.state)
+        question = self.journal.state.started.question
         held = {source.facts for source in self.journal.policy.sources.values()}
         personal = "user" in held and ("general" not in held or asks_about_own(question))
         kind = "user_information" if personal else "system_state" if held == {"system"} else None
@@ -102,40 +101,48 @@ class LocalPlanner:
     async def research(self, gap: GapReply) -> list[Quotation]:
         """Search, and resolve the gap with the sentences that answer it, if there are any."""
         await self.search(gap)
-        state = self.journal.state
-        held = state.admitted_for(self._gap(gap.id))
-        if gap.kind != "external_knowledge" and self._gap(gap.id).origin == "required":
-            held += [state.evidence[message] for message in state.messages]
         for _ in range(MAX_TRIES):
-            if not (held := [each for each in held if each.id not in self._set_aside()]):
+            if not (held := self._held_for(self._gap(gap.id))):
                 break
-            quotations = await in_thread(functools.partial(quote, self.models, gap.question, held))
-            evidence = list(dict.fromkeys(each.evidence for each in quotations))
-            if self._gap(gap.id).settled and not self._set_aside().isdisjoint(
-                self._gap(gap.id).evidence
-            ):
+            if self._gap(gap.id).settled and self._is_displaced(self._gap(gap.id).evidence):
                 await self.run.reopen(gap=gap.id, reason="Another source prevails.")
-            resolved = await self.run.resolve(
-                gap=gap.id,
-                answer="\n\n".join(each.text for each in quotations),
-                evidence=evidence,
-                request_id=f"resolve {gap.id} {' '.join(evidence)}",
-            )
-            if self._set_aside().isdisjoint(evidence):
-                return quotations if resolved.state == "resolved" else []
+            quotations = await self._resolve(gap, held)
+            if not self._is_displaced([quotation.evidence for quotation in quotations]):
+                return quotations if self._gap(gap.id).state == "resolved" else []
         return []
 
-    def _set_aside(self) -> set[str]:
-        """Evidence that a later version, or the settling of a conflict, has displaced."""
+    def _held_for(self, gap: Gap) -> list[Evidence]:
         state = self.journal.state
-        lost = {each.superseded for each in state.disagreements if each.superseded}
-        for gap in (gap for gap in state.gaps.values() if gap.origin == "conflict" and gap.settled):
-            lost |= {s.evidence for p in sides_of(state, gap.id) for s in p} - {gap.evidence[0]}
-        return lost
+        about_user = gap.kind != "external_knowledge" and gap.origin == "required"
+        said = [state.evidence[message] for message in state.messages] if about_user else []
+        return [*candidates(state, gap), *said]
+
+    def _is_displaced(self, evidence: Sequence[str]) -> bool:
+        return not set_aside(self.journal.state).isdisjoint(evidence)
+
+    async def _resolve(self, gap: GapReply, held: list[Evidence]) -> list[Quotation]:
+        """A judge that can pick the answer does. Any other rules on the closest in wording."""
+        request_id = f"resolve {gap.id} {len(held)}"
+        if self.run._runtime.config.judge.picks and not any(x.is_message for x in held):
+            await self.run.acting_as("host").call(
+                "quote", {"gap": gap.id, "request_id": request_id}
+            )
+            return picked(self._gap(gap.id))
+        closest = by_shared_words(gap.question, held)
+        await self.run.resolve(
+            gap=gap.id, answer=closest.text, evidence=[closest.evidence], request_id=request_id
+        )
+        return [closest]
 
     async def search(self, gap: GapReply) -> None:
         state, policy = self.journal.state, self.journal.policy
-        query = without_sensitive(state, policy, gap.question)[: policy.budget.query_characters]
+        # What was asked before stands on a line of its own, above the message.
+        lines = (
+            Background.of(history_for(state, gap.question)).asked,
+            " ".join(gap.question.split()),
+        )
+        query = "\n".join(without_sensitive(state, policy, line) for line in lines if line)
+        query = query[-policy.budget.query_characters :]
         sources = gap.sources
         for turn, words in enumerate((query, _keywords(query))):
             attempts = await side_by_side(
@@ -166,28 +173,17 @@ class LocalPlanner:
         return max(fit, key=fit.__getitem__, default=words)
 
 
-def quote(models: Models | None, question: str, held: Sequence[Evidence]) -> list[Quotation]:
-    if models is None:
-        return [_by_shared_words(question, held)]
-    from evigate.judges.local.answers import find_answers, quotations
-
-    excerpts = [Excerpt.of(each) for each in held]
-    found = find_answers(models, question, excerpts)
-    return list(
-        dict.fromkeys(
-            Quotation(text, held[answer.excerpt].id)
-            for part, answer in found.items()
-            for text in quotations(models, part, excerpts[answer.excerpt], answer)
-        )
-    )
+def picked(gap: Gap) -> list[Quotation]:
+    """What the judge last picked as the answer."""
+    return [Quotation(side.text, side.evidence) for pick in gap.judged[-1:] for side in pick.quoted]
 
 
 def _keywords(question: str) -> str:
-    words = (word.strip("?!.,;:？。") for word in question.split())
+    words = (word.strip("?!.,;:？。") for word in question.rpartition("\n")[2].split())
     return " ".join(word for word in words if word.lower() not in STOP_WORDS) or question
 
 
-def _by_shared_words(question: str, held: Sequence[Evidence]) -> Quotation:
+def by_shared_words(question: str, held: Sequence[Evidence]) -> Quotation:
     wanted = set(query_terms(question))
     options = [Quotation(s.text, each.id) for each in held for s in sentences(each.passage.text)]
     return max(options, key=lambda option: len(wanted.intersection(terms(option.text))))

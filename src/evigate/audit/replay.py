@@ -8,16 +8,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import Field
+
 from evigate.audit.differences import Difference, differences
+from evigate.audit.versions import changed_by_owner, changed_settings, is_earlier, is_later
 from evigate.config import Config
 from evigate.errors import UsageError
 from evigate.kernel import observations as o
-from evigate.kernel.commands import Command, Conclude, parse_command
-from evigate.kernel.decide import begin, decide
+from evigate.kernel.commands import Claim, Command, Conclude, parse_command
+from evigate.kernel.decide import Said, begin, decide
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Outcome, Record
 from evigate.kernel.record.evidence import Findings
 from evigate.kernel.record.judgement import Judgement, Query
+from evigate.kernel.record.research import Side
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.replies import first, recorded_policy
 from evigate.kernel.rules.acquisition import content_hash
@@ -40,6 +44,8 @@ class Replay(Record):
     undetermined: str | None  # why the record cannot tell
     config_id: str
     recorded_config_id: str
+    # For a run of an earlier version: what today's rules decide otherwise. It is no mismatch.
+    rules_changed: list[Difference] = Field([], exclude_if=lambda found: not found)
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Rejudge:
     """A judge for what was never judged, and the local planner's next move on new evidence."""
 
     judge: Callable[[list[Query]], list[Judgement]]
-    plan: Callable[[State, Gap], tuple[Command, Command]]
+    resolution: Callable[[State, Gap], Command]
 
 
 class Undetermined(Exception):
@@ -70,15 +76,24 @@ def replay(
             raise Undetermined(
                 "the run was erased" if recorded.erased else "its excerpts are not to be had"
             )
+        if is_later(recorded):
+            raise Undetermined("it is from a later version of evigate; upgrade it")
         rerun.through()
     except Undetermined as reason:
         why = str(reason)
     found = differences(recorded, rerun.state, only=("gate",) if why else ())
     old, new = (s.end if isinstance(s.end, e.Concluded) else None for s in (recorded, rerun.state))
+    by_rules = []
+    if is_earlier(recorded) and fidelity and not config:
+        unknown = Difference(
+            kind="outcome", subject="", recorded=old and old.outcome, replayed="undetermined"
+        )
+        by_rules, found = [*found, unknown] if why else found, []
     return Replay(
         run_id=history.run,
-        matches=not (found or why),
+        matches=bool(by_rules) or not (found or why),
         outcome="undetermined" if why else new.outcome if new else None,
+        rules_changed=by_rules,
         recorded_outcome=old.outcome if old else None,
         fidelity=fidelity,
         degraded=fidelity in (None, "current_substitute"),
@@ -114,19 +129,25 @@ class _Rerun:
         )
         started = self.recorded.started
         self.policy = config.policy if config else recorded_policy(self.recorded)
-        self.same_judge = not config or config.record["judge"] == started.config["judge"]
+        compare = changed_by_owner if is_earlier(self.recorded) else changed_settings
+        paths = compare(started.config, config.record) if config else []
+        changed = {path.partition(".")[0] for path in paths}
+        self.same_judge = "judge" not in changed
         self.state = State(history.run, started, history.entries[0].at)
         self.doubt: str | None = None  # the replay goes on past it, to show the gates
-        for part in ("planner", "decisions") if config else ():
-            if config and config.record[part] != started.config[part]:
-                self.doubt = f"other {part} might have led to other commands"
+        for part in changed & {"planner", "decisions"}:
+            self.doubt = f"other {part} might have led to other commands"
 
     def through(self) -> None:
         steps = [
             list(group) for _, group in itertools.groupby(self.history.entries, lambda x: x.at)
         ]
         events = [entry.event for entry in steps[0]]
-        earlier = [x.evidence for x in events if isinstance(x, e.MessageReceived) and x.earlier]
+        earlier = [
+            Said(x.evidence.passage.text, x.evidence.asked)
+            for x in events
+            if isinstance(x, e.MessageReceived) and x.earlier
+        ]
         carried = [x for x in events if isinstance(x, e.RuleFired | e.WriteInherited)]
         self.state = begin(
             self.state.run, self.state.started, self.policy, self.state.at, earlier, carried
@@ -223,12 +244,22 @@ class _Rerun:
             rejected = {
                 name for (owner, name), gate in was.gates.items() if owner == gap.id and gate.reason
             }
-            judged = {name for each in gap.judged for name in each.evidence}
+            judged = {name for each in gap.judged for name in (*each.evidence, *each.weighed)}
             if not any(each.id in rejected - judged for each in state.admitted_for(gap)):
                 continue
             if self.rejudge and state.started.driver == "local" and gap.id == "G1":
-                resolve, conclude = self.rejudge.plan(state, gap)
-                self._give(resolve, entry)
-                return conclude if self.state.gaps[gap.id].settled else given
+                self._give(self.rejudge.resolution(state, gap), entry._replace(actor="host"))
+                return self._quoting(given)
             self.doubt = f"evidence for {gap.id} is newly admissible, and was never judged"
-        return given
+        return self._quoting(given) if state.started.driver == "local" else given
+
+    def _quoting(self, given: Conclude) -> Conclude:
+        """The local planner concludes with whatever resolved its gap, which may now be other text."""
+        gap, was = self.state.gaps.get("G1"), self.recorded.gaps.get("G1")
+        if not (gap and was) or (gap.answer, gap.evidence) == (was.answer, was.evidence):
+            return given
+        if gap.state != "resolved":
+            return Conclude() if gap.judged and gap.judged[-1].weighed else given
+        whole = [Side(evidence=gap.evidence[0], text=gap.answer or "")]
+        sides = gap.judged[-1].quoted or whole
+        return Conclude(claims=[Claim(text=side.text, evidence=[side.evidence]) for side in sides])

@@ -15,7 +15,9 @@ from evigate.kernel.record.base import Record
 from evigate.kernel.record.state import State
 from evigate.ledger.history import History
 
-Blame = Literal["knowledge_missing", "policy_refused", "infrastructure_failed", "model_erred"]
+Blame = Literal[
+    "knowledge_missing", "not_confirmed", "policy_refused", "infrastructure_failed", "model_erred"
+]
 _BRANCHES = {"AUTO": "accepted", "ALLOW_DEGRADED": "accepted", "ESCALATE": "escalated"}
 
 
@@ -68,7 +70,9 @@ def blame(state: State) -> Blame | None:
         return "policy_refused"
     if any(attempt.gates and attempt.gates[0].reason for attempt in short):  # the best hit
         return "policy_refused"
-    return "model_erred" if end.withheld and not stops else "knowledge_missing"
+    if end.withheld and not stops:
+        return "model_erred"
+    return "not_confirmed" if end.nearest else "knowledge_missing"
 
 
 def _times(history: History) -> tuple[float, float]:

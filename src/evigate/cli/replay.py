@@ -55,17 +55,22 @@ def replay(
             if run or not history.state.erased:
                 found.append(replay_run(history, other, own=own, rejudge=rejudge))
     changed = [each for each in found if not each.matches]
+    upgraded = [each for each in found if each.rules_changed]
     moves = Counter(f"{each.recorded_outcome} → {each.outcome}" for each in changed)
     if json:
         several = {"matches": not changed, "runs": len(found), "outcomes": moves}
+        if upgraded:
+            several["rules_changed"] = [each.model_dump() for each in upgraded]
         o.print_json(
             found[0] if run else several | {"differences": [x.model_dump() for x in changed]}
         )
     else:
-        for each in found if run else changed[:20]:
+        for each in found if run else [*changed, *upgraded][:20]:
             _show(each)
         if not run:
-            print(f"Runs: {len(found):,}. The same: {len(found) - len(changed):,}.")
+            print(f"Runs: {len(found):,}. The same: {len(found) - len(changed) - len(upgraded):,}.")
+            if upgraded:
+                print(f"From an earlier version, whose rules decided otherwise: {len(upgraded):,}.")
             print(*(f"{move}: {count:,}" for move, count in moves.most_common()), sep="\n")
     return int(
         bool(changed) and not other
@@ -77,6 +82,7 @@ def _show(found: Replay) -> None:
 
     out = console()
     label = "UNDETERMINED" if found.undetermined else "SAME" if found.matches else "DIFFERENT"
+    label = "RULES CHANGED" if found.rules_changed else label
     head = plain(f" {label} ", f"bold reverse {'green' if found.matches else 'yellow'}")
     fidelity = f"{found.fidelity or 'no text'}{', degraded' * found.degraded}"
     out.print(
@@ -84,7 +90,7 @@ def _show(found: Replay) -> None:
         plain(f"{found.run_id}: {found.recorded_outcome} → {found.outcome}"),
         plain(f"({fidelity})", "dim"),
     )
-    for each in found.differences:
+    for each in (*found.differences, *found.rules_changed):
         what = plain(f"  {each.kind} {one_line(each.subject, 90)}".rstrip() + ":")
         out.print(
             what, plain(each.recorded or "–", "red"), "→", plain(each.replayed or "–", "green")

@@ -106,10 +106,19 @@ def load(reference: str, *, quantize: bool = True) -> Encoder:
         return _load(reference, quantize)
 
 
+def is_at_hand(reference: str) -> bool:
+    """Whether it would load without a download."""
+    return Path(reference).is_dir() or _folder_of(reference, quantize=True).is_dir()
+
+
+def _folder_of(reference: str, quantize: bool) -> Path:
+    key = hashlib.sha256(f"{_LAYOUT} {quantize} {fingerprint(reference)}".encode()).hexdigest()
+    return cache_folder("models") / f"{Path(reference.partition('@')[0]).name}-{key[:12]}"
+
+
 @functools.cache
 def _load(reference: str, quantize: bool) -> Encoder:
-    key = hashlib.sha256(f"{_LAYOUT} {quantize} {fingerprint(reference)}".encode()).hexdigest()
-    folder = cache_folder("models") / f"{Path(reference.partition('@')[0]).name}-{key[:12]}"
+    folder = _folder_of(reference, quantize)
     try:
         if not folder.is_dir():
             _prepare_once(reference, folder, quantize)

@@ -133,7 +133,9 @@ class _Graph:
             return self.dense(x, "qa_outputs", exact=True)
         first = self.op("Gather", x, self.constant(np.array(0, dtype=np.int64)), axis=1)
         if "classifier.out_proj.weight" in self.weights:
-            pooled = self.op("Tanh", self.dense(first, "classifier.dense", exact=True))
+            pooled = self.dense(first, "classifier.dense", exact=True)
+            is_electra = self.config["model_type"] == "electra"
+            pooled = self.gelu(pooled) if is_electra else self.op("Tanh", pooled)
             return self.dense(pooled, "classifier.out_proj", exact=True)
         if "classifier.weight" in self.weights:
             pooled = self.dense(first, "pooler.dense", exact=True)

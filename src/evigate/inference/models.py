@@ -26,6 +26,9 @@ Model = Annotated[str, AfterValidator(_folder_or_name)]
 class Models(Record):
     reranker: Model = "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a"
     reader: Model = "deepset/roberta-base-squad2@adc3b06f79f797d1c575d5479d6f5efe54a9e3b4"
+    answerability: Model = (
+        "cross-encoder/qnli-electra-base@c7dea87c98b2269a935686c31336e97e837cbbeb"
+    )
     entailment: Model = (
         "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
     )
@@ -43,6 +46,12 @@ class Models(Record):
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
         "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
     )
+
+    def for_search(self, *, multilingual: bool) -> tuple[str, str]:
+        """The embedding model and the reranker."""
+        if multilingual:
+            return self.multilingual_embeddings, self.multilingual_reranker
+        return self.embeddings, self.reranker
 
     def identity(self) -> dict[str, str]:
         return {job: fingerprint(reference) for job, reference in self}

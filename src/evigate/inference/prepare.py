@@ -13,8 +13,8 @@ import numpy as np
 from evigate import progress
 from evigate.errors import Fault, describe
 
-ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "deberta-v2")
-_PREFIXES = ("bert.", "roberta.", "deberta.")
+ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "electra", "deberta-v2")
+_PREFIXES = ("bert.", "roberta.", "electra.", "deberta.")
 _OWN_GRAPHS = ("model.onnx", "onnx/model.onnx")
 # The one layout of DeBERTa that the graph builder reproduces (v3, and its multilingual twin).
 _DEBERTA = {"relative_attention": True, "share_att_key": True, "norm_rel_ebd": "layer_norm"}
@@ -43,6 +43,8 @@ def _can_bind(config: dict[str, Any]) -> bool:
     if config.get("model_type") == "deberta-v2":
         plain = not config.get("conv_kernel_size") and not config.get("position_biased_input", True)
         return plain and all(config.get(key) == value for key, value in _DEBERTA.items())
+    if config.get("embedding_size", config.get("hidden_size")) != config.get("hidden_size"):
+        return False  # small ELECTRA models project their embeddings, which the graph does not
     return config.get("model_type") in ARCHITECTURES and config.get("hidden_act") == "gelu"
 
 

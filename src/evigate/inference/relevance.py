@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Sequence
 
 from evigate.inference import tasks
-from evigate.inference.encoder import load
 from evigate.inference.models import Models
-from evigate.kernel.record.evidence import Passage
-from evigate.language.headings import heading_asks
-from evigate.language.script import has_han
+from evigate.language.script import has_han, is_chinese
 
 
-def reranker_for(models: Models, question: str) -> str:
-    return models.multilingual_reranker if has_han(question) else models.reranker
+def with_context(context: str, text: str) -> str:
+    """A passage as the models read it: a sentence often leaves its topic to the headings."""
+    return f"{context.replace(' › ', ': ')}. {text}" if context else text
 
 
-def warm_up(models: Models, question: str) -> None:
-    load(reranker_for(models, question))
+def is_multilingual(question: str, passage: str) -> bool:
+    return has_han(question) or is_chinese(passage)
 
 
 def score(models: Models, question: str, context: str, text: str) -> float:
-    passage = f"{context.replace(' › ', ': ')}. {text}" if context else text
-    return tasks.relevance(reranker_for(models, question), question, passage)
+    """The reranker's logit."""
+    return scores(models, question, [with_context(context, text)])[0]
 
 
-def rerank(models: Models, question: str, passages: list[Passage]) -> list[Passage]:
-    def fit(passage: Passage) -> float:
-        named = heading_asks(question, passage.context)
-        return math.inf if named else score(models, question, passage.context, passage.text)
+def scores(
+    models: Models, question: str, passages: Sequence[str], earlier: str = ""
+) -> list[float]:
+    """With `earlier`, the better of two readings: as a follow-up to that, and as a new question."""
+    readings = [question, f"{earlier} {question}"] if earlier else [question]
 
-    return sorted(passages, key=fit, reverse=True)
+    def best(passage: str) -> float:
+        _, reranker = models.for_search(multilingual=is_multilingual(readings[-1], passage))
+        return max(tasks.relevance(reranker, reading, passage) for reading in readings)
+
+    return list(tasks.two_at_a_time(best, passages))

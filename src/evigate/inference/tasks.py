@@ -1,9 +1,12 @@
-"""The four things that local models are asked. Each takes the model's name or folder."""
+"""The things that local models are asked. Each takes the model's name or folder."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from tokenizers import Encoding
@@ -11,8 +14,11 @@ from tokenizers import Encoding
 from evigate.errors import Fault
 from evigate.inference.encoder import Floats, load
 
+_Given = TypeVar("_Given")
+_Found = TypeVar("_Found")
+
 MAX_ANSWER_TOKENS = 40
-# The planner and the judge ask about the same few passages, one right after the other.
+# A source and the judge ask about the same few passages, one right after the other.
 _recent = functools.lru_cache(maxsize=512)
 
 
@@ -30,6 +36,17 @@ class Span:
 class Entailment:
     entails: float
     contradicts: float
+
+
+class AlignedToken(NamedTuple):
+    text: str
+    closeness: float
+    weight: float
+
+
+class Alignment(NamedTuple):
+    similarity: float  # of the two texts as wholes
+    tokens: list[AlignedToken]
 
 
 @_recent
@@ -71,10 +88,40 @@ def entailment(model: str, premise: str, hypothesis: str) -> Entailment:
 
 
 def embed(model: str, text: str) -> Floats:
+    """A vector of length one for the whole text."""
     _, (states, *_) = load(model).run(text)
-    mean = states.mean(axis=0)
-    unit: Floats = mean / np.linalg.norm(mean)
-    return unit
+    return _unit(states.mean(axis=0))
+
+
+def align(model: str, question: str, passage: str) -> Alignment:
+    """Find each token of the question its closest one in the passage, by meaning."""
+    (encoding, asked), (_, held) = _states(model, question), _states(model, passage)
+    closeness = (_unit(asked) @ _unit(held[1:-1] if len(held) > 2 else held).T).max(axis=1)
+    # An embedding model gives the longest vectors to the words that matter most.
+    weights = np.linalg.norm(asked, axis=1) ** 2
+    tokens = [
+        AlignedToken(question[start:end].strip(), float(closeness[at]), float(weights[at]))
+        for at, (start, end) in enumerate(encoding.offsets)
+        if start < end
+    ]
+    return Alignment(float(_unit(asked.mean(axis=0)) @ _unit(held.mean(axis=0))), tokens)
+
+
+@functools.lru_cache(maxsize=16)
+def _states(model: str, text: str) -> tuple[Encoding, Floats]:
+    encoding, (states, *_) = load(model).run(text)
+    return encoding, states
+
+
+def _unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return scaled
+
+
+def two_at_a_time(task: Callable[[_Given], _Found], inputs: Iterable[_Given]) -> Iterator[_Found]:
+    """One short input cannot keep the cores busy. This takes a third less time."""
+    with ThreadPoolExecutor(2, "evigate") as pool:
+        yield from pool.map(task, inputs)
 
 
 def _softmax(logits: Floats) -> Floats:

@@ -106,7 +106,7 @@ class Governor:
                 )
         await run._screen()
         if not journal.state.end:
-            await LocalPlanner(run, None).settle_required(
+            await LocalPlanner(run).settle_required(
                 ("fact",) if self.managed else ("fact", "required")
             )
         state = journal.state

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar
 
 from evigate.kernel.record.judgement import Judgement, Query
 
@@ -22,6 +22,8 @@ class Rulings:
 
 class Judge(ABC):
     """`judge` raises `Fault` if its model cannot be reached. Any other failure is `unchecked`."""
+
+    picks: ClassVar[bool] = False  # whether it can be asked to pick the sentences that answer
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:

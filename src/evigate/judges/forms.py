@@ -10,6 +10,8 @@ from evigate.language.dates import find_dates
 from evigate.language.figures import Figure, figures, plain
 from evigate.language.labels import labels, letters
 from evigate.language.likeness import ALIKE, frame, likeness
+from evigate.language.names import names_another
+from evigate.language.rows import columns
 from evigate.language.script import normalise
 from evigate.language.sentences import sentences
 from evigate.language.terms import query_terms, terms
@@ -32,6 +34,8 @@ def as_judgement(differences: list[Difference]) -> Judgement:
 
 def _difference(query: Query, at: int, rival: Excerpt) -> Difference | None:
     own = query.excerpts[0]
+    if is_another_case(query.question, own, rival):
+        return None
     theirs = [each.text for each in sentences(rival.text)[:60]]
     for ours in (each.text for each in sentences(query.statement)[:12]):
         if normalise(ours) in normalise(rival.text) or ours.startswith("```"):
@@ -43,6 +47,19 @@ def _difference(query: Query, at: int, rival: Excerpt) -> Difference | None:
                 rival=at, sentence=closest, aspect=aspect_of(own, ours, rival, closest)
             )
     return None
+
+
+def is_another_case(question: str, own: Excerpt, rival: Excerpt) -> bool:
+    """Two rows of one table, or a passage about another model or grade than the one asked about."""
+    if same_document(own, rival) and columns(own.text) and columns(own.text) == columns(rival.text):
+        return not _repeats_key(own.text, rival.text)
+    return names_another(question, f"{rival.context} {rival.text}")
+
+
+def _repeats_key(row: str, other: str) -> bool:
+    """One table can give the same thing two values, but only where no other cell differs."""
+    cells = list(zip(row.split("; "), other.split("; "), strict=False))
+    return cells[0][0] == cells[0][1] and sum(ours != theirs for ours, theirs in cells) == 1
 
 
 def same_document(one: Excerpt, other: Excerpt) -> bool:
@@ -66,7 +83,7 @@ def _same_thing(question: str, own: Excerpt, ours: str, rival: Excerpt, theirs: 
 
 def _clash(question: str, ours: str, theirs: str, together: bool) -> bool:
     alike = likeness(ours, theirs)
-    if together and alike < 0.9:  # within one document, other words mean another case
+    if together and (alike < 0.9 or names_another(ours, theirs)):  # other words, another case
         return False
     mine, yours = _amounts(ours), _amounts(theirs)
     for kind in {_kind(each) for each in mine} & {_kind(each) for each in yours}:
@@ -118,6 +135,8 @@ def aspect_of(own: Excerpt, ours: str, rival: Excerpt, theirs: str) -> Aspect | 
         return None
     here, there = letters(f"{own.context} {ours}"), letters(f"{rival.context} {theirs}")
     named = labels(ours) - labels(theirs) and labels(theirs) - labels(ours)
+    if names_another(f"{own.context} {ours}", f"{rival.context} {theirs}"):
+        return "subject"
     if (here and there and here != there) or (named and likeness(ours, theirs) >= ALIKE):
         return "subject"
     if same_document(own, rival) and own.context != rival.context:

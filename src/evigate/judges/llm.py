@@ -14,8 +14,10 @@ from pydantic import BaseModel, ValidationError
 from evigate.judges.base import Judge, Rulings
 from evigate.judges.quote import quoted
 from evigate.kernel.record.judgement import Excerpt, Judgement, Label, Query, unchecked
-from evigate.kernel.record.research import Aspect, Difference
+from evigate.kernel.record.research import Aspect, Difference, Near, Quotation
 from evigate.kernel.tools import Tool, plain_schema
+from evigate.language.extent import Span, extent
+from evigate.language.sentences import sentences
 from evigate.llm.chat import Chat, Completion, NoToolCalling, Prompt, Turn
 
 _DATA = """
@@ -47,6 +49,16 @@ in `missing` what the question needs and the claims lack, each as a short neutra
 question's language, with no advice and no figure.{_DATA}
 {{"answers": "full", "contradicted": [], "missing": []}}"""
 
+PICKER = f"""You pick, from numbered excerpts, the sentences that answer the user's question. `history`
+only says what the question refers to: never give an earlier answer again. Copy whole sentences,
+exactly, the answering one first. Add what it needs: the whole list or steps, the command, a
+condition or an exception. A passage about another model, class, place or time is no answer. If the
+excerpts answer only a part, name the rest in `missing`; if they do not answer, quote nothing. Under
+a quotation, list in `differences` any other excerpt that gives another answer to the same matter,
+with its sentence, and the `aspect` (subject, time or basis) if one explains it. In `related`, list
+the excerpts that are on the question's topic, best first.{_DATA}
+{{"quotations": [{{"excerpt": 1, "text": "…", "differences": []}}], "missing": [], "related": [1]}}"""
+
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL | re.IGNORECASE)
 _THINKING = re.compile(r"^\s*<think>.*?</think>", re.DOTALL)
 _VERDICTS: dict[str, Label] = {"full": "supports", "partial": "partial", "no": "irrelevant"}
@@ -71,19 +83,40 @@ class _Items(BaseModel):
     items: list[_Item]
 
 
+class _Quotation(BaseModel):
+    excerpt: int
+    text: str
+    differences: list[_Difference] = []
+
+
+class _Picked(BaseModel):
+    quotations: list[_Quotation]
+    missing: list[str] = []
+    related: list[int] | None = None
+
+
 class _Verdict(BaseModel):
     answers: Literal["full", "partial", "no"]
     contradicted: list[str]
     missing: list[str]
 
 
+# The kernel asks these in a batch of their own.
+_ASKED_ALONE: dict[str, tuple[str, type[BaseModel]]] = {
+    "verifies": (VERIFIER, _Verdict),
+    "picks": (PICKER, _Picked),
+}
+
+
 class LlmJudge(Judge):
+    picks = True
+
     def __init__(self, chat: Chat) -> None:
         self.chat = chat
         self._has_tools = True
 
     def identity(self) -> dict[str, Any]:
-        prompts = hashlib.sha256((JUDGE + VERIFIER).encode()).hexdigest()[:16]
+        prompts = hashlib.sha256((JUDGE + VERIFIER + PICKER).encode()).hexdigest()[:16]
         return self.chat.identity() | {"prompts": prompts}
 
     async def ready(self, queries: Sequence[Query]) -> None:
@@ -103,19 +136,15 @@ class LlmJudge(Judge):
         except NoToolCalling:
             self._has_tools = False
             completion = await self.chat.complete(self._prompt(asked))
-        read = iter([_verdict(completion)] if _verifies(asked) else _items(completion, len(asked)))
+        read = iter(_judgements(completion, asked))
         return Rulings([judgement or next(read) for judgement in known], completion.used)
 
     def _prompt(self, queries: Sequence[Query]) -> Prompt:
         items = [_item(number, query) for number, query in enumerate(queries, 1)]
-        instructions, form = (VERIFIER, _Verdict) if _verifies(queries) else (JUDGE, _Items)
+        instructions, form = _ASKED_ALONE.get(queries[0].op, (JUDGE, _Items))
         tools = [Tool("report", "Give your findings.", plain_schema(form))]
         turn = Turn(role="user", text=json.dumps(items, ensure_ascii=False))
         return Prompt(instructions, [turn], tools if self._has_tools else [])
-
-
-def _verifies(queries: Sequence[Query]) -> bool:
-    return queries[0].op == "verifies"  # the kernel asks this alone, after all else
 
 
 def _by_quotation(query: Query) -> Judgement | None:
@@ -128,9 +157,15 @@ def _item(number: int, query: Query) -> dict[str, Any]:
             {"number": n} | x.model_dump(exclude_defaults=True) for n, x in enumerate(excerpts, 1)
         ]
 
-    item = {"item": number, "task": query.op, "question": query.question, "claims": query.claims}
+    item: dict[str, Any] = {
+        "item": number,
+        "task": query.op,
+        "question": query.question,
+        "claims": query.claims,
+    }
     item["attempts" if query.op == "verifies" else "statement"] = query.statement
     item["actions"] = query.receipts
+    item["history"] = [turn.model_dump() for turn in query.history]
     if query.fact:
         item |= {"type": query.fact.type, "choices": query.fact.choices}
     shown = {"excerpts": numbered(query.excerpts)}
@@ -157,6 +192,48 @@ def _parsed(completion: Completion, form: type[_M]) -> _M | str:
         return "invalid_json"
 
 
+def _judgements(completion: Completion, asked: Sequence[Query]) -> list[Judgement]:
+    if asked[0].op == "picks":
+        return [_picked(completion, asked[0].excerpts)]
+    return [_verdict(completion)] if asked[0].op == "verifies" else _items(completion, len(asked))
+
+
+def _picked(completion: Completion, excerpts: Sequence[Excerpt]) -> Judgement:
+    report = _parsed(completion, _Picked)
+    if isinstance(report, str):
+        return unchecked(report)
+    quotations = [
+        Quotation(
+            excerpt=picked.excerpt - 1,
+            text=_in_whole_sentences(picked, excerpts),
+            differences=_differences(picked.differences),
+        )
+        for picked in report.quotations
+    ]
+    related = [Near(excerpt=number - 1) for number in report.related or ()]
+    return Judgement(
+        label="irrelevant" if not quotations else "partial" if report.missing else "supports",
+        missing=report.missing if quotations else [],
+        quotations=quotations,
+        near=None if report.related is None else related,
+    )
+
+
+def _in_whole_sentences(picked: _Quotation, excerpts: Sequence[Excerpt]) -> str:
+    """A fragment can drop a "not". Words that are not there stay as they are, to be refused."""
+    text = excerpts[picked.excerpt - 1].text if 0 < picked.excerpt <= len(excerpts) else ""
+    words = picked.text.split()
+    if not (words and (found := re.search(r"\s+".join(map(re.escape, words)), text))):
+        return picked.text
+    held = [x for x in sentences(text) if x.end > found.start() and x.start < found.end()]
+    start, end = extent(text, Span(held[0].start, held[-1].end))
+    return text[start:end]
+
+
+def _differences(given: Sequence[_Difference]) -> list[Difference]:
+    return [Difference(**vars(found) | {"rival": found.rival - 1}) for found in given]
+
+
 def _verdict(completion: Completion) -> Judgement:
     report = _parsed(completion, _Verdict)
     if isinstance(report, str):
@@ -179,6 +256,6 @@ def _judgement(item: _Item) -> Judgement:
         label="partial" if item.label == "supports" and item.missing else item.label,
         missing=item.missing,
         excerpts=[number - 1 for number in item.excerpts],
-        differences=[Difference(**vars(x) | {"rival": x.rival - 1}) for x in item.differences],
+        differences=_differences(item.differences),
         value=value,
     )

@@ -189,6 +189,14 @@ class Resolve(Command):
     evidence: Ids = Field(description="Ids of admissible evidence, copied exactly.")
 
 
+class Quote(Command):
+    """Have the judge pick the sentences of a gap's evidence that answer it, and resolve it so."""
+
+    name = "quote"
+    callers = ("host",)
+    gap: GapId
+
+
 class Stop(Command):
     """Give up on a gap. A critical gap that is stopped rules out a conclusion, which is fine."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from evigate.errors import UsageError
 from evigate.kernel import commands as c
@@ -12,7 +12,6 @@ from evigate.kernel import observations as o
 from evigate.kernel.answer import conclusion
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Actor
-from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
 from evigate.kernel.rules import (
@@ -22,6 +21,7 @@ from evigate.kernel.rules import (
     calculation,
     conflicts,
     gaps,
+    quoting,
     research,
     review,
     safety,
@@ -30,7 +30,14 @@ from evigate.kernel.rules import (
 from evigate.kernel.step import Refuse, Step
 from evigate.language.wording import is_greeting
 
-KERNEL_VERSION = "1"
+KERNEL_VERSION = "2"  # goes up whenever a rule or a form could decide otherwise
+
+
+class Said(NamedTuple):
+    """What the user said before this run, and the question that it was a reply to, if any."""
+
+    text: str
+    asked: str | None = None
 
 
 def begin(
@@ -38,14 +45,14 @@ def begin(
     started: e.RunStarted,
     policy: Policy,
     now: datetime,
-    earlier: Sequence[Evidence],
+    earlier: Sequence[Said],
     flags: Sequence[e.RuleFired | e.WriteInherited],
 ) -> Step:
     """The first events of a run. `earlier` and `flags` come from its conversation."""
     step = Step(State(run, started, now), policy, "runtime", now)
     step.emit(started)
     for message in earlier:
-        user.receive(step, message.passage.text, asked=message.asked, earlier=True)
+        user.receive(step, message.text, asked=message.asked, earlier=True)
     user.receive(step, started.question)
     for flag in flags:
         step.emit(flag)
@@ -128,6 +135,11 @@ def _note_choice(step: Step, chosen: o.Chosen) -> None:
         step.emit(chosen.choice)  # the first stands, so asking again cannot get lucky
 
 
+def _upgrade(step: Step, upgrade: o.Upgrade) -> None:
+    if step.state.kernel != KERNEL_VERSION and not step.state.end:
+        step.emit(e.RunUpgraded(kernel=KERNEL_VERSION, **vars(upgrade)))
+
+
 def _erase(step: Step, erasure: o.Erase) -> None:
     state = step.state
     if any(each.holds_lock for each in state.actions.values()):
@@ -154,6 +166,7 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     c.Consult: research.consult,
     c.AskUser: user.ask_user,
     c.Resolve: conflicts.resolve,
+    c.Quote: quoting.quote,
     c.Stop: gaps.stop,
     c.Dismiss: gaps.dismiss,
     c.Reopen: gaps.reopen,
@@ -174,6 +187,7 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     o.Inherited: actions.inherit,
     o.Renew: _renew,
     o.Expire: _expire,
+    o.Upgrade: _upgrade,
     o.Erase: _erase,
     o.Fail: _fail,
 }

@@ -91,6 +91,14 @@ class Expire:
 
 
 @dataclass(frozen=True)
+class Upgrade:
+    """An open run of an earlier version goes on, under this record of the same configuration."""
+
+    config: dict[str, Any]
+    config_id: str
+
+
+@dataclass(frozen=True)
 class Erase:
     by: str
 
@@ -111,6 +119,7 @@ Observation = (
     | ActionReturned
     | Renew
     | Expire
+    | Upgrade
     | Erase
     | Fail
 )

@@ -12,6 +12,7 @@ from evigate.kernel import commands as c
 from evigate.kernel.answer import receipts, workings
 from evigate.kernel.answer.authority import authority
 from evigate.kernel.answer.envelope import Envelope
+from evigate.kernel.answer.nearest import likeliest
 from evigate.kernel.answer.phrases import say, section
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import ASK_USER, AttemptOutcome, Record
@@ -35,6 +36,7 @@ _ADVICE = {
     "no_admissible_evidence": "cite admissible evidence by its whole id; `read` binds another gap's",
     "figure_not_in_evidence": "the figures in `missing` are not in the evidence; correct the answer",
     "answer_not_supported": "the evidence does not say that; answer in its own whole sentences",
+    "not_verbatim": "the judge picked words that are not in the evidence; resolve it yourself",
     "partial": "search for what is missing, or stop the gap",
     "irrelevant": "this does not answer the question; search with other words, or stop the gap",
     "contradicts": "the evidence says otherwise; correct the answer",
@@ -168,7 +170,10 @@ def reply(
     """`events` are those that the command led to."""
     refused = first(e.CommandRefused, events)
     refusal = Refusal(code=refused.code, message=refused.message) if refused else None
-    if isinstance(command, c.Resolve | c.Stop | c.Dismiss | c.Reopen) and command.gap in state.gaps:
+    if (
+        isinstance(command, c.Resolve | c.Quote | c.Stop | c.Dismiss | c.Reopen)
+        and command.gap in state.gaps
+    ):
         shown = gap_reply(state, policy, state.gaps[command.gap])
         return shown.model_copy(update={"refused": refusal, **_resolution(events)})
     if refusal:
@@ -299,7 +304,10 @@ def result(state: State, head: str) -> Result:
     if isinstance(end := state.end, e.Concluded):
         fields |= {name: getattr(end, name) for name in Result.model_fields if hasattr(end, name)}
         fields["verdict"] = state.verified.verdict if state.verified else None
-        fields["citations"] = [_citation(state.evidence[each]) for each in end.cited]
+        fields["citations"] = [citation_of(state.evidence[each]) for each in end.cited]
+        fields["nearest"] = [
+            citation_of(state.evidence[name], likeliest(state, name)) for name in end.nearest
+        ]
         blocks = [end.text, section("since", receipts.updates(state, policy), state.language)]
     else:  # every receipt is shown, however the run stands
         sent = [each.text for each in fields["actions"] if each.status != "awaiting_approval"]
@@ -338,10 +346,10 @@ def damaged_result(run: str, problem: str) -> Result:
 
 def _citations(state: State, claims: Sequence[DeliveredClaim]) -> list[Citation]:
     cited = dict.fromkeys(each for claim in claims for each in claim.evidence)
-    return [_citation(state.evidence[each]) for each in cited]
+    return [citation_of(state.evidence[each]) for each in cited]
 
 
-def _citation(evidence: Evidence) -> Citation:
+def citation_of(evidence: Evidence, highlight: tuple[int, int] | None = None) -> Citation:
     passage = evidence.passage
     return Citation(
         id=evidence.id,
@@ -350,6 +358,8 @@ def _citation(evidence: Evidence) -> Citation:
         version=passage.version,
         locator=passage.locator,
         excerpt=passage.text,
+        url=passage.url,
+        highlight=highlight,
     )
 
 

@@ -1,4 +1,4 @@
-"""The form of a question: its parts, the type of answer it wants, and the statement it implies."""
+"""The form of a question: its parts, and the type of answer it wants."""
 
 from __future__ import annotations
 
@@ -43,7 +43,6 @@ _WH_PHRASE = re.compile(
     rf"\b(?:how (?:many|much|long|old|far|often)|(?:what|which) (?:year|kind of|type of)|{_WH})\b",
     re.IGNORECASE,
 )
-_INVERTED = re.compile(rf"(?P<topic>(?:[\w'-]+ ){{0,4}}?)(?P<verb>{_AUXILIARY}) (?P<rest>.+)", re.I)
 _TIME_WORDS = re.compile(
     r"\d|\b(?:january|february|march|april|may|june|july|august|september|october|november"
     r"|december|century|after|before|when|during|until|if|once|every|daily|ago|\w*days?|weeks?|months?|years?)\b"
@@ -88,40 +87,5 @@ def parts_of(question: str) -> list[str]:
     return [question]
 
 
-def as_statement(question: str, answer: str) -> str:
-    """Roughly what someone asserts by giving `answer`. Word order may be off; the words are not."""
-    text = question.strip().rstrip("?？ ")
-    if has_han(text):
-        return CHINESE_QUESTION_WORDS.sub(lambda _: answer, text, count=1) + "。"
-    if not (asking := _WH_PHRASE.search(text)):
-        return f"{text}: {answer}."
-    before, after = text[: asking.start()], text[asking.end() :].strip()
-    inverted = _INVERTED.fullmatch(after)
-    adverb = asking[0].lower() in ("when", "where", "why", "how", "what year", "which year")
-    if inverted and (adverb or inverted["verb"].lower() in ("do", "does", "did")):
-        link = {"why": "because", "how": "by", "where": "in", "when": "in"}.get(
-            asking[0].lower(), ""
-        )
-        rest = inverted["rest"]
-        if inverted["verb"].lower() not in ("do", "does", "did"):
-            subject, _, last = rest.rpartition(" ")
-            rest = (
-                f"{subject} {inverted['verb']} {last}" if subject else f"{last} {inverted['verb']}"
-            )
-        return " ".join(f"{rest} {before} {link} {answer} {inverted['topic']}".split()) + "."
-    return " ".join(f"{before} {answer} {after}".split()) + "."
-
-
 def names_a_time(question: str) -> bool:
     return _OTHER_TIME.search(question) is not None
-
-
-def with_topic(part: str, first: str) -> str:
-    """ "And is it paid?" after "How long is a sabbatical?", as a question that stands alone."""
-    if part == first:
-        return part
-    if has_han(first):
-        return CHINESE_QUESTION_WORDS.split(first)[0] + part
-    topic = [word for word in re.findall(r"[\w-]+", first) if query_terms(word)][-2:]
-    pronoun = re.subn(r"\b(?:it|they|them)\b", "the " + " ".join(topic), part, count=1)
-    return pronoun[0] if pronoun[1] else f"{part.rstrip('? ')} ({' '.join(topic)})?"

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from evigate.language.questions import with_topic
-from evigate.language.script import has_han, normalise
+from evigate.language.script import normalise
 from evigate.language.success import writes_asked_for
 from evigate.language.terms import query_terms, terms
 from evigate.language.wording import is_greeting
@@ -37,10 +36,11 @@ def route(message: str, candidates: Mapping[str, str]) -> str:
     return "action" if writes_asked_for(message) else "research"
 
 
-def follow_up(message: str, candidates: Mapping[str, str]) -> str:
+def follow_up(message: str, candidates: Mapping[str, str]) -> str | None:
+    """Where the wording cannot tell, the search and the judge try both readings."""
     said = normalise(message)
     leans = _REFERS.search(said) and len(query_terms(said)) <= (4 if said.isascii() else 16)
-    return "follow_up" if _FOLLOWS.search(said) or leans else "new"
+    return "follow_up" if _FOLLOWS.search(said) or leans else None
 
 
 def intent(text: str, candidates: Mapping[str, str]) -> str | None:
@@ -56,29 +56,3 @@ def intent(text: str, candidates: Mapping[str, str]) -> str | None:
         _FORBIDS.sub("", message)
     )
     return None if unclear or _MUSES.search(message) else "requested"
-
-
-def in_context(message: str, earlier: str) -> str:
-    """One question, from a follow-up and the one before it."""
-    lead = "and |what about |how about |那么?|(?=.*呢)"
-    form = rf"(?i)(?:{lead})(?!wh|how|is |are |do|can )(.{{1,60}}?)呢?[?？]?"
-    if narrowed := re.fullmatch(form, message.strip()):
-        return _with_other_name(earlier, narrowed[1])
-    if not set(query_terms(message)) - set(
-        terms("go on continue more but keep short brief please 继续")
-    ):
-        return earlier
-    return with_topic(message, earlier)
-
-
-def _with_other_name(earlier: str, name: str) -> str:
-    """ "And in London?" after "What is the cap in Berlin?" takes Berlin's place."""
-    if has_han(earlier):  # the topic comes first, and names of one kind are mostly of one length
-        return name + earlier[len(name) * (len(name) <= 3) :]
-    lead, _, rest = name.partition(" ")
-    if rest and lead.islower() and (phrase := re.search(rf"\b{re.escape(lead)} [^,?]+", earlier)):
-        return earlier[: phrase.start()] + name + earlier[phrase.end() :]
-    names = list(re.finditer(r"(?<= )(?!I\b)[A-Z\d][\w-]*(?: [A-Z][\w-]*)*", earlier))
-    if names and (new := re.search(r"[A-Z\d][\w-]*(?: [A-Z][\w-]*)*", name)):
-        return earlier[: names[-1].start()] + new[0] + earlier[names[-1].end() :]
-    return f"{earlier.rstrip('? ')} {name if rest else f'for {name}'}?"

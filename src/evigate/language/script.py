@@ -26,6 +26,11 @@ def language_of(text: str) -> Language:
     return "zh" if characters and characters >= len(_WORD.findall(text)) else "en"
 
 
+def is_chinese(text: str) -> bool:
+    """Whether an English model would miss much of it. A Chinese manual is full of identifiers."""
+    return has_han(text) and 4 * len(_HAN.findall(text)) >= len(_WORD.findall(text))
+
+
 def normalise(text: str) -> str:
     """Ignore width, case, the style of quotation marks and white space."""
     folded = unicodedata.normalize("NFKC", text).casefold().translate(_QUOTES)

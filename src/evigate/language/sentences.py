@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from evigate.language.script import normalise
 
-LIST_MARKER = re.compile(r"[ \t]*(?:[-*+•·▪] +|\(?\d{1,3}[.)] +|[(（]\d{1,3}[)）]|\d{1,3}、)")
+LIST_MARKER = re.compile(
+    r"[ \t]*(?:[-*+•·▪] +|\(?\d{1,3}[.)] +|[(（][\d一二三四五六七八九十]{1,3}[)）]|\d{1,3}、)"
+)
 _END = re.compile(r"""[。！？]+[”’」』）)"]*|[.!?]+(?: ?(?:''|["'”’)\]]))*(?=\s|$)|\n""")
 _FIELD = re.compile(r"[^\s:：][^:：\n]{0,40}(?:: |：)\S")
 _LAST_WORD = re.compile(r"[\w.]*$")

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from evigate.errors import DamagedRecord
 from evigate.kernel.record.base import Actor, FreeText, Record
-from evigate.kernel.record.events import EVENT_TYPES, Event, RunStarted
+from evigate.kernel.record.events import EVENT_TYPES, Event, RunStarted, RunUpgraded
 
 GENESIS = "0" * 64
 _ENCODERS = [
@@ -64,11 +64,12 @@ def seal(run: str, seq: int, prev: str, event: Event, actor: Actor, at: datetime
     _move_free_text(event, data, "", content)
     blob = Blob(secrets.token_hex(16), _compact(content)) if content else None
     # A configuration keeps the order of its keys, which is the order of its questions.
-    stored = _compact(data, sort=not isinstance(event, RunStarted))
+    holds_config = isinstance(event, RunStarted | RunUpgraded)
+    stored = _compact(data, sort=not holds_config)
     refs = f'["{blob.hash}"]' if blob else "[]"
     when = at.isoformat(timespec="microseconds")
     row = Row(run, seq, event.type, event.v, when, actor, stored, refs, prev, "", blob)
-    plain = stored.isascii() and not isinstance(event, RunStarted)
+    plain = stored.isascii() and not holds_config
     return row._replace(hash=_digest(row, stored if plain else _canonical(stored)))
 
 

@@ -9,7 +9,7 @@ from evigate.kernel.record.policy import KINDS, Policy
 from evigate.kernel.record.state import State
 from evigate.kernel.replies import gap_reply
 from evigate.kernel.rules import admissibility, budget
-from evigate.kernel.rules.topic import earlier_topic
+from evigate.kernel.rules.topic import history_for
 from evigate.kernel.tools import Tool
 
 INSTRUCTIONS = """You research the user's question with the tools. A runtime checks all that you do, \
@@ -45,7 +45,7 @@ def opening(state: State, policy: Policy) -> str:
     situation = {
         "today": state.started.as_of,
         "user_messages": [{"id": m.id, "asked": m.asked, "text": m.passage.text} for m in said],
-        "follows_up_on": earlier_topic(state) if state.chosen("follow_up") == "follow_up" else None,
+        "earlier_turns": [turn.model_dump() for turn in history_for(state, state.started.question)],
         "asks_for_an_action": state.chosen("route") == "action" or None,
         "gaps": [gap_reply(state, policy, gap).model_dump() for gap in state.gaps.values()],
         "other_kinds": {n: kind.about for n, kind in policy.kinds.items() if n not in KINDS},

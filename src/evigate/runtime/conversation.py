@@ -5,17 +5,22 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from evigate.errors import UsageError
-from evigate.kernel.record.events import MessageReceived, RuleCleared, RuleFired
-from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.decide import Said
+from evigate.kernel.record.events import Concluded, MessageReceived, RuleCleared, RuleFired
+from evigate.kernel.record.evidence import Turn
+from evigate.kernel.record.state import State
+from evigate.kernel.rules.topic import asks_nothing
 from evigate.ledger.history import History
 from evigate.ledger.store import Store
 from evigate.runtime.opening import Opening
 
 REMEMBERED = 20  # runs that are read, and messages that are carried. Flags pass on without end.
+TURNS_KEPT = 6  # as context for a follow-up
 
 
 class Inheritance(NamedTuple):
-    messages: list[Evidence] = []
+    messages: list[Said] = []
+    turns: list[Turn] = []
     flags: list[RuleFired] = []
     sensitive: list[str] = []
     writes: list[
@@ -35,20 +40,21 @@ def inheritance(store: Store, opening: Opening) -> Inheritance:
         raise UsageError(
             f"conversation {opening.conversation} belongs to another subject; start a new one"
         )
-    messages: list[Evidence] = []
+    messages: list[Said] = []
     flags: dict[str, RuleFired] = {}
     for entry in sorted(
         (entry for each in histories for entry in each.entries), key=lambda x: x.at
     ):
         if isinstance(event := entry.event, MessageReceived) and not event.earlier:
-            messages.append(event.evidence)
+            messages.append(Said(event.evidence.passage.text, event.evidence.asked))
         elif isinstance(event, RuleFired):
             flags[event.rule] = event
         elif isinstance(event, RuleCleared):
             flags.pop(event.rule, None)
             messages.clear()  # they would raise it again, so their facts are asked for afresh
     return Inheritance(
-        messages=[each for each in messages if each.passage.text][-REMEMBERED:],
+        messages=[said for said in messages if said.text],
+        turns=[turn for history in histories for turn in _turns_of(history.state)],
         flags=list(flags.values()),
         sensitive=[word for each in histories for word in each.state.started.sensitive],
         writes=sorted(
@@ -58,6 +64,13 @@ def inheritance(store: Store, opening: Opening) -> Inheritance:
             }
         ),
     )
+
+
+def _turns_of(state: State) -> list[Turn]:
+    claims = state.end.claims if isinstance(state.end, Concluded) else []
+    told = " ".join(claim.text for claim in claims)[:2000]
+    turns = Turn(role="user", text=state.started.question), Turn(role="assistant", text=told)
+    return [] if asks_nothing(state) else [turn for turn in turns if turn.text]
 
 
 def _last_told_unknown(histories: list[History]) -> list[tuple[str, str]]:

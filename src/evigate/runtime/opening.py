@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from evigate.errors import UsageError, one_line
 from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS
 from evigate.kernel.record.base import Record
+from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.policy import Label
 from evigate.kernel.validation import validated
 from evigate.language.dates import parse_period
@@ -32,12 +33,37 @@ def _encodable(given: str) -> str:
 Short = Annotated[Label, Field(min_length=1, max_length=500), AfterValidator(_encodable)]
 
 
+def _as_turns(given: object) -> object:
+    """A plain string is the user's. Chat APIs call the text `content`."""
+    turns = [given] if isinstance(given, str) else given or []
+    if not isinstance(turns, list | tuple):
+        return turns
+    return [_as_turn(turn) for turn in turns if turn != ""]
+
+
+def _as_turn(turn: object) -> object:
+    if isinstance(turn, Mapping) and "content" in turn:
+        return {"role": turn.get("role"), "text": turn["content"]}
+    return {"role": "user", "text": turn} if isinstance(turn, str) else turn
+
+
+def _within_limits(turns: list[Turn]) -> list[Turn]:
+    if any(len(turn.text) > MAX_MESSAGE_CHARACTERS for turn in turns):
+        raise ValueError(f"a turn is over {MAX_MESSAGE_CHARACTERS:,} characters; shorten it")
+    return [turn for turn in turns if _encodable(turn.text).strip()]
+
+
+EarlierTurns = Sequence[str | Mapping[str, str] | Turn]
+Turns = Annotated[list[Turn], BeforeValidator(_as_turns), AfterValidator(_within_limits)]
+
+
 class Opening(Record):
     question: str
     conversation: Annotated[Label, AfterValidator(_conversation_id)] | None
     as_of: Annotated[str, AfterValidator(lambda given: str(parse_period(given)))]
     subject: Short | None
     sensitive: list[Short]
+    history: Turns = []
     tenant: str | None = None
     owner: str | None = None
     simulated: bool = False
@@ -51,6 +77,7 @@ class Opening(Record):
         as_of: str | date | None,
         subject: str | None,
         sensitive: Sequence[str],
+        history: EarlierTurns = (),
     ) -> Opening:
         given = {
             "question": checked_question(question),
@@ -58,6 +85,7 @@ class Opening(Record):
             "as_of": str(as_of or date.today()),
             "subject": subject,
             "sensitive": [sensitive] if isinstance(sensitive, str) else sensitive or [],
+            "history": history,
         }
         return validated(cls, given, "the run cannot start")
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
+from evigate.errors import DamagedRecord
 from evigate.agent.agent import Agent
 from evigate.audit.narration import narrate
 from evigate.config import Config
@@ -80,11 +81,17 @@ class Service:
 
     async def take_up_runs(self) -> None:
         """Those that were in flight when the service last stopped."""
-        own = await self.read(
-            lambda s: s.runs(10_000, status="running", config_id=self.agent.config.id)
-        )
-        for each in (each for each in own if ":" in (each.owner or "")):
-            await self.driver.advance(each.id)
+        running = await self.read(lambda store: store.runs(10_000, status="running"))
+        for run in (run for run in running if ":" in (run.owner or "")):
+            if run.config_id == self.agent.config.id or await self._can_take_over(run.id):
+                await self.driver.advance(run.id)
+
+    async def _can_take_over(self, run_id: str) -> bool:
+        """A run of an earlier version has another id for the same settings."""
+        try:
+            return not self.agent.runtime._objections((await self.runtime._stored(run_id)).state)
+        except DamagedRecord:
+            return False  # it is marked as damaged wherever it is shown
 
     async def start(self, caller: Caller, new: NewRun, key: str | None) -> str:
         by_client = new.driven_by == "client"
@@ -192,7 +199,7 @@ class Service:
         if name in ("answer", "approve", "review", "cancel"):
             if isinstance(reply, replies.RefusalReply):
                 raise Problem(409, reply.refused.message)
-            if journal.state.started.config_id == self.agent.config.id:
+            if not self.agent.runtime._objections(journal.state):
                 await self.driver.advance(run_id)
         return self._view(caller, run._journal) if isinstance(reply, Result) else reply
 

@@ -41,9 +41,17 @@ class Request:
     admits: Callable[[Passage], bool]  # so that rejected hits need not crowd out the rest
 
 
+@dataclass(frozen=True)
+class Inference:
+    """The local models that a source may use, and whether it may download them."""
+
+    models: Models
+    may_download: bool = True
+
+
 class Source(ABC):
-    async def ready(self, query: str) -> None:  # noqa: B027
-        """Do slow set-up, such as a first index, before anything is charged or timed."""
+    async def ready(self, query: str, *, patient: bool = False) -> None:  # noqa: B027
+        """Do slow set-up before anything is charged or timed. If `patient`, do all of it."""
 
     @abstractmethod
     async def search(self, request: Request) -> Findings: ...
@@ -92,8 +100,8 @@ class SourceConfig(SourceRules):
     retries: Annotated[int, Field(ge=0, le=10)] = 0
 
     @abstractmethod
-    def open(self, models: Models | None) -> Source:
-        """`models` is None where the configuration uses no local model."""
+    def open(self, inference: Inference) -> Source:
+        """Check what can be checked at once, and give the source."""
 
     def policy(self) -> SourcePolicy:
         shared = {name: getattr(self, name) for name in SourceRules.model_fields}

@@ -8,10 +8,18 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from evigate.errors import one_line, require_extra
-from evigate.inference.models import Models
 from evigate.kernel.record.base import Record
 from evigate.kernel.record.evidence import Findings
-from evigate.sources.base import ConfigPath, Request, Source, SourceConfig, SourceError, Url, secret
+from evigate.sources.base import (
+    ConfigPath,
+    Inference,
+    Request,
+    Source,
+    SourceConfig,
+    SourceError,
+    Url,
+    secret,
+)
 from evigate.sources.python import as_passages, passages_from
 
 
@@ -75,7 +83,7 @@ class McpConfig(SourceConfig, McpTool):
     type: Literal["mcp"] = "mcp"
     query_argument: str = "query"
 
-    def open(self, models: Models | None) -> Source:
+    def open(self, inference: Inference) -> Source:
         require_extra("mcp", "mcp")
         return McpSource(self)
 

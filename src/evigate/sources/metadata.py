@@ -25,6 +25,7 @@ _SPELLINGS = {
     "|expiry date|expiration date|失效日期|失效时间|有效期至|废止日期",
     "jurisdiction": "jurisdiction|region|适用地区|地区|司法辖区",
     "grade": "grade|evidence grade|evidence level|证据等级|证据级别",
+    "url": "url|link|source url|permalink|canonical url|网址|链接|原文链接",
     "superseded_by": "superseded by|replaced by|被取代|替代文件",
     "draft": "draft|草稿",
 }
@@ -53,7 +54,7 @@ def standard_metadata(given: Mapping[Any, Any]) -> dict[str, str]:
         # Of two statuses, the one that puts the document out of force counts.
         wins = field not in found or (field == "status" and out_of_force(text))
         if field and wins and normalise(text) not in _NOTHING:
-            found[field] = text[:300]
+            found[field] = text[: 2000 if field == "url" else 300]
     for flag, status in (("superseded_by", "Superseded"), ("draft", "Draft")):
         if found.pop(flag, None) and not out_of_force(found.get("status", "")):
             found["status"] = status

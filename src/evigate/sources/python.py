@@ -11,9 +11,8 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from evigate.errors import UsageError
-from evigate.inference.models import Models
 from evigate.kernel.record.evidence import Findings, Passage
-from evigate.sources.base import Request, Source, SourceConfig, SourceError
+from evigate.sources.base import Inference, Request, Source, SourceConfig, SourceError
 from evigate.sources.functions import FunctionRef
 from evigate.sources.metadata import standard_metadata
 from evigate.threads import call_user_code
@@ -26,7 +25,7 @@ class PythonConfig(SourceConfig):
     function: FunctionRef
     fetch: FunctionRef | None = None  # fetch(document, version), for excerpts = "references"
 
-    def open(self, models: Models | None) -> Source:
+    def open(self, inference: Inference) -> Source:
         function = self.function.load()
         signature = inspect.signature(function)
         bound = dict.fromkeys(["subject"] if "subject" in signature.parameters else [])

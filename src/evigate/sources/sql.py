@@ -12,11 +12,18 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from evigate.errors import UsageError, one_line, require_extra
-from evigate.inference.models import Models
 from evigate.kernel.record.evidence import Findings, Locator, Passage
 from evigate.kernel.record.policy import NamedQuery, SourcePolicy
 from evigate.kernel.rules.queries import query_named
-from evigate.sources.base import ConfigPath, Request, Source, SourceConfig, SourceError, secret
+from evigate.sources.base import (
+    ConfigPath,
+    Inference,
+    Request,
+    Source,
+    SourceConfig,
+    SourceError,
+    secret,
+)
 from evigate.threads import in_thread
 
 SUBJECT = "subject"
@@ -73,7 +80,7 @@ class SqlConfig(SourceConfig):
         }
         return super().policy().model_copy(update={"named_queries": named})
 
-    def open(self, models: Models | None) -> Source:
+    def open(self, inference: Inference) -> Source:
         if self.url_env:
             require_extra("psycopg", "postgres")
         elif self.path and not self.path.is_file():

@@ -2,136 +2,99 @@
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from evigate.inference import relevance
 from evigate.inference.models import Models
-from evigate.judges.local.fitted import fitted, probability
-from evigate.judges.local.signals import candidates
-from evigate.kernel.record.judgement import Excerpt
-from evigate.language.extent import extent
-from evigate.language.headings import heading_asks
-from evigate.language.labels import labels
-from evigate.language.questions import parts_of, with_topic
-from evigate.language.script import has_han
+from evigate.judges.local.fitted import AnswerWeights
+from evigate.judges.local.signals import LEAST_RELEVANCE, Asked, Candidate, candidates, relevances
+from evigate.kernel.record.judgement import Excerpt, Query
+from evigate.kernel.record.research import Near
+from evigate.language.extent import Span, extent
+from evigate.language.questions import parts_of, wanted
 from evigate.language.sentences import sentences
-from evigate.language.terms import query_terms, terms
+from evigate.language.terms import terms
+from evigate.language.turns import Background, content_terms
 
-# A section or a row that is named outright. No labelled set measures these, so this is not fitted.
-NAMED = 0.96
-COMPLETE = 0.9
-_CELL = re.compile(r"(?:^|; |› )([^:;›\n]{1,60}): ([^;\n]+)")
+BELIEF = 0.97  # sentences are quoted until they are this likely to hold the passage's answer
+MAX_SPANS = 4
+OFF_TOPIC = LEAST_RELEVANCE + 0.2
 
 
 class Answer(NamedTuple):
-    excerpt: int
-    start: int
-    end: int
-    gist: str  # the few words that carry it, where those are known
+    """The likeliest passage for one question. It is confirmed if it reaches the threshold."""
+
+    asked: Asked
+    candidate: Candidate | None
     probability: float
 
+    def reaches(self, weights: AnswerWeights, max_risk: float) -> bool:
+        return self.probability >= self.threshold(weights, max_risk)
 
-def fitted_name(question: str) -> str:
-    return "answers_zh" if has_han(question) else "answers_en"
-
-
-def threshold(question: str, max_risk: float) -> float:
-    table: dict[str, float] = fitted()[fitted_name(question)]["thresholds"]
-    return min(least for risk, least in table.items() if float(risk) <= max_risk)
+    def threshold(self, weights: AnswerWeights, max_risk: float) -> float:
+        return weights.threshold(self.candidate.pairing if self.candidate else "en", max_risk)
 
 
-def chance(model: Mapping[str, Any], signals: Mapping[str, float]) -> float:
-    """Weights that are fitted on trick questions undervalue a plain match."""
-    reader, surplus = signals.get("reader", -math.inf), signals["surplus"]
-    complete = (
-        not signals["share_lacked"]
-        and signals["sentence_lacks"] < 0.35
-        and signals["has_type"]
-        and surplus < 1.7  # the question, its answer, and four more words at most
-        and (signals["relevance"] > 7 or (reader > 3 and not surplus))
-        and (reader > 3 or (reader > -2 and signals["entailment"] > 3))
-    )
-    fitted_chance = probability(model, signals)
-    return max(fitted_chance, COMPLETE + fitted_chance / 100) if complete else fitted_chance
+def questions_in(query: Query) -> list[Asked]:
+    """A later part of a question leans on the first, as a follow-up does on the turn before."""
+    first, *later = parts_of(query.question)
+    background = Background.of(query.history)
+    return [Asked(first, background), *(Asked(part, Background(first)) for part in later)]
 
 
-def find_answers(
-    models: Models, question: str, excerpts: Sequence[Excerpt], rivals: Sequence[Excerpt] = ()
-) -> dict[str, Answer]:
-    """The best answer to each part of the question. A later part may lean on the first for its topic."""
-    parts = parts_of(question)
-    return {
-        part: max(
-            (
-                _find(models, form, excerpts, rivals)
-                for form in dict.fromkeys(
-                    [part, with_topic(part, parts[0]), sentences(part)[-1].text]
-                )
-            ),
-            key=lambda each: each.probability,
-        )
-        for part in parts
-    }
+def find_answers(models: Models, weights: AnswerWeights, query: Query) -> list[Answer]:
+    """The best answer to each part of the question."""
+
+    def best(asked: Asked) -> Answer:
+        found = candidates(models, asked, query.excerpts, query.rivals)
+        answers = (Answer(asked, x, weights.probability(x.pairing, x.signals)) for x in found)
+        return max(answers, key=lambda answer: answer.probability, default=Answer(asked, None, 0))
+
+    return [best(asked) for asked in questions_in(query)]
 
 
-def _find(
-    models: Models, question: str, excerpts: Sequence[Excerpt], rivals: Sequence[Excerpt]
-) -> Answer:
-    if (at := named(question, excerpts, rivals)) is not None:
-        return Answer(at, 0, len(excerpts[at].text), excerpts[at].text, NAMED)
-    model = fitted()[fitted_name(question)]
-    found = [
-        Answer(*each[:4], chance(model, each.signals))
-        for each in candidates(models, question, excerpts, rivals)
-        if not _about_another(question, excerpts[each.excerpt])
-    ]
-    first = sentences(excerpts[0].text)[0]
-    nothing = Answer(0, first.start, first.end, first.text, 0.0)
-    return max(found, key=lambda each: each.probability, default=nothing)
+def quoted_from(text: str, question: str, candidate: Candidate) -> list[str]:
+    """The likeliest sentence first, with all that it needs. Then any that may be the answer too."""
+    broad = wanted(question) in ("method", "reason", "list")
+    spans: list[Span] = []
+    belief = 0.0
+    for sentence, share in candidate.spans:
+        if (
+            belief < BELIEF
+            and len(spans) < MAX_SPANS
+            and not any(x.start <= sentence.start < x.end for x in spans)
+        ):
+            spans.append(extent(text, sentence, broad=broad and not spans))
+        belief += share
+    lead, *others = spans
+    return [text[start:end] for start, end in _joined(text, lead, sorted(others))]
 
 
-def _about_another(question: str, excerpt: Excerpt) -> bool:
-    """A row is about what it names, however like the one asked about it looks."""
-    held = set(terms(f"{excerpt.context} {excerpt.text}"))
-    is_row = len(_CELL.findall(excerpt.text)) > 1 and "\n" not in excerpt.text
-    return is_row and not held.issuperset(terms(" ".join(labels(question))))
+def _joined(text: str, lead: Span, others: list[Span]) -> list[Span]:
+    """Spans that adjoin are one quotation, and no text is quoted twice. The lead stays first."""
+    before = [Span(x.start, min(x.end, len(text[: lead.start].rstrip()))) for x in others]
+    after = [x for x in others if x.end > lead.end]
+    joined: list[Span] = []
+    for span in (lead, *after, *(x for x in before if x.start < x.end)):
+        last = joined[-1] if joined else None
+        if last and last.start <= span.end and not text[last.end : span.start].strip():
+            joined[-1] = Span(last.start, max(last.end, span.end))
+        else:
+            joined.append(span)
+    return joined
 
 
-def named(question: str, excerpts: Sequence[Excerpt], rivals: Sequence[Excerpt]) -> int | None:
-    """The excerpt whose heading asks the question, or the one row that it picks out."""
-    for at, excerpt in enumerate(excerpts):
-        if heading_asks(question, excerpt.context):
-            return at
-    rows = {each.text for each in (*excerpts, *rivals) if _picks_row(question, each)}
-    return next((at for at, each in enumerate(excerpts) if {each.text} == rows), None)
-
-
-def _picks_row(question: str, excerpt: Excerpt) -> bool:
-    """It names one cell by its value and another by its column, and nothing that the row lacks."""
-    cells = [(set(terms(name)), set(terms(value))) for name, value in _CELL.findall(excerpt.text)]
-    asked = set(query_terms(re.sub("[的是]", " ", question)))
-    known = set(terms(f"{excerpt.context} {excerpt.text}"))
-    if (
-        len(cells) < 2
-        or "\n" in excerpt.text
-        or any(t.isascii() or len(t) == 1 for t in asked - known)
-    ):
-        return False
-    by_value = any(value and len(value & asked) >= len(value) / 2 for _, value in cells)
-    return by_value and any(name & asked and not value & asked for name, value in cells)
-
-
-def quotations(models: Models, question: str, excerpt: Excerpt, answer: Answer) -> list[str]:
-    """The answer in a size that fits the question, with the rule that it may be an exception to."""
-    spans = [extent(question, excerpt.text, answer.start, answer.end)]
-    parts = sentences(excerpt.text)[:8]
-    if len(parts) > 1 and 0.5 < answer.probability != NAMED and not has_han(question):
-        best = max(parts, key=lambda x: relevance.score(models, question, "", x.text))
-        other = extent("", excerpt.text, best.start, best.end)
-        if (other[1] <= spans[0][0] or other[0] >= spans[0][1]) and other[1] - other[0] < 250:
-            short = other[1] - other[0] < 120
-            spans = sorted([*spans, other]) if short else [*spans, other]
-    return [excerpt.text[start:end] for start, end in spans]
+def near(models: Models, answers: Sequence[Answer], excerpts: Sequence[Excerpt]) -> list[Near]:
+    """The likeliest passages, then the rest as the search gave them, without the unrelated ones."""
+    asked = answers[0].asked
+    sought = content_terms(f"{asked.message} {asked.background.asked}")
+    likeliest = {x.candidate.excerpt: x.candidate.spans[0][0] for x in answers if x.candidate}
+    scores, found = relevances(models, asked, excerpts), []
+    for at in dict.fromkeys([*likeliest, *range(len(excerpts))]):
+        parts = sentences(excerpts[at].text)
+        best = max(parts, key=lambda part: len(sought.intersection(terms(part.text))))
+        shares_words = not sought.isdisjoint(terms(best.text))
+        start, end = likeliest.get(at) or (best[:2] if shares_words else (0, 0))
+        if scores[at] > OFF_TOPIC or shares_words:
+            found.append(Near(excerpt=at, start=start, end=end))
+    return found

@@ -6,21 +6,25 @@ import hashlib
 import json
 import threading
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from evigate.inference.models import Models
 from evigate.judges.base import Judge, Rulings
 from evigate.judges.forms import as_judgement
-from evigate.judges.local.fitted import fitted
+from evigate.judges.local.fitted import AnswerWeights, fitted
 from evigate.judges.local.reports import judge_reports
 from evigate.judges.quote import quoted
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Excerpt, Judgement, Query
+from evigate.kernel.record.research import Quotation
 from evigate.language import wording
 from evigate.language.figures import spelled_as
 from evigate.language.script import wording_key
 from evigate.language.terms import query_terms, terms
 from evigate.threads import in_thread
+
+if TYPE_CHECKING:
+    from evigate.judges.local.answers import Answer
 
 ON_TOPIC = 0.0  # the reranker's logit above which a text is at least about the question
 
@@ -29,13 +33,21 @@ _turn = threading.Lock()
 
 
 class LocalJudge(Judge):
-    def __init__(self, models: Models, max_risk: float, *, strict: bool) -> None:
-        self.models, self.max_risk, self.strict = models, max_risk, strict
+    picks = True
+
+    def __init__(
+        self, models: Models, max_risk: float, *, strict: bool, tuned: AnswerWeights | None = None
+    ) -> None:
+        self.models, self.max_risk, self.strict, self.tuned = models, max_risk, strict, tuned
+        self.weights = AnswerWeights(
+            answers=AnswerWeights.shipped().answers | (tuned.answers if tuned else {})
+        )
 
     def identity(self) -> dict[str, Any]:
-        weights = hashlib.sha256(json.dumps(fitted(), sort_keys=True).encode()).hexdigest()[:16]
-        settings = {"strict": self.strict, "fitted": weights, "models": self.models.identity()}
-        return {"name": "local", "revision": 1, "max_risk": self.max_risk, **settings}
+        settings = {"strict": self.strict, "models": self.models.identity()}
+        settings |= {"tuned": _digest(self.tuned.model_dump(mode="json"))} if self.tuned else {}
+        own = {"name": "local", "revision": 2, "fitted": _digest(fitted())}
+        return own | settings | {"max_risk": self.max_risk}
 
     async def ready(self, queries: Sequence[Query]) -> None:
         def load_all() -> None:
@@ -47,17 +59,17 @@ class LocalJudge(Judge):
 
         await in_thread(load_all)
 
-    def _models_for(self, query: Query) -> list[str]:
+    def _models_for(self, query: Query) -> Iterable[str]:
         from evigate.judges.local import facts, signals, support
 
         texts = [each.text for each in query.excerpts]
         if query.op == "reads" and query.fact:
             return facts.models_for(self.models, query.fact, texts[0])
-        if query.op in ("answers", "compares", "verifies"):
+        if query.op in ("picks", "answers", "compares", "verifies"):
             return (
                 []
                 if _reply_to(query) or judge_reports(query)
-                else signals.models_for(self.models, query.question)
+                else signals.models_for(self.models, query.question, query.excerpts)
             )
         if query.op != "dismisses" and quoted(query):
             return []
@@ -82,6 +94,8 @@ class LocalJudge(Judge):
             return as_judgement(rivals.compare(self.models, query))
         if query.op == "reads" and query.fact:
             return facts.read_fact(self.models, query.fact, query.question, query.excerpts[0])
+        if query.op == "picks":
+            return self._picks(query)
         if query.op == "answers":
             return self._answers(query)
         if query.op == "verifies":
@@ -93,34 +107,58 @@ class LocalJudge(Judge):
             self.models, query.statement, query.excerpts, strict=strict
         )
 
+    def _ruling(self, answers: Sequence[Answer], missing: Sequence[Answer]) -> Judgement:
+        weakest = min(
+            answers, key=lambda x: x.probability - x.threshold(self.weights, self.max_risk)
+        )
+        none_found = not any(answer.reaches(self.weights, self.max_risk) for answer in answers)
+        return Judgement(
+            label="irrelevant" if none_found else "partial" if missing else "supports",
+            missing=[] if none_found else [answer.asked.message for answer in missing],
+            score=f"{weakest.probability:.3f}",
+            threshold=f"{weakest.threshold(self.weights, self.max_risk):.3f}",
+        )
+
+    def _picks(self, query: Query) -> Judgement:
+        from evigate.judges.local import rivals
+        from evigate.judges.local.answers import find_answers, near, quoted_from
+
+        answers = find_answers(self.models, self.weights, query)
+        missing = [answer for answer in answers if not answer.reaches(self.weights, self.max_risk)]
+        quotations: list[Quotation] = []
+        for asked, candidate, _ in () if missing else answers:
+            assert candidate
+            at = candidate.excerpt
+            texts = quoted_from(query.excerpts[at].text, asked.message, candidate)
+            differences = rivals.differing(self.models, asked.message, texts[0], at, query.excerpts)
+            quotations += [
+                Quotation(excerpt=at, text=text, differences=differences * (text is texts[0]))
+                for text in texts
+                if not any(text in earlier.text for earlier in quotations)
+            ]
+        found = {"quotations": quotations, "near": near(self.models, answers, query.excerpts)}
+        return self._ruling(answers, missing).model_copy(update=found)
+
     def _answers(self, query: Query) -> Judgement:
-        from evigate.judges.local.answers import find_answers, threshold
+        from evigate.judges.local.answers import find_answers
 
         if reply := _reply_to(query):
             return Judgement(label="irrelevant" if wording.is_unsure(reply.text) else "supports")
-        found = find_answers(self.models, query.question, query.excerpts, query.rivals)
-        least = threshold(query.question, self.max_risk)
-        score = f"{min(each.probability for each in found.values()):.3f}"
-        absent = [part for part, each in found.items() if each.probability < min(least, 0.5)]
-        if 0 < len(absent) < len(found):
-            return Judgement(label="partial", missing=absent, score=score)
-        if query.chosen and any(each.probability < least for each in found.values()):
-            lax = threshold(query.question, min(0.5, 3 * self.max_risk))
-            likely = all(
-                x.probability >= lax and _conveys(query.statement, q, x.gist)
-                for q, x in found.items()
-            )
-            if likely or _records_fit(query):  # it may go on, and the user is told of the doubt
-                return Judgement(label="supports", cause=RELEVANCE_UNCHECKED, score=score)
-        if all(each.probability < least for each in found.values()):
-            return Judgement(label="irrelevant", score=score)
+        answers = find_answers(self.models, self.weights, query)
         # The evidence may hold the answer while the proposed one is some other sentence of it.
-        missing = [
-            part
-            for part, each in found.items()
-            if each.probability < least or not _conveys(query.statement, part, each.gist)
+        conveyed = [
+            answer
+            for answer in answers
+            if answer.candidate and _conveys(query.statement, query.question, answer.candidate.gist)
         ]
-        return Judgement(label="partial" if missing else "supports", missing=missing, score=score)
+        sure = [answer for answer in conveyed if answer.reaches(self.weights, self.max_risk)]
+        ruling = self._ruling(answers, [answer for answer in answers if answer not in sure])
+        likely = [x for x in conveyed if x.reaches(self.weights, min(0.5, 3 * self.max_risk))]
+        if query.chosen and sure != answers and (likely == answers or _records_fit(query)):
+            # It may go on, and the user is told of the doubt.
+            doubtful = {"label": "supports", "cause": RELEVANCE_UNCHECKED, "missing": []}
+            return ruling.model_copy(update=doubtful)
+        return ruling
 
     def _verifies(self, query: Query) -> Judgement:
         from evigate.inference import relevance
@@ -144,6 +182,10 @@ class LocalJudge(Judge):
         on_topic = len(topic.intersection(terms(query.statement))) >= max(1, len(topic) / 2)
         denies = wording.is_negated(query.statement)
         return Judgement(label="supports" if on_topic and denies else "irrelevant")
+
+
+def _digest(values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _records_fit(query: Query) -> bool:

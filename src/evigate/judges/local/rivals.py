@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from evigate.inference import relevance, tasks
 from evigate.inference.models import Models
-from evigate.judges.forms import aspect_of, compare_forms, same_document
-from evigate.judges.local.fitted import fitted, log_odds, probability
+from evigate.judges.forms import aspect_of, compare_forms, is_another_case, same_document
+from evigate.judges.local.fitted import fitted, probability
 from evigate.kernel.record.judgement import Excerpt, Query
 from evigate.kernel.record.research import Difference
 from evigate.language.figures import figures
-from evigate.language.questions import as_statement, wanted
-from evigate.language.script import has_han
+from evigate.language.questions import wanted
+from evigate.language.script import has_han, is_chinese
 from evigate.language.sentences import sentences
 from evigate.language.terms import query_terms, terms
 
 WITHIN = 3.0  # a rival is read if its relevance is this close to that of the answer's own passage
+
+
+def differing(
+    models: Models, question: str, statement: str, own: int, excerpts: Sequence[Excerpt]
+) -> list[Difference]:
+    """Those of `excerpts` that disagree with a statement which is drawn from one of them."""
+    others = [at for at in range(len(excerpts)) if at != own]
+    query = Query(
+        op="compares",
+        question=question,
+        statement=statement,
+        excerpts=[excerpts[own]],
+        rivals=[excerpts[at] for at in others],
+    )
+    return [x.model_copy(update={"rival": others[x.rival]}) for x in compare(models, query)]
 
 
 def compare(models: Models, query: Query) -> list[Difference]:
@@ -31,12 +46,14 @@ def compare(models: Models, query: Query) -> list[Difference]:
 def rival_answers(models: Models, query: Query) -> Iterator[tuple[Difference, dict[str, float]]]:
     """There may be many ways and many reasons, so only questions with one answer are compared."""
     question, own = query.question, query.excerpts[0]
+    if any(map(is_chinese, (x.text for x in (own, *query.rivals)))):
+        return
     if has_han(question) or wanted(question) in ("method", "reason", "list"):
         return
     least = max(0, relevance.score(models, question, own.context, own.text) - WITHIN)
     for at, rival in enumerate(query.rivals):
         score = relevance.score(models, question, rival.context, rival.text)
-        if same_document(own, rival) or score < least:
+        if same_document(own, rival) or score < least or is_another_case(question, own, rival):
             continue
         ours, _, own_margin = answer_in(
             models, question, own.model_copy(update={"text": query.statement})
@@ -44,15 +61,11 @@ def rival_answers(models: Models, query: Query) -> Iterator[tuple[Difference, di
         theirs, sentence, margin = answer_in(models, question, rival)
         if min(margin, own_margin) < 0 or _agree(question, ours, theirs, query.statement):
             continue
-        claims = as_statement(question, ours), as_statement(question, theirs)
         asked = set(query_terms(question)).intersection(terms(f"{own.context} {own.text}"))
         signals = {
             "relevance": score,
             "reader": margin,
-            "contradiction": log_odds(tasks.entailment(models.entailment, *claims).contradicts),
-            "entailment": log_odds(
-                tasks.entailment(models.entailment, sentence, claims[1]).entails
-            ),
+            "answerability": tasks.relevance(models.answerability, question, sentence),
             "lacks": len(asked.difference(terms(f"{rival.context} {rival.text}"))),
             "holds_ours": float(set(terms(ours)) <= set(terms(rival.text))),
         }

@@ -1,4 +1,4 @@
-"""Candidate answers to a question, each with the signals that say whether it is right.
+"""The passages that may answer a question, each with the signals that say whether it does.
 
 No signal depends on the size or the subject of a folder, so that weights carry over to others.
 """
@@ -6,117 +6,229 @@ No signal depends on the size or the subject of a folder, so that weights carry 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evigate.inference import relevance, tasks
 from evigate.inference.models import Models
-from evigate.judges.local.fitted import log_odds
+from evigate.inference.relevance import with_context
+from evigate.judges.local import rows
+from evigate.judges.local.fitted import Pairing
 from evigate.kernel.record.judgement import Excerpt
+from evigate.language.extent import Span
+from evigate.language.headings import heading_asks
+from evigate.language.labels import labels
 from evigate.language.likeness import restatement
-from evigate.language.questions import as_statement, has_type, topic_terms, wanted
-from evigate.language.script import has_han, normalise
-from evigate.language.sentences import sentences
-from evigate.language.terms import CHINESE_QUESTION_WORDS, query_terms, simplified, terms
+from evigate.language.names import dates_another, names_another
+from evigate.language.questions import has_type, wanted
+from evigate.language.rows import cells
+from evigate.language.script import has_han, is_chinese, normalise
+from evigate.language.sentences import Sentence, sentences
+from evigate.language.terms import CHINESE_QUESTION_WORDS, STOP_WORDS, simplified, terms
+from evigate.language.turns import Background, content_terms
 
-RUNNER_UP = 2.0  # a second passage is read if its relevance is this close to the first's
-HOPELESS = -4.0  # relevance, or reader's margin, below which nothing more is computed
+RUNNER_UP = 1.5  # the search's first passage is read too, if it is this close to the most relevant
+LEAST_RELEVANCE = -11.0  # about the lowest that a reranker gives
 MOST_LEAD = 8.0
+MAX_SENTENCES = 12
+MAX_QUESTION = 600  # characters, so that a model has room for the passage
+
+Signals = dict[str, float]
+
+
+class Asked(NamedTuple):
+    """The user's words, and the turns that they may lean on."""
+
+    message: str
+    background: Background = Background()
 
 
 class Candidate(NamedTuple):
     excerpt: int
-    start: int  # of the whole sentences that hold the answer
-    end: int
-    gist: str
-    signals: dict[str, float]
+    spans: list[tuple[Span, float]]  # its sentences, likeliest first, each with its share of belief
+    gist: str  # the few words that carry the answer, where those are known
+    pairing: Pairing
+    signals: Signals
 
 
-def models_for(models: Models, question: str) -> list[str]:
-    reranker = relevance.reranker_for(models, question)
-    return [reranker] if has_han(question) else [reranker, models.reader, models.entailment]
+def pairing_of(question: str, passage: str) -> Pairing:
+    if has_han(question):
+        return "zh" if has_han(passage) else "across"
+    return "across" if is_chinese(passage) else "en"
+
+
+def models_for(models: Models, question: str, excerpts: Sequence[Excerpt]) -> set[str]:
+    """Those that judging these excerpts will load."""
+    pairings = {pairing_of(question, with_context(x.context, x.text)) for x in excerpts}
+    needed = {name for kind in pairings for name in models.for_search(multilingual=kind != "en")}
+    return needed | {models.reader, models.answerability} if "en" in pairings else needed
+
+
+def relevances(models: Models, asked: Asked, excerpts: Sequence[Excerpt]) -> list[float]:
+    texts = [with_context(excerpt.context, excerpt.text) for excerpt in excerpts]
+    return relevance.scores(models, asked.message, texts, asked.background.asked)
 
 
 def candidates(
-    models: Models, question: str, excerpts: Sequence[Excerpt], rivals: Sequence[Excerpt]
+    models: Models, asked: Asked, excerpts: Sequence[Excerpt], rivals: Sequence[Excerpt] = ()
 ) -> Iterator[Candidate]:
+    """One or two of `excerpts`. `rivals` cannot be chosen, and only show how far they lead."""
     held = [*excerpts, *rivals]
-    scores = [relevance.score(models, question, each.context, each.text) for each in held]
-    best = sorted(range(len(excerpts)), key=lambda at: -scores[at])[:2]
-    read = _chinese if has_han(question) else _english
-    for at in (at for at in best if scores[at] > max(HOPELESS, scores[best[0]] - RUNNER_UP)):
-        for start, end, gist, signals in read(models, question, held[at]):
-            # A copy is no rival, and a restatement is for the check of conflicts to weigh.
-            said = held[at].text[start:end]
-            others = [
-                score
-                for score, other in zip(scores, held, strict=True)
-                if normalise(said) not in normalise(other.text)
-                and not restatement(said, other.text)
-            ]
-            lead = min(MOST_LEAD, scores[at] - max(others, default=-math.inf))
-            shared = _lexical(question, held[at], said, gist)
-            yield Candidate(
-                at, start, end, gist, {"relevance": scores[at], "lead": lead} | shared | signals
-            )
+    scores = relevances(models, asked, held)
+    eligible = _eligible(asked.message, held)
+    if not (own := [at for at in eligible if at < len(excerpts)]):
+        return
+    named = [at for at in own if heading_asks(asked.message, held[at].context)]
+    best = max(named or own, key=scores.__getitem__)
+    close = not named and scores[own[0]] > scores[best] - RUNNER_UP
+    for at in dict.fromkeys([best, own[0] if close else best]):
+        others = [(held[other], scores[other]) for other in eligible if other != at]
+        if found := _candidate(models, asked, held[at], scores[at], others):
+            yield found._replace(excerpt=at)
 
 
-def _lexical(question: str, excerpt: Excerpt, sentence: str, gist: str) -> dict[str, float]:
-    asked = set(topic_terms(question))
-    left = asked.difference(terms(excerpt.context))
-    lacked = len(left.difference(terms(excerpt.text)))
+def _eligible(question: str, held: Sequence[Excerpt]) -> list[int]:
+    """Names are compared by code: to a model, the R7 and the R7 Plus are much the same."""
+    texts = [with_context(excerpt.context, excerpt.text) for excerpt in held]
+    ruled_out = rows.other_rows(question, held)
+    return [
+        at
+        for at, text in enumerate(texts)
+        if at not in ruled_out
+        and not names_another(question, text)
+        and not (len(sentences(text)) <= 3 and dates_another(question, text))
+    ]
+
+
+def _candidate(
+    models: Models,
+    asked: Asked,
+    excerpt: Excerpt,
+    score: float,
+    others: list[tuple[Excerpt, float]],
+) -> Candidate | None:
+    passage, message = with_context(excerpt.context, excerpt.text), asked.message[-MAX_QUESTION:]
+    # The score is the better of two readings. If it is not that of the message alone, it leans.
+    leans = score > relevance.score(models, asked.message, excerpt.context, excerpt.text)
+    question = f"{asked.background.topic}: {message}" if leans else message
+    parts = _likely_sentences(asked, excerpt)
+    if not parts:
+        return None
+    lines = [with_context(excerpt.context, part.text) for part in parts]
+    line_scores = relevance.scores(models, question, lines)
+    best = max(range(len(parts)), key=line_scores.__getitem__)
+    pairing, gist, beliefs = pairing_of(question, passage), parts[best].text, list(line_scores)
+    signals = {"relevance": score, "leans": float(leans)} | _ranks(line_scores)
+    if pairing == "en":
+        read = tasks.read(models.reader, question, passage)
+        first, last = (at - len(passage) + len(excerpt.text) for at in (read.start, read.end))
+        for at, part in enumerate(parts):
+            if part.end > first and part.start < last:
+                beliefs[at] += _readers_vote(read.margin)
+        best = max(range(len(parts)), key=beliefs.__getitem__)
+        gist = passage[read.start : read.end] if read.margin > 0 else parts[best].text
+        answerability = tasks.relevance(models.answerability, question, lines[best])
+        signals |= {"reader": read.margin, "answerability": answerability}
+    elif pairing == "zh":
+        signals |= _character_runs(message, parts[best].text)
+    rivals = [s for other, s in others if _competes(other.text, message, parts[best].text, gist)]
+    signals |= _leads(score, rivals) | _wording(message, excerpt, parts[best].text)
+    signals |= _alignment(models, pairing, message, passage, lines[best])
+    return Candidate(0, _shares(parts, beliefs), gist, pairing, signals)
+
+
+def _likely_sentences(asked: Asked, excerpt: Excerpt) -> list[Sentence]:
+    """An earlier turn's answer is never the new one."""
+    parts = [
+        part
+        for part in sentences(excerpt.text)
+        if not (
+            asked.background.asked and asked.background.is_repeated_by(part.text, asked.message)
+        )
+    ]
+    sought = content_terms(asked.message)
+    by_words = sorted(parts, key=lambda part: -len(sought.intersection(terms(part.text))))
+    return sorted(by_words[:MAX_SENTENCES])
+
+
+def _readers_vote(margin: float) -> float:
+    """On the reranker's scale. A reader that is sure outweighs it, and one in doubt breaks ties."""
+    return min(8.0, max(1.0, 3.0 + margin / 2))
+
+
+def _shares(parts: list[Sentence], beliefs: list[float]) -> list[tuple[Span, float]]:
+    weights = [math.exp((belief - max(beliefs)) / 1.5) for belief in beliefs]
+    shares = [(Span(p.start, p.end), w / sum(weights)) for p, w in zip(parts, weights, strict=True)]
+    return sorted(shares, key=lambda pair: -pair[1])
+
+
+def _ranks(line_scores: list[float]) -> Signals:
+    best, *rest = sorted(line_scores, reverse=True)
     return {
-        "share_lacked": lacked / max(1, len(asked)),
-        "sentence_lacks": len(left.difference(terms(sentence))) / max(1, len(left)),
-        "surplus": math.log1p(len(set(terms(sentence)).difference(terms(f"{question} {gist}")))),
-        "has_type": has_type(sentence, wanted(question)),
+        "sentence_relevance": best,
+        "sentence_lead": min(MOST_LEAD, best - rest[0]) if rest else 3.0,
     }
 
 
-Reading = tuple[int, int, str, dict[str, float]]
+def _leads(score: float, rivals: list[float]) -> Signals:
+    rivals = rivals or [LEAST_RELEVANCE]
+    return {
+        "lead": min(MOST_LEAD, score - max(rivals)),
+        "mean_lead": min(1.5 * MOST_LEAD, score - sum(rivals) / len(rivals)),
+    }
 
 
-def _english(models: Models, question: str, excerpt: Excerpt) -> Iterator[Reading]:
-    lead = f"{excerpt.context.replace(' › ', ': ')}. " if excerpt.context else ""
-    span = tasks.read(models.reader, question, lead + excerpt.text)
-    if span.margin < HOPELESS:
-        return
-    parts = sentences(excerpt.text)
-    first, last = span.start - len(lead), span.end - len(lead)
-    held = [each for each in parts if each.end > first and each.start < last] or parts[:1]
-    start, end = held[0].start, held[-1].end
-    gist = (lead + excerpt.text)[span.start : span.end]
-    before = parts[max(0, parts.index(held[0]) - 1)].start
-    claim = as_statement(question, gist)
-    entailed = tasks.entailment(models.entailment, lead + excerpt.text[before:end], claim)
-    alone = tasks.read(models.reader, question, lead + excerpt.text[start:end])
-    signals = {"reader": span.margin, "reader_on_sentence": alone.margin}
-    yield start, end, gist, signals | {"entailment": log_odds(entailed.entails)}
+def _competes(other: str, question: str, said: str, gist: str) -> bool:
+    """Not if it holds the same answer. A restatement is for the check of conflicts to weigh."""
+    news = set(terms(gist)).difference(terms(question))
+    agrees = normalise(said) in normalise(other) or (news and news.issubset(terms(other)))
+    return not (agrees or restatement(said, other))
 
 
-def _chinese(models: Models, question: str, excerpt: Excerpt) -> Iterator[Reading]:
-    """With no Chinese reader at hand, the reranker and the words around the question word stand in."""
-    left = set(query_terms(question)).difference(terms(excerpt.context))
-    parts = sorted(sentences(excerpt.text), key=lambda x: -len(left.intersection(terms(x.text))))[
-        :3
-    ]
-    scores = [relevance.score(models, question, excerpt.context, each.text) for each in parts]
-    pairs = {term for term in left if len(term) > 1}
+def _wording(question: str, excerpt: Excerpt, sentence: str) -> Signals:
+    asked, kind = content_terms(question), wanted(question)
+    held = set(terms(f"{excerpt.context} {excerpt.text}"))
+    lacked = asked - held
+    in_sentence = asked.difference(terms(f"{excerpt.context} {sentence}"))
+    names = [*labels(question), *re.findall(r"[A-Za-z][\w.-]*\w", question) * has_han(question)]
+    return {
+        "share_lacked": len(lacked) / max(1, len(asked)),
+        "count_lacked": math.log1p(len(lacked)),
+        "sentence_lacks": len(in_sentence) / max(1, len(asked)),
+        "holds_all": float(bool(asked) and not in_sentence),
+        "name_lacked": float(not held.issuperset(terms(" ".join(names)))),
+        "has_type": float(has_type(sentence, kind)),
+        "yes_or_no": float(kind == "yes_no"),
+        "length": math.log(len(excerpt.text.encode())),
+        "heading_asks": float(heading_asks(question, excerpt.context)),
+        "is_row": float(bool(cells(excerpt.text))),
+        "cell_named": float(rows.names_a_cell(question, excerpt)),
+    }
+
+
+def _alignment(models: Models, pairing: Pairing, question: str, passage: str, line: str) -> Signals:
+    """A near miss matches all of the question but one word, which the weakest match shows."""
+    model, _ = models.for_search(multilingual=pairing != "en")
+    signals = {}
+    for scope, text in (("passage", passage), ("sentence", line)):
+        similarity, tokens = tasks.align(model, question, text)
+        content = [x for x in tokens if x.text.isalnum() and x.text.lower() not in STOP_WORDS]
+        weight = sum(token.weight for token in tokens) or 1.0
+        signals[f"{scope}_similarity"] = similarity
+        signals[f"{scope}_match"] = sum(x.closeness * x.weight for x in tokens) / weight
+        signals[f"{scope}_weakest"] = min((x.closeness for x in content or tokens), default=0.0)
+    return signals
+
+
+def _character_runs(question: str, sentence: str) -> Signals:
+    """With no Chinese reader at hand, the words around the question word stand in."""
+    text = simplified(sentence)
     before, *after = CHINESE_QUESTION_WORDS.split(simplified(question).rstrip("?？ "), maxsplit=1)
-    for part, score in zip(parts, scores, strict=True):
-        text = simplified(part.text)
-        others = [each for each in scores if each is not score]
-        signals = {
-            "sentence_relevance": score,
-            "sentence_lead": min(MOST_LEAD, score - max(others, default=score - 3)),
-            "pairs_held": sum(pair in text for pair in pairs) / max(1, len(pairs)),
-            "pairs_count": math.log1p(sum(pair in text for pair in pairs)),
-            "runs_up_to": math.log1p(
-                _longest_edge(before.rstrip("是有为在了的")[::-1], text[::-1])
-            ),
-            "runs_on_from": math.log1p(_longest_edge("".join(after), text)),
-        }
-        yield part.start, part.end, part.text, signals
+    return {
+        "runs_up_to": math.log1p(_longest_edge(before.rstrip("是有为在了的")[::-1], text[::-1])),
+        "runs_on_from": math.log1p(_longest_edge("".join(after), text)),
+    }
 
 
 def _longest_edge(words: str, text: str) -> int:

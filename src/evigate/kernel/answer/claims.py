@@ -226,6 +226,17 @@ def check_dependencies(state: State, drafts: list[Draft]) -> None:
                 each.withhold("depends_on_unresolved_gap", gap.id)
 
 
+def is_picked(state: State, each: Draft) -> bool:
+    """Whether the judge chose these very sentences, and code has found them to be verbatim."""
+    picks = (gap.judged[-1] for gap in state.gaps.values() if gap.settled and gap.judged)
+    cited = [evidence.id for evidence in each.evidence]
+    return any(
+        ([side.evidence], side.text.strip()) == (cited, each.text)
+        for pick in picks
+        for side in pick.quoted
+    )
+
+
 def _is_quotation(each: Draft) -> bool:
     texts = [cited.passage.text for cited in each.evidence if not cited.is_message]
     return bool(quotes_whole_sentences(each.text, texts))
@@ -254,7 +265,9 @@ def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> N
             _prepare_fact(state, each)
     standing = [each for each in drafts if not each.reason]
     asked = [(each, each.query) for each in standing if each.query]
-    compared = [one.query for each in standing for one in each.compared if compare]
+    compared = [
+        one.query for each in standing for one in each.compared if compare and not one.ruling
+    ]
     judgements = step.judge([*(query for _, query in asked), *compared], final=True)
     for (each, query), judgement in zip(asked, judgements, strict=False):
         _take_judgement(state, each, query, judgement)
@@ -292,7 +305,8 @@ def _take_judgement(state: State, each: Draft, query: Query, judgement: Judgemen
 def check_conflicts(step: Step, drafts: list[Draft]) -> None:
     for each in (each for each in drafts if not each.reason):
         for one in each.compared:
-            if problem := conflicts.weigh(step, one, step.judge([one.query], final=True)[0]):
+            ruling = one.ruling or step.judge([one.query], final=True)[0]
+            if problem := conflicts.weigh(step, one, ruling):
                 each.withhold(*problem)
     withdraw_unfounded(drafts)
 
@@ -328,6 +342,8 @@ def _prepare_calculation(state: State, each: Draft) -> None:
 def _prepare_fact(state: State, each: Draft) -> None:
     if not each.evidence:
         return each.withhold("no_evidence")
+    if is_picked(state, each):
+        return _compare(state, each, each.text, each.evidence)
     usable = [cited for cited in each.evidence if _may_support(cited, each)]
     if not usable:
         return each.withhold("fact_type_incompatible")

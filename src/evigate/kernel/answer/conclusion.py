@@ -50,6 +50,7 @@ def conclude(step: Step, command: c.Conclude) -> None:
             withheld=claims.withheld(drafts),
             text=text,
             cited=[each.id for each in renderer.cited],
+            nearest=[each.id for each in renderer.nearest],
         )
     )
 

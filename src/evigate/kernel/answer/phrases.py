@@ -31,7 +31,7 @@ PHRASES: dict[str, tuple[str, str]] = {
     "list.separator": ("; ", "；"),
     "quoted": ("“{text}”", "“{text}”"),
     "gap.runbook": ("A runbook for what was seen", "与所见情况相符的手册"),
-    "gap.unnamed": ("an open question ({id})", "一个未解决的问题（{id}）"),
+    "gap.unnamed": ("An open question", "一个未解决的问题"),
     "gap.missing": ("Not covered: {items}.", "未涵盖：{items}。"),
     "source.unknown": ("an unknown source", "未知来源"),
     "more": ("and {count} more", "另有 {count} 项"),
@@ -113,7 +113,22 @@ PHRASES: dict[str, tuple[str, str]] = {
     "heading.searched": ("What was tried", "已做的尝试"),
     "heading.rejected": ("Found, but not admissible", "找到但不可采信的资料"),
     "heading.unread": ("Could not be read, and may hold the answer", "无法读取的文件（其中可能有答案）"),
-    "heading.closest": ("Places to look (not an answer)", "可以查看的位置（并非答案）"),
+    "heading.nearest": ("Closest passages, not confirmed as an answer",
+                        "最接近的段落（未确认能否回答问题）"),
+    "why.unconfirmed": ("I found related passages, but could not confirm that they answer "
+                        "the question.",
+                        "找到了相关的段落，但无法确认它们回答了这个问题。"),
+    "why.unchecked": ("Passages were found, but the check of them failed.",
+                      "找到了一些段落，但未能完成核验。"),
+    "why.inadmissible": ("Nothing that may be used as evidence answers the question.",
+                         "可以采信的资料中没有这个问题的答案。"),
+    "why.not_found": ("The search worked and matched nothing on this topic; that does not show that "
+                      "nothing exists.",
+                      "搜索正常完成，但没有找到与此相关的内容；这并不表示相关内容不存在。"),
+    "next.read": ("Read these, or ask again in the words that the documents use.",
+                  "请阅读以上段落，或改用文档中的说法再问一次。"),
+    "next.reword": ("Ask again in other words, or ask whoever keeps these sources.",
+                    "请换一种说法再问一次，或询问资料的维护人员。"),
     "heading.sources": ("Sources", "来源"),
 
     "reason.no_question": ("The message asks nothing.", "这条消息没有提出问题。"),
@@ -243,6 +258,10 @@ def say(key: str, language: Language, *, otherwise: str | None = None, **values:
     return (chinese if language == "zh" else english).format(**values)
 
 
+def heading(name: str, language: Language) -> str:
+    return say(f"heading.{name}", language) + ("：" if language == "zh" else ":")
+
+
 def section(name: str, items: Sequence[str], language: Language, bullet: str = "- ") -> str:
-    heading = say(f"heading.{name}", language) + ("：" if language == "zh" else ":")
-    return "\n".join([heading, *(bullet + item for item in items)]) if items else ""
+    lines = [heading(name, language), *(bullet + item for item in items)]
+    return "\n".join(lines) if items else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -9,7 +10,8 @@ from evigate.errors import one_line
 from evigate.kernel.answer import disputes, receipts, reports, workings
 from evigate.kernel.answer.authority import Ground
 from evigate.kernel.answer.claims import Draft, other_period, relied_on
-from evigate.kernel.answer.phrases import say, section
+from evigate.kernel.answer.nearest import nearest
+from evigate.kernel.answer.phrases import heading, say, section
 from evigate.kernel.answer.verdict import echoes
 from evigate.kernel.record.base import ASK_USER, Outcome
 from evigate.kernel.record.evidence import Evidence
@@ -17,12 +19,11 @@ from evigate.kernel.record.policy import Policy, in_language
 from evigate.kernel.record.result import Reason
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules.grounding import line_objection
-from evigate.kernel.rules.topic import full_question
 from evigate.language.incidents import symptom_in
 from evigate.language.script import printable, wording_key
 
 MAX_LISTED = 5
-MAX_PLACES = 3
+_UNREMARKABLE = ("admitted", "inadmissible", "no_result", "duplicate")
 _ABOUT_A_GAP = ("critical_gap_unresolved", "gap_unresolved")
 
 
@@ -33,6 +34,7 @@ class Renderer:
         self.withheld = [each for each in drafts if each.reason]
         cited = {one.id: one for each in self.delivered for one in each.evidence}
         self.cited = list(cited.values())
+        self.nearest: list[Evidence] = []
 
     def say(self, key: str, **values: object) -> str:
         return say(key, self.language, otherwise=None, **values)
@@ -62,7 +64,7 @@ class Renderer:
         )
 
     def _may_show(self, line: str) -> bool:
-        question = f"{self.state.started.question} {full_question(self.state)}"
+        question = self.state.started.question
         if wording_key(line) in wording_key(question):
             return True
         return not (line_objection(self.state, line) or echoes(line, self.withheld, question))
@@ -74,7 +76,7 @@ class Renderer:
             return self.say("gap.runbook")
         if gap.origin in ("fact", "required") or self._may_show(gap.question):
             return self.say("quoted", text=one_line(gap.question, 200))
-        return self.say("gap.unnamed", id=gap.id)
+        return self.say("gap.unnamed")
 
     def _gap_line(self, gap: Gap) -> str:
         why = "unverified" if gap.origin == "verifier" else gap.stop_reason or "unresolvable"
@@ -129,9 +131,18 @@ class Renderer:
             if each.started.channel != ASK_USER
             and not ((gap := self.state.gaps.get(each.started.gap)) and gap.settled and self.cited)
         ]
+        attempts_told = attempts
         yield from self._claims(listed=True)
         yield from self._disputes()
-        yield self._section("missing", self._messages(told), most=None)
+        self.nearest = nearest(self.state, grounds, self.cited)
+        why = self._why_plainly(told)
+        yield (
+            self.say(f"why.{why}")
+            if why
+            else self._section("missing", self._messages(told), most=None)
+        )
+        if why:  # that line says as much
+            attempts_told = [a for a in attempts if a.outcome not in _UNREMARKABLE or a.cause]
         critical = [
             self.state.gaps[g.subject or ""] for g in told if g.code == "critical_gap_unresolved"
         ]
@@ -146,13 +157,39 @@ class Renderer:
             self.policy.rules.get(g.subject or "") for g in told if g.code == "rule_fired"
         ):
             yield in_language(rule.advice, self.language) if rule else ""
+        yield from self._nearest()
         yield self._section(
-            "searched", (reports.attempt_report(a, self.language) for a in attempts)
+            "searched", (reports.attempt_report(a, self.language) for a in attempts_told)
         )
         yield self._section("rejected", self._rejections())
         unread = (each for a in attempts if a.finished for each in a.finished.unread)
         yield self._section("unread", (one_line(f"{u.document}: {u.reason}") for u in unread))
-        yield self._section("closest", self._closest())
+        if why or self.nearest:
+            yield self.say("next.read" if self.nearest else "next.reword")
+
+    def _why_plainly(self, grounds: Sequence[Ground]) -> str | None:
+        """Where all that stays open is the user's own question, one sentence can say why."""
+        gap = self.state.gaps.get(grounds[0].subject or "") if len(grounds) == 1 else None
+        own = gap and wording_key(gap.question) == wording_key(self.state.started.question)
+        if not (gap and own and gap.stop_reason == "unresolvable") or gap.missing:
+            return None
+        if gap.judged and gap.judged[-1].label == "unchecked":
+            return "unchecked"
+        if self.nearest:
+            return "unconfirmed"
+        outcomes = {attempt.outcome for attempt in self.state.attempts_of(gap)}
+        if not outcomes & {"admitted", "inadmissible", "no_result"}:
+            return None
+        return "inadmissible" if any(self._rejections()) else "not_found"
+
+    def _nearest(self) -> Iterator[str]:
+        for number, evidence in enumerate(self.nearest):
+            lines = [f"- {self._place(evidence)}"]
+            # The text of such a source must stay out of the record, and this text is recorded.
+            if self.policy.sources[evidence.source].excerpts == "stored":
+                lines.append(textwrap.indent(evidence.passage.text, "  ", lambda line: True))
+            lead = [] if number else [heading("nearest", self.language)]
+            yield "\n".join([*lead, *lines])
 
     def _failures(self) -> Iterator[str]:
         """For each gap left open, the searches that showed nothing either way."""
@@ -170,12 +207,6 @@ class Renderer:
             if gate.reason and not evidence.is_message and evidence.passage not in cited:
                 document = one_line(evidence.passage.document or evidence.source)
                 yield f"{document}: {reports.rejection(gate, self.language)}"
-
-    def _closest(self) -> list[str]:
-        unsettled = (gap for gap in self.state.gaps.values() if not gap.settled)
-        held = (each for gap in unsettled for each in self.state.admitted_for(gap))
-        places = (self._place(each) for each in held if not each.is_message)
-        return list(dict.fromkeys(places))[:MAX_PLACES]
 
     def _claims(self, *, listed: bool = False) -> Iterator[str]:
         """What holds, then what holds under which condition, then what was assumed."""
@@ -237,7 +268,8 @@ class Renderer:
         version = (
             f"v{passage.version}" if (passage.version or "")[:1].isdigit() else passage.version
         )
-        return one_line(f"{place} ({version})" if version else place)
+        place = one_line(f"{place} ({version})" if version else place)
+        return f"{place} {one_line(passage.url, 2000)}" if passage.url else place
 
     def _section(
         self, name: str, lines: Iterable[str], *, bullet: str = "- ", most: int | None = MAX_LISTED

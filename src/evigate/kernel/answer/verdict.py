@@ -9,8 +9,9 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Verdict
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.policy import Verification
+from evigate.kernel.record.state import State
 from evigate.kernel.rules.grounding import line_objection, rivals_of
-from evigate.kernel.rules.topic import full_question
+from evigate.kernel.rules.topic import history_for
 from evigate.kernel.step import Step
 from evigate.language.script import normalise, wording_key
 from evigate.language.sentences import sentences
@@ -23,18 +24,8 @@ def verify(step: Step, drafts: list[Draft]) -> None:
     standing = [each for each in drafts if each.reason is None]
     if not any(each.answers for each in standing):
         return
-    cited = {evidence.id: evidence for each in standing for evidence in each.evidence}
     summary = reports.attempts_summary(step.state)
-    query = Query(
-        op="verifies",
-        question=full_question(step.state),
-        statement=summary,
-        claims=[each.text for each in standing],
-        excerpts=[Excerpt.of(evidence) for evidence in cited.values()],
-        receipts=receipts.lines(step.state, step.policy),
-        rivals=rivals_of(step.state, step.state.gaps.values(), cited.values()),
-    )
-    (judgement,) = step.judge([query], final=True)
+    judgement = _as_picked(step.state, standing) or _ask_verifier(step, standing, summary)
     verdict = verdict_of(judgement, step.policy.verifier)
     step.emit(
         e.Verified(
@@ -50,6 +41,33 @@ def verify(step: Step, drafts: list[Draft]) -> None:
             if not each.by_code:
                 each.withhold("verifier_rejected")
     _open_missing(step, judgement.missing, [each for each in drafts if each.reason])
+
+
+def _as_picked(state: State, standing: list[Draft]) -> Judgement | None:
+    """The judge has already ruled that these sentences answer the user's own question."""
+    asked = wording_key(state.started.question)
+    said = [draft.text for draft in standing]
+    for gap in (gap for gap in state.gaps.values() if wording_key(gap.question) == asked):
+        pick = gap.judged[-1] if gap.state == "resolved" and gap.judged else None
+        if pick and [side.text.strip() for side in pick.quoted] == said:
+            return Judgement(label="supports", cause=pick.cause)
+    return None
+
+
+def _ask_verifier(step: Step, standing: list[Draft], summary: str) -> Judgement:
+    state = step.state
+    cited = {evidence.id: evidence for draft in standing for evidence in draft.evidence}
+    query = Query(
+        op="verifies",
+        question=state.started.question,
+        statement=summary,
+        claims=[draft.text for draft in standing],
+        excerpts=[Excerpt.of(evidence) for evidence in cited.values()],
+        receipts=receipts.lines(state, step.policy),
+        rivals=rivals_of(state, state.gaps.values(), cited.values()),
+        history=history_for(state, state.started.question),
+    )
+    return step.judge([query], final=True)[0]
 
 
 def verdict_of(judgement: Judgement, strictness: Verification) -> Verdict:

@@ -22,9 +22,9 @@ from evigate.kernel.record.base import (
     StopReason,
     Verdict,
 )
-from evigate.kernel.record.evidence import Evidence, Findings, Gate, Unread
+from evigate.kernel.record.evidence import Evidence, Findings, Gate, Turn, Unread
 from evigate.kernel.record.judgement import Judgement, Label
-from evigate.kernel.record.research import Aspect, Side, Working
+from evigate.kernel.record.research import Aspect, Near, Side, Working
 from evigate.kernel.record.result import DeliveredClaim, Pending, Reason, WithheldClaim
 
 EVENT_TYPES: dict[str, type[Event]] = {}
@@ -58,11 +58,20 @@ class RunStarted(Event):
     allowance: int | None = None  # attempts that its owner's budget had left for it
     subject: Private[str | None] = None
     sensitive: Private[list[str]] = []
+    history: Private[list[Turn]] = []  # the last few turns before this one
     origin: Private[dict[str, Any]] = {}  # how a door can rebuild the configuration to resume
 
     @property
     def must_sync(self) -> bool:
         return self.owner is not None  # a client elsewhere is about to be given its id
+
+
+class RunUpgraded(Event):
+    """From here on a later version of the rules decides. The owner's settings are the same."""
+
+    kernel: str
+    config: dict[str, Any]
+    config_id: str
 
 
 class CommandGiven(Event):
@@ -134,6 +143,12 @@ class ResolutionJudged(Event):
     label: Label | None = None  # null if no judge was asked
     cause: str | None = None
     missing: Private[list[str]] = []
+    score: str | None = None
+    threshold: str | None = None
+    # Where the judge picked the answer: all that it saw, what it quoted, and what came near.
+    weighed: list[str] = []
+    quoted: list[Side] = []
+    near: list[Near] | None = None  # by place in `weighed`
 
 
 class AttemptStarted(Event):
@@ -395,6 +410,7 @@ class Concluded(Event):
     withheld: list[WithheldClaim]
     text: Private[str]
     cited: list[str]  # in the order of the marks in `text`
+    nearest: list[str] = []
 
     @property
     def must_sync(self) -> bool:

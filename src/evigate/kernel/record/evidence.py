@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
@@ -66,12 +66,20 @@ class Passage(Record):
     effective_to: Metadata = None
     jurisdiction: Metadata = None
     grade: Metadata = None
+    url: Private[Metadata] = None
 
     @property
     def context(self) -> str:
         """What the text is about, which a sentence often leaves to its title and heading."""
         parts = [self.title, self.subject, *(self.locator.heading or "").split(" › ")]
         return " › ".join(dict.fromkeys(filter(None, parts)))
+
+
+class Turn(Record):
+    """An earlier message of the conversation. An assistant's is context, and never evidence."""
+
+    role: Literal["user", "assistant"]
+    text: str
 
 
 class Unread(Record):

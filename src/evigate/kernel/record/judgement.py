@@ -6,9 +6,9 @@ import hashlib
 from typing import Literal
 
 from evigate.kernel.record.base import Private, Record
-from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.evidence import Evidence, Turn
 from evigate.kernel.record.policy import Fact
-from evigate.kernel.record.research import Difference
+from evigate.kernel.record.research import Difference, Near, Quotation
 
 Label = Literal["supports", "partial", "contradicts", "irrelevant", "unchecked"]
 RELEVANCE_UNCHECKED = "relevance_unchecked"
@@ -44,6 +44,7 @@ class Excerpt(Record):
 class Query(Record):
     """One question for a judge.
 
+    picks      which sentences of `excerpts` answer all of `question`, if any do?
     answers    do `excerpts` answer all of `question`? `statement` is the proposed answer
     supports   do `excerpts` support every part of `statement`?
     follows    does `statement` follow from `excerpts`, which are claims, and add no fact?
@@ -53,7 +54,9 @@ class Query(Record):
     verifies   do `claims` answer `question`, given `excerpts` and the attempts in `statement`?
     """
 
-    op: Literal["answers", "supports", "follows", "dismisses", "compares", "reads", "verifies"]
+    op: Literal[
+        "picks", "answers", "supports", "follows", "dismisses", "compares", "reads", "verifies"
+    ]
     question: str = ""
     statement: str = ""
     excerpts: list[Excerpt]
@@ -64,6 +67,7 @@ class Query(Record):
     )
     receipts: list[str] = []  # what became of each action, for the verifier
     fact: Fact | None = None
+    history: list[Turn] = []  # what `question` may lean on. Only `question` is being asked
 
     @property
     def key(self) -> str:
@@ -80,7 +84,10 @@ class Judgement(Record):
     excerpts: list[int] = []  # those that give the support, if the judge can tell
     differences: list[Difference] = []
     value: Private[str | None] = None
-    score: str | None = None  # for the trace; no rule reads it
+    quotations: list[Quotation] = []  # the answering one first
+    near: list[Near] | None = None  # best first. Null if the judge did not rank the excerpts
+    score: str | None = None  # these two are for the trace; no rule reads them
+    threshold: str | None = None
 
 
 def unchecked(cause: str) -> Judgement:

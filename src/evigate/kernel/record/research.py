@@ -46,3 +46,19 @@ class Difference(Record):
     rival: int
     sentence: Private[str] = ""
     aspect: Aspect | None = None
+
+
+class Quotation(Record):
+    """Whole sentences that a judge picked as the answer, and the excerpts that say otherwise."""
+
+    excerpt: int
+    text: Private[str]
+    differences: list[Difference] = []
+
+
+class Near(Record):
+    """An excerpt that is on the topic, and where in it the likeliest sentence stands."""
+
+    excerpt: int
+    start: int = 0
+    end: int = 0

@@ -50,6 +50,8 @@ class Citation(Record):
     version: str | None
     locator: Locator
     excerpt: str
+    url: str | None = None
+    highlight: tuple[int, int] | None = None  # in `nearest`: where the likeliest sentence stands
 
 
 class GapSummary(Record):
@@ -105,6 +107,7 @@ class Result(Record):
     claims: list[DeliveredClaim] = []
     withheld: list[WithheldClaim] = []
     citations: list[Citation] = []
+    nearest: list[Citation] = []  # with no confirmed answer: the closest passages, best first
     gaps: list[GapSummary] = []
     pending: list[Pending] = []
     actions: list[Receipt] = []

@@ -143,6 +143,12 @@ class State:
     end: e.Concluded | e.RunCancelled | None = None
     fault: str | None = None
     erased: bool = False
+    upgraded: e.RunUpgraded | None = None
+
+    @property
+    def kernel(self) -> str:
+        """The version of the rules that decided its latest events."""
+        return (self.upgraded or self.started).kernel
 
     @property
     def language(self) -> Language:
@@ -346,5 +352,7 @@ def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
         state.end = event
     elif isinstance(event, e.RunFailed):
         state.fault = event.message
+    elif isinstance(event, e.RunUpgraded):
+        state.upgraded = event
     elif isinstance(event, e.RunErased):
         state.erased, state.leases = True, {}

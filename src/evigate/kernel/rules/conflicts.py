@@ -35,6 +35,13 @@ class Comparison(NamedTuple):
     own: Evidence
     rivals: list[Evidence]
     query: Query
+    ruling: Judgement | None  # if the judge compared them when it picked the statement
+
+
+def located(evidence: Evidence) -> Excerpt:
+    """For a judge that has to tell one document from another."""
+    document = evidence.passage.document and f"{evidence.source}/{evidence.passage.document}"
+    return Excerpt.of(evidence).model_copy(update={"document": document})
 
 
 def comparison(
@@ -63,20 +70,38 @@ def comparison(
     ]
     rivals.sort(key=lambda each: -len(words.intersection(terms(each.passage.text))))
     del rivals[MAX_COMPARED:]
-    ours, *theirs = (
-        Excerpt.of(each).model_copy(
-            update={
-                "document": f"{each.source}/{each.passage.document}"
-                if each.passage.document
-                else ""
-            }
-        )
-        for each in (own, *rivals)
-    )
+    ours, *theirs = map(located, (own, *rivals))
     query = Query(
         op="compares", question=gap.question, statement=statement, excerpts=[ours], rivals=theirs
     )
-    return Comparison(gap, own, rivals, query) if rivals else None
+    ruling = _ruled_when_picked(state, gap, Side(evidence=own.id, text=statement), rivals)
+    return Comparison(gap, own, rivals, query, ruling) if rivals else None
+
+
+def _ruled_when_picked(
+    state: State, gap: Gap, quoted: Side, rivals: list[Evidence]
+) -> Judgement | None:
+    picks = state.gaps[gap.id].judged
+    weighed = {name for pick in picks for name in pick.weighed}
+    if not (picks and quoted in picks[-1].quoted and weighed.issuperset(x.id for x in rivals)):
+        return None
+    pairs = [{side.evidence for side in x.sides} for x in state.disagreements if x.gap == gap.id]
+    differing = (at for at, rival in enumerate(rivals) if {quoted.evidence, rival.id} in pairs)
+    return Judgement(label="supports", differences=[Difference(rival=at) for at in differing])
+
+
+def set_aside(state: State) -> set[str]:
+    """Evidence that a later version, or the settling of a conflict, has displaced."""
+    lost = {found.superseded for found in state.disagreements if found.superseded}
+    for gap in (gap for gap in state.gaps.values() if gap.origin == "conflict" and gap.settled):
+        sides = (side for position in sides_of(state, gap.id) for side in position)
+        lost |= {side.evidence for side in sides} - {gap.evidence[0]}
+    return lost
+
+
+def refuse_if_displaced(problem: tuple[str, str] | None) -> None:
+    if problem and problem[0] in ("superseded", "outranked"):
+        raise Refuse(problem[0], f"{problem[1]} says otherwise and prevails; resolve with that")
 
 
 def weigh(step: Step, compared: Comparison, judgement: Judgement) -> tuple[str, str] | None:
@@ -271,9 +296,8 @@ def resolve(step: Step, command: c.Resolve) -> None:
     if not cited:
         return None
     compared = comparison(state, gap, command.answer, [state.evidence[each] for each in cited])
-    problem = compared and weigh(step, compared, step.judge([compared.query])[0])
-    if problem and problem[0] in ("superseded", "outranked"):
-        raise Refuse(problem[0], f"{problem[1]} says otherwise and prevails; resolve with that")
+    if compared:
+        refuse_if_displaced(weigh(step, compared, step.judge([compared.query])[0]))
     return gaps.close(step, gap, "resolved", "gap_resolved", answer=command.answer, evidence=cited)
 
 

@@ -11,7 +11,7 @@ from evigate.kernel.record.base import ASK_USER, StopReason
 from evigate.kernel.record.evidence import Evidence, Gate
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.state import Gap, State
-from evigate.kernel.rules import admissibility, budget
+from evigate.kernel.rules import admissibility, budget, topic
 from evigate.kernel.rules.grounding import rivals_of, ungrounded_figures
 from evigate.kernel.step import Refuse, Step
 from evigate.language.dates import parse_period
@@ -120,6 +120,8 @@ def judge_closing(
             label=judgement.label if judgement else None,
             cause=judgement.cause if judgement else "no_admissible_evidence",
             missing=judgement.missing if judgement and judgement.label != "supports" else [],
+            score=judgement.score if judgement else None,
+            threshold=judgement.threshold if judgement else None,
         )
     )
     return [each.id for each in admitted] if judgement and judgement.label == "supports" else []
@@ -143,6 +145,7 @@ def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]
                 excerpts=excerpts,
                 chosen=step.state.started.driver != "local",
                 rivals=rivals_of(step.state, [gap], evidence),
+                history=topic.history_for(step.state, gap.question),
             ),
             Query(op="supports", statement=answer, excerpts=excerpts),
         ]
@@ -204,12 +207,14 @@ def stop_reasons(step: Step, gap: Gap) -> list[StopReason]:
     asked = [each for each in attempts if each.started.channel == ASK_USER]
     last_by_source = {each.started.source: each for each in attempts if each.started.charges}
     about_user = admissibility.about(state, policy, gap) == "user"
+    # A planner that only quotes searches each source once, and more budget would change nothing.
+    quoted = state.started.driver == "local"
     applies: dict[StopReason, bool] = {
         "user_fact_unavailable": about_user or any(a.outcome != "admitted" for a in asked),
         "permission_boundary": any(each.cause in _BOUNDARIES for each in attempts),
         "source_unavailable": any(a.outcome == "tool_failure" for a in last_by_source.values())
         or not (about_user or admissibility.sources_for(state, policy, gap)),
-        "budget_exhausted": bool(budget.limit_on_gap(state, policy.budget, gap))
+        "budget_exhausted": bool(budget.limit_on_gap(state, policy.budget, gap) and not quoted)
         or bool(state.limits_reached)
         or gap.failed_resolutions >= policy.budget.failed_resolutions
         or any(each.outcome == "budget_denied" for each in attempts),

@@ -64,10 +64,10 @@ function whatIf(me, run) {
   const found = h("", { ariaLive: "polite" });
   const replay = async () => {
     const reply = await api(`runs/${run}/replay`, { config: choice.value || null, rejudge: rejudge.checked });
-    const rows = reply.differences.map((x) => [`${x.kind} ${x.subject}`, t(x.recorded ?? "–"), t(x.replayed ?? "–")]);
+    const rows = [...reply.differences, ...(reply.rules_changed ?? [])].map((x) => [`${x.kind} ${x.subject}`, t(x.recorded ?? "–"), t(x.replayed ?? "–")]);
     found.replaceChildren(
       h("p", badge(reply.recorded_outcome ?? "running"), " → ", badge(reply.outcome ?? "running"), " ",
-        reply.undetermined ?? (reply.matches && t("Nothing differs."))),
+        reply.undetermined ?? (reply.rules_changed ? t("The rules have changed since this run.") : reply.matches && t("Nothing differs."))),
       rows.length ? table([t("What"), t("Recorded"), t("Replayed")], rows) : "");
   };
   return section("What if", form([choice, h("label", rejudge, t("Judge what never was"))], { Replay: replay }), found);

@@ -10,7 +10,7 @@ const CHINESE = {
   Gaps: "缺口", Attempts: "尝试", Evidence: "证据", Claims: "陈述", Decision: "决定", Actions: "操作",
   "What the user saw": "用户看到的内容", "How it was decided": "决定过程", Budget: "预算", Timeline: "时间线",
   Rejected: "被拒绝的内容", Reviews: "审核记录", "What if": "假设回放", Replay: "回放", "as recorded": "按原配置",
-  "Judge what never was": "补判未判定的证据", "Nothing differs.": "没有差异。", Recorded: "原记录", Replayed: "回放",
+  "Judge what never was": "补判未判定的证据", "The rules have changed since this run.": "本次运行之后规则已有变化。", "Nothing differs.": "没有差异。", Recorded: "原记录", Replayed: "回放",
   What: "项目", Why: "原因", When: "时间", Question: "问题", Outcome: "结果", Status: "状态", Since: "起始日期",
   any: "全部", More: "更多", "No run matches.": "没有符合条件的运行。", "Nothing needs a reviewer.": "没有待审核的事项。",
   Reason: "理由", "Your answer": "你的答复", Send: "发送", "It was applied": "已生效", "It failed": "未生效",

@@ -8,7 +8,7 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -20,18 +20,19 @@ from evigate.cache import cache_folder
 from evigate.errors import one_line
 from evigate.kernel.record.evidence import Passage, Unread
 from evigate.language.headings import heading_terms
-from evigate.language.script import printable
+from evigate.language.script import is_chinese, printable
 from evigate.language.terms import query_terms, terms
-from evigate.sources.documents import readers
+from evigate.sources.documents import readers, vectors
 from evigate.sources.documents.document import Unreadable
 from evigate.sources.documents.manifest import Manifest
 from evigate.sources.documents.passages import passages_of
 from evigate.sources.documents.walk import Found, walk
 from evigate.sources.metadata import date_problem, overridden
 
-LAYOUT = 4  # raised whenever the same files would be indexed differently
+LAYOUT = 5  # raised whenever the same files would be indexed differently
 MAX_FILE_BYTES = 50_000_000
 MAX_HITS = 20_000
+MAX_COPIES = 50
 MAX_WARNINGS = 5
 # File times are coarse. A file this fresh may change again without its time changing.
 _SETTLING_NS = 2_000_000_000
@@ -42,7 +43,7 @@ class Indexed(NamedTuple):
 
     stamp: str
     digest: str
-    passages: int = 0
+    keys: Sequence[int] = ()  # of its passages
     problem: str | None = None
     warning: str | None = None
 
@@ -55,6 +56,19 @@ class Corpus(NamedTuple):
     warnings: list[str]
 
 
+class Hit(NamedTuple):
+    key: int
+    passage: Passage
+
+
+class Keys(NamedTuple):
+    """The passages of an index, by the models that can read them."""
+
+    english: list[int]
+    chinese: list[int]
+    every: list[int]
+
+
 class Index:
     def __init__(self, root: Path, manifest: Path | None = None) -> None:
         self.root, self._manifest_file = root, manifest
@@ -62,6 +76,7 @@ class Index:
         self.folder = cache_folder("indexes") / f"{key}-{LAYOUT}"
         self._catalogue: dict[str, Indexed] = {}
         self._corpus: Corpus | None = None
+        self.keys = Keys([], [], [])
         self._lock = threading.Lock()
 
     def refresh(self) -> Corpus:
@@ -78,9 +93,16 @@ class Index:
                     self._update(*self._changes(files))
                     self._index.reload()
                     self._searcher = self._index.searcher()
+                every = sorted(self._held_keys())
+                self.keys = Keys(
+                    [k for k in every if not k % 2], [k for k in every if k % 2], every
+                )
                 self._corpus = self._describe(manifest)
                 _warn(self.root, self._corpus)
             return self._corpus
+
+    def _held_keys(self) -> set[int]:
+        return {key for entry in self._catalogue.values() for key in entry.keys}
 
     def _changes(self, files: list[Found]) -> tuple[list[Found], list[str]]:
         known = self._catalogue
@@ -103,7 +125,7 @@ class Index:
         stale = [file for file in changed if not self._only_touched(file)]
         if stale or removed:
             # Forgotten first, so that a crash below leaves them to be done again.
-            names = [*removed, *(file.name for file in stale)]
+            names, held = [*removed, *(file.name for file in stale)], self._held_keys()
             self._catalogue |= dict.fromkeys(names, Indexed("", ""))
             self._save()
             writer = self._index.writer(heap_size=64_000_000, num_threads=1)
@@ -114,6 +136,7 @@ class Index:
             writer.commit()
             writer.wait_merging_threads()
             self._catalogue = {n: e for n, e in self._catalogue.items() if e.digest} | done
+            vectors.forget(self.folder, held - self._held_keys())
         if changed or removed:
             self._save()
 
@@ -136,15 +159,17 @@ class Index:
         except Unreadable as problem:
             return Indexed(_settled_stamp(file), digest, problem=str(problem))
         document.metadata = overridden(document.metadata, file.metadata)
-        passages = list(passages_of(document, file.name))
-        for position, fields in enumerate(passages):
+        keys = []
+        for position, fields in enumerate(passages_of(document, file.name)):
             about = [
                 PurePath(file.name).stem,
                 fields.get("title"),
                 fields.get("subject"),
                 fields["locator"].get("heading"),
             ]
+            keys.append(_key_of(" ".join([*filter(None, about[1:]), fields["text"]])))
             entry = tantivy.Document()
+            entry.add_text("key", str(keys[-1]))
             entry.add_text("document", file.name)
             entry.add_unsigned("position", position)
             entry.add_text("about", " ".join(dict.fromkeys(terms(" ".join(filter(None, about))))))
@@ -154,7 +179,7 @@ class Index:
             )
             writer.add_document(entry)
         warning = date_problem(document.metadata)
-        return Indexed(_settled_stamp(file), digest, len(passages), document.unread, warning)
+        return Indexed(_settled_stamp(file), digest, keys, document.unread, warning)
 
     def _save(self) -> None:
         draft = self.folder / "catalogue.partial"
@@ -166,8 +191,8 @@ class Index:
         listing = json.dumps([(name, entry.digest) for name, entry in entries])
         return Corpus(
             snapshot=hashlib.sha256(listing.encode()).hexdigest()[:16],
-            documents=sum(bool(entry.passages) for _, entry in entries),
-            passages=sum(entry.passages for _, entry in entries),
+            documents=sum(bool(entry.keys) for _, entry in entries),
+            passages=sum(len(entry.keys) for _, entry in entries),
             unread=[Unread(document=n, reason=e.problem) for n, e in entries if e.problem],
             warnings=[
                 *(f"{name}: {entry.warning}" for name, entry in entries if entry.warning),
@@ -185,7 +210,16 @@ class Index:
         stored.sort(key=lambda each: each["position"][0])
         return [Passage.model_validate_json(each["passage"][0]) for each in stored]
 
-    def hits(self, query: str) -> Iterator[Passage]:
+    def passages_with(self, key: int) -> list[Hit]:
+        """Copies of one text have one key."""
+        keyed = tantivy.Query.term_query(self._index.schema, "key", str(key), "basic")
+        return [self._hit(at) for _, at in self._searcher.search(keyed, MAX_COPIES).hits]
+
+    def _hit(self, address: tantivy.DocAddress) -> Hit:
+        stored = self._searcher.doc(address)
+        return Hit(int(stored["key"][0]), Passage.model_validate_json(stored["passage"][0]))
+
+    def hits(self, query: str) -> Iterator[Hit]:
         """Best first. The query is only ever words: no syntax in it reaches the engine."""
         searcher, schema = self._searcher, self._index.schema
         sought = [(field, term) for term in query_terms(query) for field in ("text", "about")]
@@ -202,11 +236,16 @@ class Index:
         wanted, seen, page = tantivy.Query.boolean_query(clauses), 0, 40
         while clauses and seen < MAX_HITS:
             hits = searcher.search(wanted, page, count=False, offset=seen).hits
-            for _, address in hits:
-                yield Passage.model_validate_json(searcher.doc(address)["passage"][0])
+            yield from (self._hit(address) for _, address in hits)
             if len(hits) < page:
                 return
             seen, page = seen + page, page * 4
+
+
+def _key_of(text: str) -> int:
+    """A hash of 62 bits, and a last bit that is set for Chinese."""
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest) >> 2 << 1 | is_chinese(text)
 
 
 def _warn(root: Path, corpus: Corpus) -> None:
@@ -225,6 +264,7 @@ def _warn(root: Path, corpus: Corpus) -> None:
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("document", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("key", stored=True, tokenizer_name="raw", index_option="basic")
     for field in ("about", "text"):
         builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
     builder.add_unsigned_field("position", stored=True)

@@ -12,8 +12,9 @@ from evigate.language.sentences import line_ends_sentence, sentences
 from evigate.sources.documents.document import Block, Document
 
 # Sizes are UTF-8 bytes, which is close to equal in tokens for English and Chinese.
-TARGET = 1000
-LARGEST = 1600
+TARGET = 700
+LONGEST_PARAGRAPH = 950
+LARGEST = 1200
 
 _FAQ = re.compile(r"[*_]*(?:Q\d*|Question|问)[:：.][*_ ]*(.+?[?？])[*_]*|\*\*(.+[?？])\*\*")
 _WRAPPED_HAN = re.compile(f"[{HAN}，。、；：！？）”]")
@@ -86,7 +87,7 @@ def _groups(blocks: list[Block]) -> Iterator[list[Block]]:
 def _pieces(block: Block) -> Iterator[Block]:
     """An overlong block, in parts of about equal size that end where a sentence or line does."""
     size, text = _size(block), block.text
-    if size <= LARGEST:
+    if size <= (LONGEST_PARAGRAPH if block.kind == "paragraph" else LARGEST):
         yield block
         return
     wanted = len(text) // -(-size // TARGET)

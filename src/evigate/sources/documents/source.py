@@ -1,35 +1,44 @@
-"""Search a folder: words first, then a reranker over the best few."""
+"""A folder of documents as a source."""
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from evigate.errors import UsageError
-from evigate.inference.models import Models
 from evigate.kernel.record.evidence import Findings, Passage
-from evigate.sources.base import ConfigPath, Request, Seconds, Source, SourceConfig, SourceError
+from evigate.sources.base import (
+    ConfigPath,
+    Inference,
+    Request,
+    Seconds,
+    Source,
+    SourceConfig,
+    SourceError,
+)
 from evigate.sources.documents.manifest import Manifest
 from evigate.sources.documents.walk import walk
 from evigate.threads import in_thread
 
 if TYPE_CHECKING:
     from evigate.sources.documents.index import Index
+    from evigate.sources.documents.ranking import Ranker
 
-RERANKED = 8
 MAX_UNREAD = 20
 
 
 class DocumentsConfig(SourceConfig):
     locations = frozenset({"path", "manifest"})
-
     type: Literal["documents"] = "documents"
     path: ConfigPath
     manifest: ConfigPath | None = None
+    search: Literal["hybrid", "words"] = "hybrid"
     timeout: Seconds = 120
 
-    def open(self, models: Models | None) -> DocumentsSource:
+    def open(self, inference: Inference) -> DocumentsSource:
         if not self.path.exists():
             raise UsageError(f"there is no folder {self.path}; give the path of your documents")
         if next(walk(self.path), None) is None:
@@ -37,13 +46,20 @@ class DocumentsConfig(SourceConfig):
                 f"{self.path} holds no documents; add Markdown, text, PDF, Word or the like"
             )
         Manifest.of(self.path, self.manifest)  # so that a mistake in it shows at once
-        return DocumentsSource(self.path, self.manifest, models)
+        return DocumentsSource(
+            self.path, self.manifest, inference if self.search == "hybrid" else None
+        )
+
+    def identity(self) -> dict[str, Any]:
+        # The default is left out, so that a record from before this key compares equal.
+        return {key: value for key, value in super().identity().items() if value != "hybrid"}
 
 
 class DocumentsSource(Source):
-    def __init__(self, root: Path, manifest: Path | None, models: Models | None) -> None:
-        self.root, self.manifest, self.models = root, manifest, models
+    def __init__(self, root: Path, manifest: Path | None, inference: Inference | None) -> None:
+        self.root, self.manifest, self.inference = root, manifest, inference
         self._indexed = False
+        self._warned = False
 
     @cached_property
     def index(self) -> Index:
@@ -51,14 +67,37 @@ class DocumentsSource(Source):
 
         return Index(self.root, self.manifest)
 
-    async def ready(self, query: str) -> None:
-        if not self._indexed:
-            await in_thread(self.index.refresh)
-            self._indexed = True
-        if models := self.models:
-            from evigate.inference import relevance
+    @cached_property
+    def ranker(self) -> Ranker | None:
+        from evigate.sources.documents.ranking import Ranker
 
-            await in_thread(lambda: relevance.warm_up(models, query))
+        given = self.inference
+        return Ranker(self.index, given.models, may_download=given.may_download) if given else None
+
+    async def ready(self, query: str, *, patient: bool = False) -> None:
+        await in_thread(lambda: self._ready(query, patient))
+
+    def _ready(self, query: str, patient: bool) -> None:
+        if not self._indexed:
+            self.index.refresh()
+            self._indexed = True
+        remark = self.ranker and self.ranker.ready(query, patient=patient)
+        if remark and self.inference and self.inference.may_download and not self._warned:
+            logging.getLogger("evigate").warning("%s was %s", self.root.name, remark)
+            self._warned = True
+
+    def make_vectors(self, languages: Sequence[str] = ()) -> None:
+        """For questions in the documents' own languages, and in these."""
+        if self.ranker:
+            chinese = "zh" in languages or bool(self.index.keys.chinese)
+            english = "en" in languages or len(self.index.keys.english) > len(
+                self.index.keys.chinese
+            )
+            for lane in [
+                *self.ranker.lanes(chinese=True) * chinese,
+                *self.ranker.lanes(chinese=False) * english,
+            ]:
+                self.ranker.prepare(lane, patient=True)
 
     async def search(self, request: Request) -> Findings:
         return await in_thread(lambda: self._search(request))
@@ -79,32 +118,23 @@ class DocumentsSource(Source):
         return await in_thread(lambda: self.index.passages_in(passage.document))
 
     def _search(self, request: Request) -> Findings:
+        from evigate.sources.documents.ranking import Sought, enough
+
         if not self.root.exists():
             raise SourceError(f"the folder {self.root.name} is gone")
-        corpus = self.index.refresh()
-        ranked = self._candidates(request)
-        if self.models and len(ranked) > 1:
-            from evigate.inference import relevance
-
-            ranked = relevance.rerank(self.models, request.query, ranked)
+        corpus, remark = self.index.refresh(), None
+        sought = Sought(request.query, request.top_k, request.admits)
+        if self.ranker:
+            ranked, remark = self.ranker.rank(sought)
+        else:
+            hits = enough(self.index.hits(request.query), sought, request.top_k)
+            ranked = [hit.passage for hit in hits]
         # Rejected hits are kept only where they would have been shown, for the trace to explain.
         kept = [p for rank, p in enumerate(ranked) if rank < request.top_k or request.admits(p)]
         return Findings(
             passages=kept,
             snapshot=corpus.snapshot,
             cause=None if corpus.passages else "empty_corpus",
+            detail=remark,
             unread=corpus.unread[:MAX_UNREAD],
         )
-
-    def _candidates(self, request: Request) -> list[Passage]:
-        wanted = max(request.top_k, RERANKED if self.models else 0)
-        found: list[Passage] = []
-        admitted = 0
-        for rank, passage in enumerate(self.index.hits(request.query)):
-            admits = request.admits(passage)
-            if admits or rank < wanted:
-                found.append(passage)
-            admitted += admits
-            if admitted >= request.top_k and rank + 1 >= wanted:
-                break
-        return found

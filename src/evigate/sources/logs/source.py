@@ -10,12 +10,11 @@ from collections import Counter
 from typing import Literal
 
 from evigate.errors import describe, one_line
-from evigate.inference.models import Models
 from evigate.kernel.record.evidence import Findings, Locator, Passage, Unread
 from evigate.kernel.record.policy import Parameter
 from evigate.redaction import redact
 from evigate.sources import observed
-from evigate.sources.base import ConfigPath, Request, Source, SourceError
+from evigate.sources.base import ConfigPath, Inference, Request, Source, SourceError
 from evigate.sources.logs.records import LEVELS
 from evigate.sources.logs.scan import Scan, covered
 from evigate.sources.logs.stream import Stream
@@ -39,7 +38,7 @@ class LogsConfig(ObservedConfig):
     type: Literal["logs"] = "logs"
     path: ConfigPath
 
-    def open(self, models: Models | None) -> Source:
+    def open(self, inference: Inference) -> Source:
         observed.require(self.path, "logs")
         return LogsSource(self)
 

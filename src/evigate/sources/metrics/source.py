@@ -10,12 +10,11 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from evigate.errors import describe, one_line
-from evigate.inference.models import Models
 from evigate.kernel.record.evidence import Findings, Unread
 from evigate.kernel.record.policy import SourcePolicy
 from evigate.language.terms import query_terms, terms
 from evigate.sources import observed
-from evigate.sources.base import ConfigPath, Request, Source, SourceError, Url, secret
+from evigate.sources.base import ConfigPath, Inference, Request, Source, SourceError, Url, secret
 from evigate.sources.observed import ObservedConfig, words
 from evigate.sources.window import PARAMETERS, Window, window_of
 from evigate.threads import in_thread, side_by_side
@@ -53,7 +52,7 @@ class MetricsConfig(ObservedConfig):
         told = f"{self.description} {usage}".strip()
         return policy.model_copy(update={"volatile": live, "description": told})
 
-    def open(self, models: Models | None) -> Source:
+    def open(self, inference: Inference) -> Source:
         if self.path:
             observed.require(self.path, "metrics")
             return FileMetrics(self, self.path)

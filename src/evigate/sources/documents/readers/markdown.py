@@ -1,8 +1,9 @@
-"""Markdown. Inline markup is left as written, so that a quotation is verbatim."""
+"""Markdown, as its reader sees it: a link is its text, and a command is an indented block."""
 
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
@@ -12,9 +13,18 @@ from evigate.sources.documents.document import Block, BlockKind, Document, row_t
 from evigate.sources.documents.readers.header import split_front_matter, with_header
 from evigate.sources.encoding import decode
 
-_PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
+_PARSER = MarkdownIt("commonmark").enable("table")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _TAG = re.compile(r"</?[a-zA-Z][^<>\n]*>")
+# Any other word in angle brackets is a placeholder, as in `copy <file>`, and is kept.
+_ELEMENT = re.compile(
+    r"<!--|</?(?:a|abbr|b|big|br|cite|code|del|div|em|font|i|img|ins|kbd|li|mark|ol|p|s|samp|small"
+    r"|span|strike|strong|sub|sup|tt|u|ul|var)\b(?!-)",
+    re.IGNORECASE,
+)
+_QUOTE_MARK = re.compile(r"(?m)^ {0,3}> ?")
+_ITEM_MARK = re.compile(r"\s*(?:(?:[-*+]|\d{1,9}[.)])\s+)*")
+_HEADING_ID = re.compile(r"\s*\{#[\w-]+\}$")
 
 
 def read(content: bytes) -> Document:
@@ -29,24 +39,53 @@ def read(content: bytes) -> Document:
 def _blocks(tokens: list[Token], lines: list[str]) -> Iterator[Block]:
     opening = tokens[0]
     first, end = opening.map or (0, 0)
-    raw = "\n".join(lines[first:end]).rstrip()
     if opening.type == "heading_open":
-        underlined = opening.markup in "-=" and re.search("[:：]", raw)  # a header above a rule
-        text = tokens[1].content
+        text = _HEADING_ID.sub("", _visible(tokens[1]))
+        underlined = opening.markup in "-=" and re.search("[:：]", text)  # a header above a rule
         yield Block("paragraph" if underlined else "heading", text, int(opening.tag[1]), first + 1)
     elif opening.type == "table_open":
         yield from _rows(tokens)
     elif opening.type in ("fence", "code_block"):
-        yield Block("code", raw, line=first + 1)
+        code = textwrap.indent(opening.content.rstrip(), "    ")
+        yield Block("code", code, line=first + 1 + (opening.type == "fence"))
     elif opening.type != "hr":
-        # What a reader of the page would not see is not evidence.
-        raw = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), raw)
-        if opening.type == "html_block":
-            raw = _TAG.sub("", raw)
-        raw = re.sub(r"(?m)^ {0,3}> ?", "", raw) if opening.type == "blockquote_open" else raw
+        text = "\n".join(_shown_lines(tokens, lines[first:end]))
         kind: BlockKind = "list" if opening.type.endswith("list_open") else "paragraph"
-        skipped = raw[: len(raw) - len(raw.lstrip())].count("\n")
-        yield Block(kind, raw.strip(), line=first + 1 + skipped)
+        skipped = text[: len(text) - len(text.lstrip())].count("\n")
+        yield Block(kind, text.strip(), line=first + 1 + skipped)
+
+
+def _shown_lines(tokens: list[Token], written: list[str]) -> list[str]:
+    """One line for each line of the file, so that a citation's numbers hold."""
+    offset = (tokens[0].map or (0, 0))[0]
+    quoted = tokens[0].type == "blockquote_open"
+    shown = [_QUOTE_MARK.sub("", line) if quoted else line for line in written]
+    for token in (token for token in tokens if token.map):
+        first, end = (number - offset for number in token.map or ())
+        if token.type == "inline":
+            marks = _ITEM_MARK.match(shown[first])
+            text = (marks[0] if marks else "") + _visible(token)
+        elif token.type == "html_block":  # what a reader of the page would not see is no evidence
+            text = _TAG.sub("", _COMMENT.sub(lambda x: "\n" * x[0].count("\n"), token.content))
+        elif token.type == "fence":
+            text = "\n" + textwrap.indent(token.content, "    ")
+        else:
+            continue
+        own = text.rstrip().split("\n")
+        shown[first:end] = [*own, *[""] * (end - first - len(own))]
+    return shown
+
+
+def _visible(inline: Token) -> str:
+    parts = []
+    for token in inline.children or ():
+        if token.type in ("softbreak", "hardbreak"):
+            parts.append("\n")
+        elif token.type == "html_inline" and _ELEMENT.match(token.content):
+            parts.append(" " * token.content.lower().startswith("<br"))
+        elif token.type != "image":
+            parts.append(token.content)
+    return "".join(parts)
 
 
 def _rows(tokens: list[Token]) -> Iterator[Block]:
@@ -55,6 +94,6 @@ def _rows(tokens: list[Token]) -> Iterator[Block]:
         if token.type == "tr_open" and token.map:
             rows.append((token.map[0] + 1, []))
         elif token.type == "inline":
-            rows[-1][1].append(token.content)
+            rows[-1][1].append(_visible(token))
     for line, cells in rows[1:]:
         yield Block("row", row_text(rows[0][1], cells), line=line)

@@ -10,6 +10,7 @@ import itertools
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evigate.language.sentences import LIST_MARKER
 from evigate.sources.documents.document import Block, Document, row_text
@@ -26,6 +27,12 @@ _CODE = re.compile(r"\s*\.\. (?:code|code-block|sourcecode|parsed-literal|math):
 _HIDDEN = re.compile(r"\.\.(?:$| (?![\w-]+::|\[))|\.\. (?:image|contents|toctree|highlight|raw)::")
 _GRID_BORDER = re.compile(r"\+(?:[-=]+\+)+")
 _COLUMN_RULES = re.compile(r"=+(?: +=+)+")
+_INLINE = re.compile(
+    r"``(?P<literal>[^`]{1,300})``|\*\*(?P<strong>[^*\s][^*]{0,300})\*\*"
+    r"|:(?P<standard>(?:pep|rfc)):`(?P<number>\d+)[^`]{0,80}`"
+    r"|:[\w:-]{1,30}:`~?(?P<role>[^`<]{1,300}?) ?(?:<[^`]{1,300}>)?`"
+    r"|`(?P<link>[^`<]{1,300}?) ?(?:<[^`]{1,500}>)?`__?"
+)
 
 
 def read(content: bytes) -> Document:
@@ -52,8 +59,18 @@ def blocks_of(text: str) -> list[Block]:
         if _CODE.match(lines[0] if lines[0].lstrip().startswith("..") else lines[-1].rstrip()):
             literal = indent, "code"
         if not (literal and lines[0].lstrip().startswith("..")):
-            blocks += _structure(lines, line, styles)
+            blocks += map(_without_markup, _structure(lines, line, styles))
     return blocks
+
+
+def _without_markup(block: Block) -> Block:
+    def words(match: re.Match[str]) -> str:
+        if match["standard"]:
+            return f"{match['standard'].upper()} {match['number']}"
+        return next(filter(None, match.groups()))
+
+    text = _INLINE.sub(words, block.text) if "`" in block.text or "**" in block.text else block.text
+    return replace(block, text=text[:-1] if text.endswith("::") else text)
 
 
 def _structure(lines: list[str], line: int, styles: list[str]) -> Iterator[Block]:
