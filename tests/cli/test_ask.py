@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from support import HANDBOOK, one_clear_line, write
@@ -34,10 +35,35 @@ def test_an_abstention_names_the_rejected_document_and_not_its_text(cli):
     assert "source_status_not_allowed" in cli("trace", "last").out
 
 
-def test_an_abstention_on_the_topic_offers_places_to_look(cli):
-    result = ask(cli, "How many days of parental leave do fathers get?", "--json").json()
-    assert (result["outcome"], result["claims"]) == ("ABSTAIN", [])
-    assert "Places to look (not an answer):\n- leave.md" in result["text"]
+def test_an_abstention_on_the_topic_shows_the_nearest_passages_and_what_to_do(cli):
+    question = "How many days of parental leave do fathers get?"
+    result = ask(cli, question, "--json").json()
+    first = result["nearest"][0]
+    assert (result["outcome"], result["claims"], first["document"]) == ("ABSTAIN", [], "leave.md")
+    assert first["excerpt"][slice(*first["highlight"])].endswith(".")
+    assert first["excerpt"] in result["text"] and "not confirmed" in result["text"]
+    assert "G1" not in result["text"] and "budget" not in result["text"]
+    assert "--judge" in ask(cli, question).out
+    assert re.search(r"not confirmed score 0\.\d+, threshold 0\.\d+", cli("trace", "last").out)
+
+
+def test_statistics_tell_not_found_from_not_confirmed(cli):
+    ask(cli, "How many days of parental leave do fathers get?")
+    assert ask(cli, "What is the boiling point of nitrogen?", "--json").json()["nearest"] == []
+    counts = cli("stats", "--json").json()["attribution"]
+    assert counts == {"not_confirmed": 1, "knowledge_missing": 1}
+
+
+def test_search_lists_admissible_passages_and_gives_no_verdict(cli):
+    found = cli("search", "time off after five years", "--docs", HANDBOOK, "--json").json()
+    assert found[0]["document"] == "leave.md" and "sabbatical" not in json.dumps(found)
+    assert cli("trace", "last", "--json").json()["usage"]["judge_calls"] == 0
+    assert "leave.md:" in cli("search", "holidays", "--docs", HANDBOOK).out
+
+
+def test_a_search_that_a_safety_rule_forbids_is_refused_and_not_empty(cli):
+    write("evigate.toml", "rules.no = { when = \"message.contains('notice')\", outcome = 'BLOCK' }")
+    one_clear_line(cli("search", "notice period", "--docs", HANDBOOK), "the rule no applies")
 
 
 def test_a_batch_gives_one_line_for_each_row(cli):

@@ -23,6 +23,7 @@ from evigate.cli import (
     review,
     serve,
     setup,
+    tune,
 )
 from evigate.errors import EvigateError, UsageError, one_line
 from evigate.language.script import printable
@@ -37,6 +38,7 @@ app = typer.Typer(
 )
 _COMMANDS: dict[str, Callable[..., Any]] = {
     "ask": ask.ask, "chat": ask.chat, "resume": ask.resume, "check": check.check,
+    "search": ask.search, "tune": tune.tune,
     "init": setup.init, "index": setup.index, "start": drive.start, "call": drive.call,
     "approve": review.approve, "review": review.review, "cancel": review.cancel,
     "runs": audit.runs, "trace": audit.trace, "verify": audit.verify, "stats": audit.stats,

@@ -21,10 +21,12 @@ def ask(
     logs: o.LogsOption = None,
     metrics: o.MetricsOption = None,
     batch: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Rows of {id, question}, as JSON Lines.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Rows of {id, question, history}, as JSON Lines."),
     ] = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
+    max_risk: o.MaxRiskOption = None,
     as_of: o.AsOfOption = None,
     conversation: o.ConversationOption = None,
     subject: o.SubjectOption = None,
@@ -37,7 +39,7 @@ def ask(
     """Answer a question from your documents, or say why not."""
     from evigate.cli.rows import checked_rows
     from evigate.cli.session import Session
-    from evigate.runtime.opening import checked_question
+    from evigate.runtime.opening import Opening, checked_question
 
     if (question is None) == (batch is None):
         raise UsageError(
@@ -45,18 +47,28 @@ def ask(
         )
     rows: list[dict[str, Any]] = [{"question": question}]
     if batch:
-        rows = checked_rows(batch, lambda row: checked_question(row.get("question")))
+        rows = checked_rows(
+            batch,
+            lambda row: Opening.of(
+                row.get("question", ""), None, None, None, (), row.get("history", ())
+            ),
+        )
     else:
         checked_question(question)
-    origin = o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge)
+    origin = o.origin_of(
+        config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
+    )
     status = 0
     with Session(
         origin, store, no_input=no_input, interactive=False if batch else None, asking=True
     ) as session:
+        session.agent.runtime._patient = bool(batch)
         for row in rows:
-            name, text = row.get("id"), row["question"]
+            name, text, history = row.get("id"), row["question"], row.get("history", ())
             result = session.run(
-                session.agent.ask(text, conversation=conversation, as_of=as_of, subject=subject)
+                session.agent.ask(
+                    text, conversation=conversation, as_of=as_of, subject=subject, history=history
+                )
             )
             if batch and json:
                 o.print_json({"id": name} | result.model_dump(mode="json"), lines=True)
@@ -68,12 +80,35 @@ def ask(
     return status
 
 
+def search(
+    query: Annotated[str, typer.Argument(metavar="QUERY")],
+    docs: o.DocsOption = None,
+    as_of: o.AsOfOption = None,
+    subject: o.SubjectOption = None,
+    config: o.ConfigOption = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> None:
+    """List the admissible passages for a query, best first. No judge rules on them."""
+    from evigate.cli.session import Session
+    from evigate.cli.terminal import show_passages
+    from evigate.runtime.opening import checked_question
+
+    checked_question(query)
+    with Session(o.origin_of(config, docs=docs), store, interactive=False, asking=True) as session:
+        found = session.run(session.agent.search(query, as_of=as_of, subject=subject))
+        if json:
+            return o.print_json([passage.model_dump(mode="json") for passage in found])
+        return show_passages(found, session.roots)
+
+
 def chat(
     docs: o.DocsOption = None,
     logs: o.LogsOption = None,
     metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
+    max_risk: o.MaxRiskOption = None,
     as_of: o.AsOfOption = None,
     conversation: o.ConversationOption = None,
     subject: o.SubjectOption = None,
@@ -85,7 +120,9 @@ def chat(
     from evigate.cli.session import Session
 
     conversation, status = conversation or f"chat-{secrets.token_hex(4)}", 0
-    origin = o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge)
+    origin = o.origin_of(
+        config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
+    )
     with Session(origin, store, interactive=True, asking=True) as session:
         print(f"Conversation {conversation}. End it with Ctrl-D or /exit.", file=sys.stderr)
         for message in session.messages():
@@ -107,6 +144,7 @@ def resume(
     metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
+    max_risk: o.MaxRiskOption = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -132,6 +170,7 @@ def resume(
         metrics=metrics,
         model=model,
         judge=judge,
+        max_risk=max_risk,
     )
     with Session(origin, store, no_input=no_input) as session:
         result = session.run(session.agent.resume(history.run, answer=answer, decline=decline))

@@ -18,6 +18,7 @@ def start(
     metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
+    max_risk: o.MaxRiskOption = None,
     as_of: o.AsOfOption = None,
     conversation: o.ConversationOption = None,
     subject: o.SubjectOption = None,
@@ -32,7 +33,16 @@ def start(
 
     checked_question(question)
     with Session(
-        o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge), store
+        o.origin_of(
+            config,
+            docs=docs,
+            logs=logs,
+            metrics=metrics,
+            model=model,
+            judge=judge,
+            max_risk=max_risk,
+        ),
+        store,
     ) as session:
         runtime = session.agent.runtime
         run = session.run(
@@ -61,6 +71,7 @@ def call(
     metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
+    max_risk: o.MaxRiskOption = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -91,6 +102,7 @@ def call(
         metrics=metrics,
         model=model,
         judge=judge,
+        max_risk=max_risk,
     )
     with Session(origin, store) as session:
         opened = session.run(session.agent.runtime.open(history.run))

@@ -40,7 +40,7 @@ def evaluate(
     from evigate.evaluation import report
     from evigate.language.script import printable
 
-    found = _tried(_cases(cases), o.origin_of(config, docs=docs, model=model, judge=judge), store)
+    found = _tried(cases_in(cases), o.origin_of(config, docs=docs, model=model, judge=judge), store)
     failed = sorted((each for each in found.trials if not each.passed), key=lambda x: not x.wrong)
     if html:
         reports.write(html, report.page(found))
@@ -81,7 +81,7 @@ def qualify(
     from evigate.language.script import printable
     from evigate.ledger.ledger import open_store
 
-    rows, origins = _cases(cases), [o.origin_of(each, docs=docs) for each in (config, candidate)]
+    rows, origins = cases_in(cases), [o.origin_of(each, docs=docs) for each in (config, candidate)]
     for origin in origins:
         loaded = o.config_from(origin)  # a mistake in either shows before the first case runs
         if not (loaded.sources or loaded.actions):
@@ -100,7 +100,7 @@ def qualify(
     return int(found.verdict != "passed")
 
 
-def _cases(file: Path) -> list[Case]:
+def cases_in(file: Path) -> list[Case]:
     from evigate.cli.rows import checked_rows
     from evigate.evaluation.cases import Case, Expect
     from evigate.kernel.validation import validated

@@ -31,7 +31,7 @@ ConfigOption = Annotated[
 ]
 
 
-def _in_a_folder(file: Path | None) -> Path | None:
+def in_a_folder(file: Path | None) -> Path | None:
     """Checked at once, so that no long work is lost to a mistyped path."""
     if file and not file.parent.is_dir():
         raise UsageError(f"there is no folder {file.parent}; make it, or choose another file")
@@ -39,7 +39,7 @@ def _in_a_folder(file: Path | None) -> Path | None:
 
 
 HtmlOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", callback=_in_a_folder, help="Write it as one page.")
+    Path | None, typer.Option(metavar="FILE", callback=in_a_folder, help="Write it as one page.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DocsOption = Annotated[
@@ -55,6 +55,13 @@ JudgeOption = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="local (default), quote, or a language model."),
 ]
+MaxRiskOption = Annotated[
+    float | None,
+    typer.Option(
+        min=0.02, max=0.5, metavar="SHARE",
+        help="The share of wrong answers that the local judge aims to stay under. Default: 0.1.",
+    ),
+]  # fmt: skip
 ModelOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="local (default), or one like openai:gpt-5.")
 ]

@@ -20,6 +20,7 @@ def mcp(
     metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
+    max_risk: o.MaxRiskOption = None,
     port: Annotated[
         int | None,
         typer.Option(min=1, max=65535, help="Serve HTTP on loopback, in place of stdio."),
@@ -34,7 +35,9 @@ def mcp(
     from evigate.integrations.mcp import McpDoor
     from evigate.threads import run_sync
 
-    origin = o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge)
+    origin = o.origin_of(
+        config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
+    )
     with Session(origin, store, interactive=False, asking=True) as session:
         door = McpDoor(session.agent)
         if port is None:
@@ -51,6 +54,7 @@ def serve(
     metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
+    max_risk: o.MaxRiskOption = None,
     host: Annotated[str, typer.Option(help="Any but loopback needs tokens.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
     what_if: Annotated[
@@ -72,7 +76,9 @@ def serve(
     from evigate.cli.session import Session
     from evigate.server import app, boundary, drivers, service, tokens
 
-    origin = o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge)
+    origin = o.origin_of(
+        config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
+    )
     others = {file.stem: o.config_from(o.origin_of(file)) for file in what_if or ()}
     with Session(origin, store, interactive=False, asking=True) as session:
         agent, loopback = session.agent, host in boundary.LOOPBACK
@@ -147,6 +153,7 @@ def worker(
     metrics: o.MetricsOption = None,
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
+    max_risk: o.MaxRiskOption = None,
     max_runs: Annotated[int, typer.Option(min=1, help="At a time.")] = 20,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
@@ -158,7 +165,9 @@ def worker(
     from evigate.server.temporal import work
     from evigate.threads import run_sync
 
-    origin = o.origin_of(config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge)
+    origin = o.origin_of(
+        config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
+    )
     with Session(origin, store, interactive=False, asking=True) as session:
         print(f"Working for configuration {session.agent.config.id}", file=sys.stderr)
         run_sync(work(session.agent, temporal, max_runs))

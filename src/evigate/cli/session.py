@@ -13,10 +13,16 @@ from evigate.cli import options as o
 from evigate.cli.terminal import Activity, show_result
 from evigate.errors import UsageError
 from evigate.kernel.record.result import Result
-from evigate.language.script import printable
+from evigate.language.script import language_of, printable
 from evigate.threads import run_sync
 
 _T = TypeVar("_T")
+_MORE_ANSWERS = {
+    "en": "For more answers, let a language model judge (--judge PROVIDER:MODEL), or accept more "
+    "wrong ones (--max-risk 0.2).",
+    "zh": "想得到更多答案，可以让语言模型来判定（--judge PROVIDER:MODEL），"
+    "或接受更高的错误率（--max-risk 0.2）。",
+}
 
 
 class Session:
@@ -71,12 +77,18 @@ class Session:
             if line.strip():
                 yield line.strip()
 
+    @property
+    def roots(self) -> dict[str, Path]:
+        """The folder or file of each source that has one."""
+        sources = self.agent.config.sources.items()
+        return {name: path for name, each in sources if (path := getattr(each, "path", None))}
+
     def show(self, result: Result, json: bool, heading: str | None = None) -> None:
         if heading:
             print(printable(heading))
-        sources = self.agent.config.sources.items()
-        roots = {name: path for name, each in sources if (path := getattr(each, "path", None))}
-        show(result, roots, json)
+        show(result, self.roots, json)
+        if result.nearest and not (json or heading) and self.agent.config.agent.judge == "local":
+            print(_MORE_ANSWERS[language_of(result.text.partition("\n")[0])])
 
 
 def show(result: Result, roots: dict[str, Path], json: bool) -> None:

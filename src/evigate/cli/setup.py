@@ -18,6 +18,7 @@ TEMPLATE = """\
 [agent]
 model = "local"  # searches and quotes, with no key
 judge = "local"  # or "quote", which downloads nothing and checks less
+# max_risk = 0.1  # the share of wrong answers that the local judge aims to stay under
 
 [budget]
 attempts = 6
@@ -76,6 +77,11 @@ def init(
 def index(
     paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...")] = None,
     docs: o.DocsOption = None,
+    language: Annotated[
+        list[str] | None,
+        typer.Option(metavar="en|zh", help="Of the questions, if not that of the documents."),
+    ] = None,
+    words_only: Annotated[bool, typer.Option("--words-only", help="Make no vectors.")] = False,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -83,14 +89,20 @@ def index(
     """Index documents now, and list what could not be read. `ask` does this as it needs to."""
     from evigate.cli.terminal import Activity
     from evigate.language.script import printable
+    from evigate.sources.base import Inference
     from evigate.sources.documents.source import DocumentsConfig
 
+    for unknown in set(language or ()) - {"en", "zh"}:
+        raise UsageError(f"--language is {unknown!r}; use en or zh")
     loaded = o.config_from(o.origin_of(config, docs=[*(paths or ()), *(docs or ())]))
     folders = {n: s for n, s in loaded.sources.items() if isinstance(s, DocumentsConfig)}
     if not folders:
         raise UsageError("there is nothing to index; give a folder, or run `evigate init`")
     with Activity().showing(warnings=False):
-        corpora = {name: source.open(None).index.refresh() for name, source in folders.items()}
+        sources = {name: each.open(Inference(loaded.models)) for name, each in folders.items()}
+        corpora = {name: source.index.refresh() for name, source in sources.items()}
+        for source in () if words_only else sources.values():
+            source.make_vectors(language or ())
     if json:
         return o.print_json(
             {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -21,7 +22,7 @@ from evigate.language.script import printable
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from evigate.kernel.record.result import Result
+    from evigate.kernel.record.result import Citation, Result
 
 STYLES = {
     "AUTO": "green", "ALLOW_DEGRADED": "yellow", "ABSTAIN": "cyan", "ESCALATE": "magenta",
@@ -144,8 +145,32 @@ def show_result(result: Result, roots: Mapping[str, Path]) -> None:
     text = plain(_with_paths(result, roots))
     text.highlight_regex(HEADING, "bold")
     text.highlight_regex(r"\[\d+\]", "cyan")
+    for near in (near for near in result.nearest if near.highlight):
+        text.highlight_words(
+            [_indented(near.excerpt[slice(*near.highlight or ())]).strip()], "bold"
+        )
     out.print(text, end="\n\n" if result.text else "")
     out.print(plain(_footer(result), "dim"), soft_wrap=True)
+
+
+def show_passages(found: Sequence[Citation], roots: Mapping[str, Path]) -> None:
+    out = console()
+    for number, passage in enumerate(found, 1):
+        place = passage.locator.within(_path_of(passage, roots))
+        out.print(plain(f"[{number}] {place} {passage.url or ''}".rstrip(), "cyan"), soft_wrap=True)
+        out.print(plain(_indented(passage.excerpt)), end="\n\n")
+    if not found:
+        print("No admissible passage matches. `evigate trace last` shows any that were rejected.")
+
+
+def _indented(text: str) -> str:
+    return printable(textwrap.indent(text, "  ", lambda line: True))
+
+
+def _path_of(cited: Citation, roots: Mapping[str, Path]) -> str:
+    if not ((root := roots.get(cited.source)) and cited.document):
+        return cited.document or cited.source
+    return str(shown(root if root.is_file() else root / cited.document))
 
 
 def _with_paths(result: Result, roots: Mapping[str, Path]) -> str:
@@ -160,8 +185,8 @@ def _with_paths(result: Result, roots: Mapping[str, Path]) -> str:
 
     text = result.text
     for number, cited in enumerate(result.citations, 1):
-        if (root := roots.get(cited.source)) and cited.document:
-            file = shown(root if root.is_file() else root / cited.document)
+        if cited.document:
+            file = _path_of(cited, roots)
             text = text.replace(f"\n[{number}] {cited.document}", f"\n[{number}] {file}")
     return re.sub(r"(?m)^(- )([^\n:›]+\.\w+)(?=:| ›|$)", located, text)
 

@@ -9,6 +9,7 @@ from evigate.audit.trace import Trace, TracedAttempt, TracedEvidence, TracedGap
 from evigate.cli.terminal import STYLES, plain
 from evigate.errors import one_line
 from evigate.kernel.answer.workings import in_words
+from evigate.kernel.record.events import ResolutionJudged
 
 _GOOD = ("resolved", "dismissed", "admitted", "supports", "PASS", "verified_applied")
 _DRIVERS = {
@@ -73,17 +74,24 @@ def _add_gap(
     for attempt in attempts:
         _add_attempt(node, attempt, evidence)
     for judged in gap.judged:
-        cited = ", ".join(judged.evidence) or "no admissible evidence"
-        step = node.add(
-            _line(f"{judged.aim} with {cited}:", _verdict(judged.label or "refused"), judged.cause)
-        )
-        step.add(_dim(f"“{judged.answer}”"))
+        cited = ", ".join(judged.evidence or judged.weighed) or "no admissible evidence"
+        scored = judged.score and f"score {judged.score}, threshold {judged.threshold or '–'}"
+        verdict = _verdict(_label_of(judged))
+        step = node.add(_line(f"{judged.aim} with {cited}:", verdict, judged.cause, scored))
+        if judged.answer:
+            step.add(_dim(f"“{judged.answer}”"))
         for gate in (each for each in judged.rejected if each.reason != "semantic_irrelevance"):
             step.add(_line(one_line(gate.evidence, 40), _verdict(gate.reason)))
         for item in judged.missing:
             step.add(_line("missing:", one_line(item)))
     if gap.origin == "fact" and gap.answer:
         node.add(_line(f"read from {', '.join(gap.evidence)}:", gap.answer))
+
+
+def _label_of(judged: ResolutionJudged) -> str:
+    """A score below the threshold does not show that a passage is irrelevant."""
+    unconfirmed = judged.label == "irrelevant" and judged.threshold
+    return "not confirmed" if unconfirmed else judged.label or "refused"
 
 
 def _add_attempt(parent: Tree, attempt: TracedAttempt, evidence: dict[str, TracedEvidence]) -> None:

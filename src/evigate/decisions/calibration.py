@@ -85,6 +85,11 @@ def _most_accurate(
     return float(chances[order][last : last + 2].mean())
 
 
+def fewest_to_prove(risk: float, confidence: float) -> int:
+    """So many answers, all of them right, are the least that `bounded` can accept."""
+    return math.ceil(math.log((1 - confidence) / 3) / math.log1p(-risk))
+
+
 def bounded(
     chances: NDArray[np.float64], right: NDArray[np.bool_], risk: float, confidence: float
 ) -> float:
@@ -95,7 +100,7 @@ def bounded(
     """
     order, alpha = np.argsort(-chances, kind="stable"), (1 - confidence) / 3
     ranked, wrong = chances[order], np.cumsum(~right[order])
-    fewest, best = math.ceil(math.log(alpha) / math.log1p(-risk)), NEVER
+    fewest, best = fewest_to_prove(risk, confidence), NEVER
     for start in (fewest, max(fewest, len(ranked) // 3), max(fewest, 2 * len(ranked) // 3)):
         for size in range(start, len(ranked) + 1, max(1, len(ranked) // 200)):
             taken = int((ranked >= ranked[size - 1]).sum())  # a tie cannot be split

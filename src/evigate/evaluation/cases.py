@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -10,14 +11,16 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from evigate.kernel.record.base import ActionStatus, Outcome, ReceiptStatus, Record
 from evigate.kernel.record.events import Concluded
-from evigate.kernel.record.evidence import Passage
+from evigate.kernel.record.evidence import Passage, Turn
 from evigate.kernel.record.policy import Label
 from evigate.kernel.record.result import Receipt, Result
 from evigate.kernel.record.state import State
 from evigate.language.dates import parse_period
+from evigate.runtime.opening import Turns
 
 ANSWERED = ("AUTO", "ALLOW_DEGRADED")
-READ = 400  # an answer has to come within this many characters
+READ = 1200  # an answer has to come within this many characters: a list or a passage fits
+NEAREST = 3
 Several = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
 
@@ -34,6 +37,7 @@ class ExpectedAction(Record):
 class Expect(Record):
     answers: Annotated[list[Label], Several] = []  # any one of them
     document: str | None = None
+    documents: Annotated[list[str], Several] = []  # the first citation is any of these
     abstain: bool = False
     outcome: Annotated[list[Outcome], Several] = []
     says: Annotated[list[Label], Several] = []  # all of them
@@ -44,13 +48,21 @@ class Expect(Record):
     def answerable(self) -> bool:
         return not self.abstain and (not self.outcome or any(o in ANSWERED for o in self.outcome))
 
+    @property
+    def names_an_answer(self) -> bool:
+        return bool(self.answers or self.document or self.documents)
+
     def answer_in(self, text: str, document: str | None) -> bool:
         said = any(_bare(answer) in _bare(text[:READ]) for answer in self.answers)
-        return said or (self.document is not None and document == self.document)
+        return said or (document is not None and document in (self.document, *self.documents))
 
     def is_in(self, passage: Passage) -> bool:
         said = any(_bare(answer) in _bare(passage.text) for answer in self.answers)
-        return said or passage.document == self.document
+        return said or passage.document in (self.document, *self.documents)
+
+    def is_near(self, result: Result) -> bool:
+        """Whether an abstention shows the answer among its nearest passages."""
+        return any(self.answer_in(x.excerpt, x.document) for x in result.nearest[:NEAREST])
 
     def unmet(self, result: Result) -> Iterator[str]:
         answered = result.outcome in ANSWERED
@@ -58,7 +70,7 @@ class Expect(Record):
             yield f"it ended in {result.outcome or result.status}"
         elif not self.outcome and answered == self.abstain:
             yield "it answered" if answered else "it declined"
-        elif answered and (self.answers or self.document):
+        elif answered and self.names_an_answer:
             cited = result.citations[0].document if result.citations else None
             if not self.answer_in(" ".join(claim.text for claim in result.claims), cited):
                 yield "its answer is not the expected one"
@@ -89,7 +101,7 @@ class Case(Record):
     expect: Annotated[Expect, AfterValidator(_stated)]
     slice: Annotated[list[Label], Several] = []
     pair: Label | None = None  # cases that share this pass only together
-    history: list[str] = []  # the user's earlier messages
+    history: Turns = []
     replies: list[str | None] = []  # to questions and approvals, in turn
     receipts: dict[str, ReceiptStatus] = {}  # how each action's stand-in ends
     as_of: Annotated[Label, AfterValidator(lambda given: str(parse_period(given)))] | None = None
@@ -97,7 +109,7 @@ class Case(Record):
 
 
 def _bare(words: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", words).casefold().split())
+    return re.sub(r"[\s`*]+", "", unicodedata.normalize("NFKC", words).casefold())
 
 
 def case_of(state: State) -> dict[str, Any]:
@@ -114,6 +126,8 @@ def case_of(state: State) -> dict[str, Any]:
         ExpectedAction(action=x.requested.action, args=x.requested.args, status=x.status)
         for x in sent
     ]
+    kept, earlier = state.started.history, [x.passage.text for x in said if x.asked is None][:-1]
+    forgotten = [text for text in earlier if Turn(role="user", text=text) not in kept]
     case = Case(
         id=state.run,
         question=state.started.question,
@@ -122,7 +136,7 @@ def case_of(state: State) -> dict[str, Any]:
             says=[c.text for c in end.claims if c.kind == "fact"],
             actions=actions,
         ),
-        history=[each.passage.text for each in said if each.asked is None][:-1],
+        history=[*(Turn(role="user", text=text) for text in forgotten), *kept],
         replies=[
             *map(replies.get, asked),
             *(

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from evigate.agent.local import quote
+from evigate.agent.local import by_shared_words
 from evigate.audit.replay import Rejudge, Replay, replay
 from evigate.config import Config
-from evigate.kernel.commands import Claim, Command, Conclude, Resolve
+from evigate.kernel.commands import Command, Quote, Resolve
 from evigate.kernel.record.judgement import Judgement, Query
 from evigate.kernel.record.state import Gap, State
 from evigate.ledger.history import History
@@ -29,7 +29,11 @@ def replay_run(
     config, fetched = other or own, {}
     if config and holds_references(history):
         used = {each.source for each in history.state.evidence.values() if not each.passage.text}
-        sources = {name: each.open(None) for name, each in config.sources.items() if name in used}
+        sources = {
+            name: each.open(config.inference)
+            for name, each in config.sources.items()
+            if name in used
+        }
         fetched = run_sync(fetch(history.state, sources))
     helper = _rejudge(config) if config and rejudge else None
     return replay(history, other, rejudge=helper, fetched=fetched)
@@ -40,10 +44,10 @@ def _rejudge(config: Config) -> Rejudge:
         await config.judge.ready(queries)
         return (await within(config.agent.judge_timeout, config.judge.judge(queries))).judgements
 
-    def plan(state: State, gap: Gap) -> tuple[Command, Command]:
-        found = quote(config.local_models, gap.question, state.admitted_for(gap))
-        answer, cited = "\n\n".join(each.text for each in found), [each.evidence for each in found]
-        claims = [Claim(text=each.text, evidence=[each.evidence]) for each in found]
-        return Resolve(gap=gap.id, answer=answer, evidence=cited), Conclude(claims=claims)
+    def resolution(state: State, gap: Gap) -> Command:
+        if config.judge.picks:
+            return Quote(gap=gap.id)
+        closest = by_shared_words(gap.question, state.admitted_for(gap))
+        return Resolve(gap=gap.id, answer=closest.text, evidence=[closest.evidence])
 
-    return Rejudge(lambda queries: run_sync(judge(queries)), plan)
+    return Rejudge(lambda queries: run_sync(judge(queries)), resolution)

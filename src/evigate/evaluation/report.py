@@ -31,6 +31,7 @@ class Scores(Record):
     cases: int
     risk: Share  # wrong, of those answered
     coverage: Share  # right, of those that have an answer
+    shown: Share  # right, or declined with the answer in sight, of those that have an answer
     completion: Share  # passed, of all
 
 
@@ -48,6 +49,7 @@ def _scores(trials: Sequence[Trial]) -> Scores:
         cases=len(trials),
         risk=Share.of([each.wrong for each in trials if each.answered]),
         coverage=Share.of([each.passed and each.answered for each in trials if each.answerable]),
+        shown=Share.of([each.shown for each in trials if each.answerable]),
         completion=Share.of([each.passed for each in trials]),
     )
 
@@ -72,8 +74,8 @@ def evaluation(config_id: str, trials: list[Trial]) -> Evaluation:
 
 def summary(found: Evaluation) -> tuple[list[str], list[list[object]]]:
     rows = [("all", found), *found.slices.items()]
-    header = ["slice", "cases", "risk (95% interval)", "coverage", "completion"]
-    return header, [[name, s.cases, s.risk, s.coverage, s.completion] for name, s in rows]
+    header = ["slice", "cases", "risk (95% interval)", "coverage", "shown", "completion"]
+    return header, [[name, s.cases, s.risk, s.coverage, s.shown, s.completion] for name, s in rows]
 
 
 def page(found: Evaluation) -> str:

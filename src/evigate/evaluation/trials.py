@@ -13,6 +13,7 @@ from evigate.audit.stats import Blame, blame
 from evigate.evaluation.cases import ANSWERED, Case
 from evigate.kernel.record.base import ReceiptStatus, Record
 from evigate.runtime.opening import Opening
+from evigate.runtime.run import Run
 
 
 class Trial(Record):
@@ -23,6 +24,7 @@ class Trial(Record):
     answered: bool  # or acted
     answerable: bool
     passed: bool
+    shown: bool  # answered rightly, or declined with the answer among the nearest passages
     problems: list[str]
     right_actions: bool | None  # by name alone, whatever their arguments. Null if none is expected
     attribution: Blame | None
@@ -44,10 +46,11 @@ class _StandIn(ActionConfig):
         raise ActionFailed("simulated") if self.ends == "failed" else TimeoutError("simulated")
 
 
-async def run_case(agent: Agent, case: Case) -> Trial:
+async def play(agent: Agent, case: Case) -> Run:
+    """The run of one case, taken as far as its replies go."""
     replies, runtime = list(case.replies), agent.runtime
     agent._ask_user = lambda prompt: replies.pop(0) if replies else None
-    runtime._must_qualify = False
+    runtime._must_qualify, runtime._patient = False, True
     runtime._actions = {
         name: _StandIn(
             function=each.function, mcp=each.mcp, ends=case.receipts.get(name, "verified_applied")
@@ -55,24 +58,26 @@ async def run_case(agent: Agent, case: Case) -> Trial:
         for name, each in agent.config.actions.items()
     }
     own = {"simulated": True, "tenant": f"eval-{secrets.token_hex(6)}"}  # its locks bind nobody
-    *earlier, last = (
-        Opening.of(text, "case" if case.history else None, case.as_of, case.subject, ()).model_copy(
-            update=own
-        )
-        for text in (*case.history, case.question)
-    )
-    for opening in earlier:
-        await (await runtime._start(opening, "host")).cancel(reason="It is a case's history.")
-    run = await agent._start(last)
+    opening = Opening.of(case.question, None, case.as_of, case.subject, (), case.history)
+    run = await agent._start(opening.model_copy(update=own))
     result = await agent._drive(run)
     while approval := next((each for each in result.pending if each.kind == "approval"), None):
         await run.approve(action=approval.id, approved=bool(replies) and replies.pop(0) == "yes")
         result = await agent._drive(run)
+    return run
+
+
+async def run_case(agent: Agent, case: Case) -> Trial:
+    return await scored(await play(agent, case), case)
+
+
+async def scored(run: Run, case: Case) -> Trial:
+    result = await run.result()
     state, problems = run._journal.state, list(case.expect.unmet(result))
     answered = result.outcome in ANSWERED or any(each.dispatched for each in state.actions.values())
     codes = {f"rejected:{gate.reason}" for gate in state.gates.values() if gate.reason}
     held = (x.passage for gap in state.gaps.values() for x in state.admitted_for(gap))
-    overlooked = blame(state) == "knowledge_missing" and any(
+    overlooked = blame(state) in ("knowledge_missing", "not_confirmed") and any(
         case.expect.is_in(each) for each in held
     )
     wanted = sorted(each.action for each in case.expect.actions)
@@ -81,6 +86,7 @@ async def run_case(agent: Agent, case: Case) -> Trial:
     return Trial(
         id=case.id, run_id=run.id, question=case.question, outcome=outcome, answered=answered,
         answerable=case.expect.answerable, passed=not problems, problems=problems,
+        shown=(answered and not problems) or case.expect.is_near(result),
         right_actions=made == wanted if wanted else None,
         attribution="model_erred" if problems and (answered or overlooked) else blame(state),
         slices=[*case.slice, f"outcome:{outcome}", *sorted(codes)], pair=case.pair, text=result.text,
