@@ -18,13 +18,17 @@ def rows_of(file: Path) -> list[dict[str, Any]]:
 
 
 def logistic(
-    signals: Sequence[dict[str, float]], labels: Sequence[bool], strength: float = 1.0
+    signals: Sequence[dict[str, float]],
+    labels: Sequence[bool],
+    strength: float = 1.0,
+    shares: Sequence[float] | None = None,
 ) -> dict[str, Any]:
     """Weights in the form that `fitted.json` holds."""
     names = list(signals[0])
     table = [[each[name] for name in names] for each in signals]
     scaler = StandardScaler().fit(table)
-    model = LogisticRegression(C=strength, max_iter=2000).fit(scaler.transform(table), labels)
+    model = LogisticRegression(C=strength, max_iter=2000)
+    model.fit(scaler.transform(table), labels, sample_weight=shares)
     weights = model.coef_[0] / scaler.scale_
     return {
         "weights": {name: round(float(w), 4) for name, w in zip(names, weights, strict=True)},

@@ -19,7 +19,7 @@ from evigate.judges.forms import compare_forms
 from evigate.judges.local.fitted import fitted, probability
 from evigate.judges.local.rivals import answer_in, rival_answers
 from evigate.kernel.record.judgement import Excerpt, Query
-from evigate.language.script import normalise
+from evigate.text.script import normalise
 
 MODELS = Models()
 

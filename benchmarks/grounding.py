@@ -20,7 +20,7 @@ from evigate.inference.models import Models
 from evigate.judges.local.fitted import probability
 from evigate.judges.local.support import weigh
 from evigate.kernel.record.judgement import Excerpt
-from evigate.language.terms import terms
+from evigate.text.terms import terms
 
 
 class Answer(NamedTuple):

@@ -213,7 +213,7 @@ def at_size(count: int) -> list[object]:
         asyncio.Runner() as runner,
     ):
         runner.run(fill(runtime))
-        read = runtime._ledger.call_sync
+        read = runtime.engine.ledger.call_sync
         oldest = read(lambda store: store.runs(count))[-1].id
         figures = [
             timed(lambda: read(lambda store: [listed(store, each) for each in store.runs(20)])),

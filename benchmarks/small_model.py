@@ -18,7 +18,7 @@ from pathlib import Path
 from common import rows_of
 
 from evigate import Agent, Config
-from evigate.language.script import normalise
+from evigate.text.script import normalise
 
 
 async def main() -> None:

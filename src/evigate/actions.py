@@ -17,7 +17,7 @@ from evigate.kernel.record.policy import ActionRules, Parameter
 from evigate.sources.base import Seconds
 from evigate.sources.functions import FunctionRef
 from evigate.sources.mcp import McpAction, ToolFailed
-from evigate.threads import call_user_code
+from evigate.support.threads import call_user_code
 
 _TYPES = {
     "str": "string", "int": "integer", "float": "number", "bool": "boolean",

@@ -25,10 +25,12 @@ from evigate.judges.base import Judge
 from evigate.judges.llm import LlmJudge
 from evigate.judges.local.fitted import AnswerWeights
 from evigate.judges.quote import QuoteJudge
+from evigate.judges.wording import rung
 from evigate.kernel.commands import COMMANDS
 from evigate.kernel.record.base import USER, Record
 from evigate.kernel.record.policy import KINDS, Policy, Positive
 from evigate.kernel.rules import safety
+from evigate.kernel.rules.expressions import compiled
 from evigate.kernel.validation import validated
 from evigate.llm import prompts
 from evigate.llm.chat import Chat
@@ -218,9 +220,10 @@ class Config(Policy):
             "policy": self.policy.model_dump(mode="json", exclude_none=True),
             "sources": {name: source.identity() for name, source in self.sources.items()},
             "actions": {name: action.identity() for name, action in self.actions.items()},
-            "decisions": {name: self.deciders[name]._identity() for name in self.decisions},
+            "decisions": {name: self.deciders[name].identity() for name in self.decisions},
             "planner": self._planner_identity(),
-            "judge": self.judge.identity() | {"timeout": self.agent.judge_timeout},
+            "judge": self.judge.identity()
+            | {"timeout": self.agent.judge_timeout, "wording": rung.identity()},
             "commands": _digest([_described(command) for command in COMMANDS.values()]),
         }
 
@@ -300,16 +303,22 @@ def _kind_problems(config: Config) -> Iterator[str]:
 def _rule_problems(config: Config) -> Iterator[str]:
     for name, action in config.actions.items():
         try:
-            safety.compiled(action.allow or "true")
+            compiled(action.allow or "true")
         except ValueError:
             yield f"actions.{name}.allow is not valid CEL; write it like 'args.amount < 100'"
+    for name, source in config.sources.items():
+        for code, expression in (source.gates or {}).items():
+            try:
+                compiled(expression)
+            except ValueError:
+                yield f"sources.{name}.gates.{code} is not valid CEL; write it like 'grade != \"D\"'"
     for name, rule in config.rules.items():
         try:
-            named = safety.compiled(rule.when).variables()
+            named = compiled(rule.when).variables()
         except ValueError as error:
             problem = one_line(str(error).partition("\n")[0], 160)
             yield f"rules.{name}.when is not valid CEL ({problem}); write it like 'a && b > 3'"
             continue
         bound = re.findall(r"\.(?:exists|all|exists_one|filter|map)\(\s*(\w+)", rule.when)
-        for fact in {*named, *rule.facts} - {*config.facts, *bound, safety.MESSAGE}:
+        for fact in {*named, *rule.facts} - {*config.typed_facts, *bound, safety.MESSAGE}:
             yield f"rules.{name} needs [facts.{fact}], which is not there; {suggest(fact, config.facts)}"

@@ -2,8 +2,8 @@ import pytest
 from support import ROOT, codes, write
 
 from evigate import Agent
-from evigate.language.times import span_in
 from evigate.testing import ScriptedJudge, ScriptedSource
+from evigate.text.times import span_in
 
 EXAMPLE = ROOT / "examples" / "incident" / "evigate.toml"
 

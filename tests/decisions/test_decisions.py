@@ -10,7 +10,7 @@ from support import HANDBOOK, ROOT, found, knowledge_gap, one_clear_line, write
 from evigate import Agent, Config, UsageError
 from evigate.decisions import Bundle, Contract, Decision, Llm, Losses, ZeroShot, ungrounded
 from evigate.decisions.calibration import bounded
-from evigate.language.requests import in_context
+from evigate.judges.wording.requests import in_context
 from evigate.testing import ScriptedJudge, ScriptedModel
 
 SEND = {"send": Losses(wrong=100, clarify=2)}

@@ -6,7 +6,7 @@ import pytest
 from support import codes, knowledge_gap, on_both_stores, settled
 
 from evigate import ActionFailed, Refused, UsageError
-from evigate.language.success import claims_success
+from evigate.judges.wording.success import claims_success
 from evigate.testing import ScriptedJudge, ScriptedModel
 
 

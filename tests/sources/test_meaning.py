@@ -5,8 +5,8 @@ import pytest
 from support import wait_for, write
 
 from evigate import Agent, Config
-from evigate.cache import cache_folder
 from evigate.sources.documents.index import Index
+from evigate.support.cache import cache_folder
 from evigate.testing import ScriptedJudge
 
 DESK = "We subsidize a desk in a co-working space."

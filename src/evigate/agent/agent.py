@@ -3,35 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from types import TracebackType
 from typing import Any, Self
 
-from evigate.agent.incident import IncidentPlanner, is_incident
-from evigate.agent.llm import LlmPlanner
-from evigate.agent.local import LocalPlanner
+from evigate.agent.pilot import NOTHING_TO_SEARCH, AskUser, Pilot
 from evigate.agent.search import search
 from evigate.config import Config, Paths
-from evigate.decisions.config import Name
-from evigate.errors import DamagedRecord, Fault, UsageError
-from evigate.kernel.observations import Fail
-from evigate.kernel.record.result import Citation, Pending, Result
-from evigate.kernel.record.state import State
+from evigate.errors import DamagedRecord, UsageError
+from evigate.kernel.record.result import Citation, Result
 from evigate.kernel.replies import damaged_result
-from evigate.language.wording import is_plain_yes
-from evigate.redaction import safe_description
-from evigate.runtime import acting
-from evigate.runtime.choosing import choose
-from evigate.runtime.journal import Journal
 from evigate.runtime.opening import EarlierTurns, Opening
-from evigate.runtime.run import Run
 from evigate.runtime.runtime import Runtime
-from evigate.threads import call_user_code, run_sync, side_by_side
-
-NOTHING_TO_SEARCH = "there is nothing to search; give a folder with --docs, or run `evigate init`"
-
-AskUser = Callable[[str], str | Awaitable[str | None] | None]
+from evigate.support.threads import run_sync
 
 
 class Agent:
@@ -62,7 +47,7 @@ class Agent:
             docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
         )
         self.runtime = Runtime(self.config, store=store, on_progress=on_progress)
-        self._ask_user = ask_user
+        self.pilot = Pilot(self.runtime.engine, ask_user)
 
     def __enter__(self) -> Self:
         return self
@@ -90,13 +75,7 @@ class Agent:
     ) -> Result:
         """The arguments are those of `Runtime.start`. A fault gives a `failed` result."""
         opening = Opening.of(question, conversation, as_of, subject, sensitive, history)
-        return await self._drive(await self._start(opening))
-
-    async def _start(self, opening: Opening, name: str | None = None) -> Run:
-        if not (self.config.sources or self.config.actions):
-            raise UsageError(NOTHING_TO_SEARCH)
-        await self._check_models()
-        return await self.runtime._start(opening, "llm" if self.config.planner else "local", name)
+        return await self.pilot.drive(await self.pilot.start(opening))
 
     async def resume(
         self, run_id: str, *, answer: str | None = None, decline: bool = False
@@ -108,8 +87,10 @@ class Agent:
             run = await self.runtime.open(run_id)
         except DamagedRecord as damage:
             return damaged_result(run_id, str(damage))
-        await self._check_models()
-        return await self._drive(run, replies=[answer] if answer is not None or decline else [])
+        await self.pilot.check_models()
+        return await self.pilot.drive(
+            run, replies=[answer] if answer is not None or decline else []
+        )
 
     async def search(
         self,
@@ -150,6 +131,7 @@ class Agent:
         sensitive: Sequence[str] = (),
         history: EarlierTurns = (),
     ) -> Result:
+        """`ask`, for code that has no event loop."""
         return run_sync(
             self.ask(
                 question,
@@ -164,76 +146,5 @@ class Agent:
     def resume_sync(
         self, run_id: str, *, answer: str | None = None, decline: bool = False
     ) -> Result:
+        """`resume`, for code that has no event loop."""
         return run_sync(self.resume(run_id, answer=answer, decline=decline))
-
-    async def _check_models(self) -> None:
-        for chat in (self.config.planner, getattr(self.config.judge, "chat", None)):
-            if chat:
-                await chat.ready()
-                if self.config.budget.money is not None and chat.price(1, 1) is None:
-                    raise UsageError(
-                        f"budget.money cannot be kept: the price of {chat.identity()['name']} is "
-                        "not known; set agent.price = { input = …, output = … }, per million tokens"
-                    )
-
-    def _first_decisions(self, journal: Journal) -> list[Coroutine[Any, Any, None]]:
-        """They do not depend on each other, nor on the safety screen."""
-        state = journal.state
-        names: list[Name] = ["route", "follow_up"] if state.started.history else ["route"]
-        if state.started.driver not in ("local", "llm"):
-            return []
-        return [choose(journal, n, self.config.deciders[n], state.started.question) for n in names]
-
-    def _planner(self, run: Run) -> LlmPlanner | LocalPlanner:
-        if chat := self.config.planner:
-            return LlmPlanner(run, chat, self.config.agent.model_timeout)
-        planner = IncidentPlanner if is_incident(run._journal) else LocalPlanner
-        return planner(run)
-
-    async def _drive(self, run: Run, replies: Sequence[str | None] = ()) -> Result:
-        journal, user = run._journal, run.acting_as("user")
-        unsent = list(replies)
-        try:
-            while unsent:
-                await reply_to(user, next(iter(journal.state.pending.values()), None), unsent[0])
-                del unsent[0]
-            await journal.wait(lambda state: not state.leases)  # for a slow or a dead process
-            await side_by_side([run._screen(), *self._first_decisions(journal)])
-            await acting.recover(self.runtime, journal)
-            while not journal.state.end:
-                if not journal.state.pending:
-                    if journal.state.started.driver in ("host", "external"):
-                        break
-                    await self._planner(run).advance()
-                elif not await self._put_to_user(user):
-                    break
-        except UsageError:
-            if unsent or not journal.state.end:  # else another process has ended the run
-                raise
-        except Fault as fault:
-            if journal.state.fault is None:
-                await journal.submit(Fail(safe_description(fault)))
-        return await run.result()
-
-    async def _put_to_user(self, run: Run) -> bool:
-        if not (self._ask_user and (pending := for_user(run._journal.state))):
-            return False
-        reply = await call_user_code(self._ask_user, pending.prompt)
-        await reply_to(run, pending, (reply or "").strip() or None)
-        return True
-
-
-def for_user(state: State) -> Pending | None:
-    """The oldest thing that the run waits for which the user can settle."""
-    own = {name for name, each in state.actions.items() if each.requested.approver == "user"}
-    return next((x for x in state.pending.values() if x.kind == "question" or x.id in own), None)
-
-
-async def reply_to(run: Run, pending: Pending | None, text: str | None) -> None:
-    """Only a plain yes approves: "yes, but at four" asks for something else."""
-    if pending and pending.kind == "approval":
-        await run.approve(
-            action=pending.id, approved=is_plain_yes(text or ""), reason=(text or "")[:2000]
-        )
-    else:
-        await run.answer(text=text, pending=pending.id if pending else None)

@@ -13,11 +13,11 @@ from evigate.kernel.commands import MAX_CLAIMS
 from evigate.kernel.record.base import Record
 from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS, Passage
 from evigate.kernel.record.result import Citation, DeliveredClaim, WithheldClaim
-from evigate.language.sentences import sentences
 from evigate.runtime.runtime import Runtime
 from evigate.sources.base import SourceError
 from evigate.sources.python import passages_from
-from evigate.threads import run_sync
+from evigate.support.threads import run_sync
+from evigate.text.sentences import sentences
 
 MAX_PASSAGES = 100
 MAX_ANSWER_CHARACTERS = 50_000
@@ -61,7 +61,7 @@ async def check(
         run = await runtime.start(question.strip() or "Is this answer supported?")
         gap = await run.open_gap(question="What does the evidence say?", kind="external_knowledge")
         await run.acquire(gap=gap.id, source="evidence", query="all of it")
-        claims, found = claims_in(answer, run._journal.state), []
+        claims, found = claims_in(answer, run.journal.state), []
         for start in range(0, len(claims), MAX_CLAIMS):
             found.append(await check_claims(run, claims[start : start + MAX_CLAIMS]))
         await run.cancel(reason="It was only a check.")

@@ -9,19 +9,20 @@ import re
 from typing import Any
 
 from evigate.agent.local import LocalPlanner, Quotation
-from evigate.kernel.record.evidence import Evidence
-from evigate.kernel.record.policy import Policy
-from evigate.kernel.rules.queries import without_sensitive
-from evigate.language.incidents import (
+from evigate.judges.wording.incidents import (
     asks_about_system,
     asks_for_cause,
-    runbook_question,
+    matches_symptom,
     words_sought,
 )
-from evigate.language.likeness import matches_symptom
-from evigate.language.times import span_in
+from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.policy import Policy
+from evigate.kernel.replies import GapReply, RefusalReply
+from evigate.kernel.rules.queries import without_sensitive
 from evigate.runtime.journal import Journal
-from evigate.threads import side_by_side
+from evigate.runtime.run import Refused
+from evigate.support.threads import side_by_side
+from evigate.text.times import span_in
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|`([^`]+)`')
 _ALERT = re.compile(r"\b[A-Z][a-z]+(?:[A-Z]+[a-z\d]*){1,}\b")
@@ -48,10 +49,18 @@ class IncidentPlanner(LocalPlanner):
             *await self._runbook(reports),
         ]
 
+    async def _open(self, **gap: Any) -> GapReply:
+        opened = await self.run.call("open_gap", gap)
+        if not isinstance(opened, GapReply):
+            assert isinstance(opened, RefusalReply)
+            raise Refused(opened.refused.code, opened.refused.message)
+        return opened
+
     async def _gap_for(self, source: str) -> str:
         """None is critical by itself: with one source down, the others still tell something."""
         chinese = self.journal.state.language == "zh"
-        gap = await self.run.open_gap(
+        gap = await self._open(
+            purpose="observation",
             question=f"{source} 显示了什么？" if chinese else f"What is seen in {source}?",
             kind="system_state",
             critical=False,
@@ -103,10 +112,16 @@ class IncidentPlanner(LocalPlanner):
         titles = (re.sub(r"\S*<\*>\S*|\[.*?\]", "", each.passage.title or "") for each in reports)
         symptoms = [*_ALERT.findall(state.started.question), *(" ".join(t.split()) for t in titles)]
         symptoms = [without_sensitive(state, policy, each[:120]) for each in symptoms if each][:4]
+        symptoms = [symptom for symptom in symptoms if symptom.strip()]
         if not (sources and symptoms):
             return []
-        gap = await self.run.open_gap(
-            question=runbook_question(" | ".join(symptoms), state.language == "zh"),
+        listed = " | ".join(symptoms)
+        gap = await self._open(
+            purpose="runbook",
+            symptoms=symptoms,
+            question=f"哪份手册对应“{listed}”？"
+            if state.language == "zh"
+            else f"Which runbook matches “{listed}”?",
             kind="external_knowledge",
             critical=False,
             rationale="It may say what to do.",

@@ -30,7 +30,7 @@ from evigate.llm.chat import (
 )
 from evigate.runtime.metering import metered
 from evigate.runtime.run import Run
-from evigate.threads import side_by_side, within
+from evigate.support.threads import side_by_side, within
 
 MAX_IDLE_TURNS = 4  # in a row, with nothing but refusals and repeats
 MAX_CALLS_IN_TURN = 16
@@ -51,7 +51,7 @@ class LlmPlanner:
 
     def __init__(self, run: Run, chat: Chat, timeout: float, expert: str | None = None) -> None:
         self.expert = expert
-        self.run, self.journal = run.acting_as("model"), run._journal
+        self.run, self.journal = run.acting_as("model"), run.journal
         self.chat, self.timeout = chat, timeout
         self.by_code = LocalPlanner(run)
         self.shorten = False
@@ -73,7 +73,7 @@ class LlmPlanner:
             except NoToolCalling:
                 await self._answer_in_prose()
 
-    async def _work_as_expert(self, name: str) -> None:
+    async def work_as_expert(self, name: str) -> None:
         """Until it stops calling tools. What it then says is its opinion, and goes nowhere."""
         while not self.journal.state.end:
             call, turns = self._transcript()
@@ -95,7 +95,7 @@ class LlmPlanner:
             text = await self._run_tool(call, request_id)
             if not (name := json.loads(text).get("id")):
                 return text
-            await LlmPlanner(self.run, self.chat, self.timeout, name)._work_as_expert(name)
+            await LlmPlanner(self.run, self.chat, self.timeout, name).work_as_expert(name)
             return prompts.compact(expert_reply(self.journal.state, name).model_dump(mode="json"))
 
         return await side_by_side(work(*each) for each in calls)

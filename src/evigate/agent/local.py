@@ -6,8 +6,10 @@ Every command has a fixed request id, so running it again on the same run repeat
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from evigate.judges.wording.questions import asks_about_own
+from evigate.judges.wording.turns import Background
 from evigate.kernel.commands import Claim
 from evigate.kernel.record.base import ASK_USER, GapOrigin
 from evigate.kernel.record.evidence import Evidence
@@ -18,13 +20,11 @@ from evigate.kernel.rules.conflicts import set_aside
 from evigate.kernel.rules.queries import without_sensitive
 from evigate.kernel.rules.quoting import candidates
 from evigate.kernel.rules.topic import asks_nothing, history_for
-from evigate.language.script import wording_key
-from evigate.language.sentences import sentences
-from evigate.language.terms import STOP_WORDS, query_terms, terms
-from evigate.language.turns import Background
-from evigate.language.wording import asks_about_own
 from evigate.runtime.run import Run
-from evigate.threads import side_by_side
+from evigate.support.threads import side_by_side
+from evigate.text.script import wording_key
+from evigate.text.sentences import sentences
+from evigate.text.terms import STOP_WORDS, query_terms, terms
 
 MAX_TRIES = 4
 
@@ -36,7 +36,7 @@ class Quotation(NamedTuple):
 
 class LocalPlanner:
     def __init__(self, run: Run) -> None:
-        self.run, self.journal = run.acting_as("model"), run._journal
+        self.run, self.journal = run.acting_as("model"), run.journal
 
     async def advance(self) -> None:
         """Until the run has ended, or waits for the user."""
@@ -53,7 +53,7 @@ class LocalPlanner:
     async def investigate(self) -> list[Quotation]:
         return await self.research(await self.open_main_gap())
 
-    def main_gap(self) -> dict[str, str]:
+    def main_gap(self) -> dict[str, Any]:
         question = self.journal.state.started.question
         held = {source.facts for source in self.journal.policy.sources.values()}
         personal = "user" in held and ("general" not in held or asks_about_own(question))
@@ -66,7 +66,7 @@ class LocalPlanner:
         }
 
     async def open_main_gap(self) -> GapReply:
-        return await self.run._typed(GapReply, "open_gap", **self.main_gap())
+        return await self.run.open_gap(**self.main_gap())
 
     async def settle_required(self, origins: Sequence[GapOrigin]) -> None:
         """One question at a time, and none once a safety rule has decided the matter."""
@@ -87,8 +87,10 @@ class LocalPlanner:
         by_user = ASK_USER in channels_of(state, self.journal.policy, gap)
         if self._gap(gap_id).state != "open" or not by_user:
             return
+        # A later message can put a fact in doubt, and then it is asked for anew.
+        again = f" {len(gap.attempts)}" if gap.origin == "fact" and gap.attempts else ""
         asked = await self.run.ask_user(
-            gap=gap_id, question=gap.question, request_id=f"ask {gap_id}"
+            gap=gap_id, question=gap.question, request_id=f"ask {gap_id}{again}"
         )
         for reply in asked.evidence if gap.origin == "required" else ():
             await self.run.resolve(
@@ -123,7 +125,7 @@ class LocalPlanner:
     async def _resolve(self, gap: GapReply, held: list[Evidence]) -> list[Quotation]:
         """A judge that can pick the answer does. Any other rules on the closest in wording."""
         request_id = f"resolve {gap.id} {len(held)}"
-        if self.run._runtime.config.judge.picks and not any(x.is_message for x in held):
+        if self.run.conductor.engine.config.judge.picks and not any(x.is_message for x in held):
             await self.run.acting_as("host").call(
                 "quote", {"gap": gap.id, "request_id": request_id}
             )

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from evigate.judges.wording import phrasing
+from evigate.judges.wording.prose import statements
 from evigate.kernel.answer.receipts import names_another_object
 from evigate.kernel.commands import MAX_CLAIMS, MAX_MESSAGE_CHARACTERS, Claim
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.state import State
 from evigate.kernel.replies import Checked
-from evigate.language.prose import statements
-from evigate.language.success import claims_success
-from evigate.language.terms import terms
-from evigate.language.wording import asserts_about_user
 from evigate.runtime.run import Run
+from evigate.text.terms import terms
 
 MAX_CANDIDATES = 5
 
@@ -26,7 +25,7 @@ def claims_in(prose: str, state: State) -> list[Claim]:
     applied = {n: each for n, each in state.actions.items() if each.status == "verified_applied"}
     for text in statements(prose):
         fitting = (n for n, each in applied.items() if not names_another_object(text, each))
-        if claims_success(text) and (receipt := next(fitting, None)):
+        if phrasing.reading("success", text) is not False and (receipt := next(fitting, None)):
             claims.append(
                 Claim(kind="action", text=text[:MAX_MESSAGE_CHARACTERS], rests_on=[receipt])
             )
@@ -34,18 +33,24 @@ def claims_in(prose: str, state: State) -> list[Claim]:
             continue
         wanted = set(terms(text))
         closest = sorted(held, key=lambda name: -len(wanted & words[name]))[:MAX_CANDIDATES]
-        said = state.messages[-MAX_CANDIDATES:] if asserts_about_user(text) else ()
+        said = (
+            ()
+            if phrasing.reading("about_user", text) is False
+            else state.messages[-MAX_CANDIDATES:]
+        )
         evidence = list(dict.fromkeys([*(name for name in held if name in closest), *said]))
         claims.append(Claim(text=text[:MAX_MESSAGE_CHARACTERS], evidence=evidence))
     return claims
 
 
 async def check_claims(run: Run, claims: Sequence[Claim]) -> Checked:
-    return await run.acting_as("host")._typed(Checked, "check", claims=claims)
+    checked = await run.acting_as("host").call("check", {"claims": claims})
+    assert isinstance(checked, Checked)
+    return checked
 
 
 async def conclude_with_prose(run: Run, prose: str) -> None:
-    state = run._journal.state
+    state = run.journal.state
     claims = claims_in(prose[: 2 * MAX_MESSAGE_CHARACTERS], state)[:MAX_CLAIMS]
     checked = await check_claims(run, claims)
     supported = {each.text: each.evidence for each in checked.claims}

@@ -11,7 +11,13 @@ from typing import Literal
 from pydantic import Field
 
 from evigate.audit.differences import Difference, differences
-from evigate.audit.versions import changed_by_owner, changed_settings, is_earlier, is_later
+from evigate.audit.versions import (
+    changed_by_owner,
+    changed_settings,
+    is_earlier,
+    is_later,
+    recorded_readings,
+)
 from evigate.config import Config
 from evigate.errors import UsageError
 from evigate.kernel import observations as o
@@ -28,6 +34,7 @@ from evigate.kernel.rules.acquisition import content_hash
 from evigate.kernel.step import NeedJudge, NeedWait
 from evigate.ledger.format import Entry
 from evigate.ledger.history import History
+from evigate.sources.status import with_standing
 
 Fidelity = Literal["exact_snapshot", "version_resolvable", "current_substitute"]
 _FINDINGS = ("snapshot", "cause", "detail", "unread")
@@ -196,7 +203,9 @@ class _Rerun:
             x if x.passage.text else x.with_text(self.fetched[x.id]) for x in finished.evidence
         )
         about = {name: getattr(finished, name) for name in _FINDINGS}
-        return o.SourceReturned(finished.id, Findings(passages=[x.passage for x in whole], **about))
+        # The first release kept a status only as it was written.
+        passages = [x.passage if x.passage.standing else with_standing(x.passage) for x in whole]
+        return o.SourceReturned(finished.id, Findings(passages=passages, **about))
 
     def _give(self, given: Command | o.Observation, entry: Entry) -> None:
         if isinstance(given, Conclude) and not self.state.end:
@@ -221,6 +230,8 @@ class _Rerun:
     def _judge(self, queries: list[Query]) -> None:
         keys = [query.key for query in queries]
         known = self.recorded.judgements if self.same_judge else {}
+        if is_earlier(self.recorded) and self.same_judge:
+            known = recorded_readings(self.history, queries) | known
         if all(key in known for key in keys):
             self.state.judgements |= {key: known[key] for key in keys}
         elif self.rejudge:

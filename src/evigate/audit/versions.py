@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evigate.kernel.decide import KERNEL_VERSION
+from evigate.kernel.record.events import MessageScreened
+from evigate.kernel.record.judgement import Judgement, Label, Query
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
+from evigate.kernel.replies import recorded_policy
+from evigate.ledger.history import History
 
 # These change with the version of evigate, and no owner sets them.
 _BUILT_IN = frozenset(
@@ -37,6 +41,23 @@ def changed_by_owner(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str
     newer_jobs = new["judge"].get("models", {}).keys() - old["judge"].get("models", {}).keys()
     ours = _BUILT_IN | {f"judge.models.{job}" for job in newer_jobs}
     return [path for path in paths if path not in ours]
+
+
+def recorded_readings(history: History, queries: Sequence[Query]) -> dict[str, Judgement]:
+    """The first release read plain facts by code, and recorded only what came of it."""
+    screened = {
+        history.state.evidence[entry.event.message].passage.text: entry.event
+        for entry in history.entries
+        if isinstance(entry.event, MessageScreened)
+    }
+    facts, found = recorded_policy(history.state).facts, {}
+    for query in (query for query in queries if query.op == "reads"):
+        name = next((name for name, fact in facts.items() if fact == query.fact), None)
+        if name and (event := screened.get(query.excerpts[0].text)):
+            silence: Label = "partial" if name in event.unread else "irrelevant"
+            value = event.facts.get(name)
+            found[query.key] = Judgement(label="supports" if value else silence, value=value)
+    return found
 
 
 def _paths(old: Any, new: Any, path: str) -> list[str]:

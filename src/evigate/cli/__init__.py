@@ -26,7 +26,7 @@ from evigate.cli import (
     tune,
 )
 from evigate.errors import EvigateError, UsageError, one_line
-from evigate.language.script import printable
+from evigate.text.script import printable
 
 app = typer.Typer(
     help="Answers from evidence, or a clear reason why not, with a record of every decision.",

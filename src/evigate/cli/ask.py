@@ -62,7 +62,7 @@ def ask(
     with Session(
         origin, store, no_input=no_input, interactive=False if batch else None, asking=True
     ) as session:
-        session.agent.runtime._patient = bool(batch)
+        session.agent.runtime.engine.patient = bool(batch)
         for row in rows:
             name, text, history = row.get("id"), row["question"], row.get("history", ())
             result = session.run(

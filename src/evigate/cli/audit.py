@@ -71,8 +71,8 @@ def trace(
 
     found = trace_of(o.history_of(store, run))
     if html:
-        from evigate import reports
         from evigate.server.page import standalone
+        from evigate.support import reports
 
         reports.write(html, standalone(found))
     if json:
@@ -94,7 +94,7 @@ def verify(
 ) -> int:
     """Check that no stored event or text was edited, removed or reordered."""
     from evigate.audit import verify as checks
-    from evigate.language.script import printable
+    from evigate.text.script import printable
 
     with o.reading(store, run, key) as ledger:
         report = checks.verify(ledger, run and o.named_run(ledger, run), head)

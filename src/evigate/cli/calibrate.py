@@ -32,10 +32,10 @@ def calibrate(
     json: o.JsonOption = False,
 ) -> None:
     """Fit a closed decision on labelled rows, and measure it. An empty label is out of scope."""
-    from evigate import reports
     from evigate.cli.terminal import Activity, show_table
     from evigate.decisions import Classifier, Decision, assessment
     from evigate.decisions.classifier import embeddings_for
+    from evigate.support import reports
 
     if out and not out.parent.is_dir():
         raise UsageError(f"there is no folder {out.parent}; make it, or choose another --out")
@@ -83,7 +83,7 @@ def _examples(file: Path) -> list[Example]:
 
 
 def _warnings(train: list[Example], calibration: list[Example], test: list[Example]) -> list[str]:
-    from evigate.language.script import printable, wording_key
+    from evigate.text.script import printable, wording_key
 
     sets = {"training": train, "calibration": calibration, "test": test}
     texts = {name: {wording_key(each.text) for each in rows} for name, rows in sets.items()}

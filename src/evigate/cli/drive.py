@@ -28,8 +28,8 @@ def start(
 ) -> None:
     """Begin a run that you drive with `call`."""
     from evigate.cli.session import Session
-    from evigate.language.script import printable
     from evigate.runtime.opening import checked_question
+    from evigate.text.script import printable
 
     checked_question(question)
     with Session(

@@ -35,10 +35,10 @@ def evaluate(
     json: o.JsonOption = False,
 ) -> int:
     """Score a configuration on cases. Each must pass, unless limits are given. Actions are simulated."""
-    from evigate import reports
     from evigate.cli.terminal import show_table
     from evigate.evaluation import report
-    from evigate.language.script import printable
+    from evigate.support import reports
+    from evigate.text.script import printable
 
     found = _tried(cases_in(cases), o.origin_of(config, docs=docs, model=model, judge=judge), store)
     failed = sorted((each for each in found.trials if not each.passed), key=lambda x: not x.wrong)
@@ -78,8 +78,8 @@ def qualify(
 ) -> int:
     """Show that a candidate is no worse than the current configuration, and store the result."""
     from evigate.evaluation.report import qualification
-    from evigate.language.script import printable
     from evigate.ledger.ledger import open_store
+    from evigate.text.script import printable
 
     rows, origins = cases_in(cases), [o.origin_of(each, docs=docs) for each in (config, candidate)]
     for origin in origins:

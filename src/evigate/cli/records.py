@@ -27,9 +27,9 @@ def export(
     json: o.JsonOption = False,
 ) -> None:
     """Write a run as one file, which `verify`, `trace` and `replay` take in place of its id."""
-    from evigate import reports
     from evigate.evaluation.cases import case_of
     from evigate.ledger import transfer
+    from evigate.support import reports
 
     state = o.history_of(store, run).state
     if case and (state.erased or state.status != "concluded"):

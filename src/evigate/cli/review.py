@@ -82,7 +82,7 @@ def _send(
         opened = (
             session.run(opening)
             if opening
-            else Run(runtime, session.run(runtime._stored(history.run)))
+            else Run(runtime.engine, session.run(runtime.engine.stored(history.run)))
         )
         reply = session.run(opened.acting_as("reviewer").call(command, args))
         if isinstance(reply, RefusalReply):

@@ -33,7 +33,7 @@ def mcp(
     require_extra("mcp", "mcp")
     from evigate.cli.session import Session
     from evigate.integrations.mcp import McpDoor
-    from evigate.threads import run_sync
+    from evigate.support.threads import run_sync
 
     origin = o.origin_of(
         config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
@@ -82,11 +82,11 @@ def serve(
     others = {file.stem: o.config_from(o.origin_of(file)) for file in what_if or ()}
     with Session(origin, store, interactive=False, asking=True) as session:
         agent, loopback = session.agent, host in boundary.LOOPBACK
-        if not (loopback or agent.runtime._ledger.call_sync(tokens.in_use)):
+        if not (loopback or agent.runtime.engine.ledger.call_sync(tokens.in_use)):
             raise UsageError(
                 f"{host} is open to others, so it needs tokens; run `evigate token NAME`"
             )
-        session.run(agent._check_models())
+        session.run(agent.pilot.check_models())
         driver: drivers.Driver = drivers.InProcess(agent)
         if temporal:
             require_extra("temporalio", "temporal")
@@ -163,7 +163,7 @@ def worker(
     require_extra("temporalio", "temporal")
     from evigate.cli.session import Session
     from evigate.server.temporal import work
-    from evigate.threads import run_sync
+    from evigate.support.threads import run_sync
 
     origin = o.origin_of(
         config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk

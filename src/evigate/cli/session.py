@@ -8,13 +8,14 @@ from collections.abc import Callable, Coroutine, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from evigate.agent.agent import NOTHING_TO_SEARCH, Agent
+from evigate.agent.agent import Agent
+from evigate.agent.pilot import NOTHING_TO_SEARCH
 from evigate.cli import options as o
 from evigate.cli.terminal import Activity, show_result
 from evigate.errors import UsageError
 from evigate.kernel.record.result import Result
-from evigate.language.script import language_of, printable
-from evigate.threads import run_sync
+from evigate.support.threads import run_sync
+from evigate.text.script import language_of, printable
 
 _T = TypeVar("_T")
 _MORE_ANSWERS = {
@@ -50,7 +51,7 @@ class Session:
             self.agent = Agent(
                 config, store=store, ask_user=ask_user, on_progress=self.activity.say
             )
-        self.agent.runtime._origin = origin | {
+        self.agent.runtime.engine.origin = origin | {
             name: [re.sub(r"(?<=://)[^/@]*@", "", each) for each in value]  # no password is stored
             for name, value in origin.items()
             if isinstance(value, list)

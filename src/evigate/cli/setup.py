@@ -88,9 +88,9 @@ def index(
 ) -> None:
     """Index documents now, and list what could not be read. `ask` does this as it needs to."""
     from evigate.cli.terminal import Activity
-    from evigate.language.script import printable
     from evigate.sources.base import Inference
     from evigate.sources.documents.source import DocumentsConfig
+    from evigate.text.script import printable
 
     for unknown in set(language or ()) - {"en", "zh"}:
         raise UsageError(f"--language is {unknown!r}; use en or zh")

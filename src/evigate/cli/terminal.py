@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
-from evigate import progress
 from evigate.cli.options import shown
-from evigate.language.markdown import HEADING
-from evigate.language.script import printable
+from evigate.support import progress
+from evigate.text.markdown import HEADING
+from evigate.text.script import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -13,7 +13,14 @@ from evigate.cli.evaluate import Cases, cases_in
 if TYPE_CHECKING:
     from evigate.evaluation.tuning import Tuning
 
-_LANGUAGES = {"en": "English", "zh": "Chinese", "across": "Across English and Chinese"}
+_LANGUAGES = {
+    "en": "English",
+    "zh": "Chinese",
+    "across": "Across English and Chinese",
+    "en-reference": "English reference prose",
+    "en-lookup": "Search queries on English reference prose",
+    "zh-reference": "Chinese reference prose",
+}
 
 
 def tune(
@@ -32,9 +39,9 @@ def tune(
     json: o.JsonOption = False,
 ) -> None:
     """Fit the local judge to your own cases. It shows what each level of risk answers."""
-    from evigate import reports
     from evigate.cli.session import Session
     from evigate.evaluation import tuning
+    from evigate.support import reports
 
     origin = o.origin_of(config, docs=docs, max_risk=max_risk, model="local", judge="local")
     # The file that the configuration names may be the one to be written, and not there yet.

@@ -7,12 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evigate import reports
 from evigate.decisions.calibration import calibration_error, reliability
 from evigate.decisions.decision import Choice, Decision
 from evigate.kernel.record.base import Record
-from evigate.proportions import upper_bound
-from evigate.reports import percent
+from evigate.support import reports
+from evigate.support.proportions import upper_bound
+from evigate.support.reports import percent
 
 
 class Example(NamedTuple):
@@ -47,8 +47,8 @@ class Assessment(Figures):
 
 
 def try_all(decision: Decision, examples: Sequence[Example]) -> list[Tried]:
-    scores = decision._scores_of([each.text for each in examples])
-    return list(map(Tried, examples, map(decision._weigh, scores)))
+    scores = decision.scores_of([each.text for each in examples])
+    return list(map(Tried, examples, map(decision.weigh, scores)))
 
 
 def _share(hits: list[bool]) -> float | None:

@@ -14,7 +14,7 @@ from evigate.inference.models import Models
 from evigate.llm.chat import Chat, Prompt, Turn
 from evigate.llm.provider import ProviderChat
 from evigate.sources.functions import Function
-from evigate.threads import call_user_code, in_thread
+from evigate.support.threads import call_user_code, in_thread
 
 Candidates = Mapping[str, str]  # each name, with its description
 Scores = Mapping[str | None, float]

@@ -9,7 +9,7 @@ from evigate.decisions.decision import Choice, Decision
 from evigate.errors import UsageError
 from evigate.kernel.record.base import Record
 from evigate.kernel.rules.basis import ungrounded
-from evigate.threads import run_sync, side_by_side
+from evigate.support.threads import run_sync, side_by_side
 
 Values = Mapping[str, Any]
 Deliverer = Literal["decision", "generation", "code"]

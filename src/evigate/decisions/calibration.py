@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evigate.kernel.record.base import Record
-from evigate.proportions import at_most
+from evigate.support.proportions import at_most
 
 BINS = 15
 LEAST_OUT_OF_SCOPE = 0.075  # labelled sets hold few such rows, and real traffic holds more

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evigate import progress
 from evigate.decisions.backends import Backend, Candidates, Scores
 from evigate.errors import UsageError
 from evigate.inference.models import Models
-from evigate.language.script import HAN, has_han, normalise
-from evigate.threads import in_thread
+from evigate.support import progress
+from evigate.support.threads import in_thread
+from evigate.text.script import HAN, has_han, normalise
 
 Array = NDArray[np.float32]
 MAX_ROWS = 50_000

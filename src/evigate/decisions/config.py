@@ -10,8 +10,8 @@ from evigate.decisions.backends import Llm, ZeroShot
 from evigate.decisions.decision import Decision
 from evigate.decisions.losses import Losses
 from evigate.errors import UsageError
+from evigate.judges.wording import requests
 from evigate.kernel.record.base import Record
-from evigate.language import requests
 from evigate.sources.base import ConfigPath, Seconds
 from evigate.sources.functions import FunctionRef
 

@@ -16,8 +16,8 @@ from evigate.decisions.classifier import Classifier
 from evigate.decisions.losses import Losses, Move
 from evigate.errors import UsageError, describe
 from evigate.kernel.record.base import Record
-from evigate.redaction import safe_description
-from evigate.threads import run_sync, within
+from evigate.support.redaction import safe_description
+from evigate.support.threads import run_sync, within
 
 FORMAT = 1
 MIN_CALIBRATION_ROWS = 10
@@ -66,7 +66,7 @@ class Decision:
         try:
             await self.backend.ready()
             scores = await within(self.timeout, self.backend.scores(text, among))
-            choice = self._weigh(_checked(scores, among))
+            choice = self.weigh(_checked(scores, among))
         except Exception as error:
             status: Any = "timeout" if isinstance(error, TimeoutError) else "unavailable"
             choice = Choice(
@@ -81,7 +81,7 @@ class Decision:
     def decide_sync(self, text: str, candidates: Given = ()) -> Choice:
         return run_sync(self.decide(text, candidates))
 
-    def _weigh(self, scores: Scores) -> Choice:
+    def weigh(self, scores: Scores) -> Choice:
         guess, top = _best(scores)
         curve = self.calibration
         probability = curve.probability(*top) if curve else min(1.0, max(0.0, top[0]))
@@ -104,7 +104,7 @@ class Decision:
             calibrated=curve is not None,
         )
 
-    def _scores_of(self, texts: Sequence[str]) -> list[Scores]:
+    def scores_of(self, texts: Sequence[str]) -> list[Scores]:
         if isinstance(self.backend, Classifier):
             parts = (texts[at : at + 4000] for at in range(0, len(texts), 4000))
             return [scores for part in parts for scores in self.backend.scores_of(part)]
@@ -133,7 +133,7 @@ class Decision:
             )
         if not (0 < confidence < 1 and (risk is None or 0 < risk < 1)):
             raise UsageError("risk and confidence are shares; write them like 0.02 and 0.95")
-        found = [_best(scores) for scores in self._scores_of([text for text, _ in rows])]
+        found = [_best(scores) for scores in self.scores_of([text for text, _ in rows])]
         right = [
             guess == label is not None for (guess, _), (_, label) in zip(found, rows, strict=True)
         ]
@@ -183,7 +183,7 @@ class Decision:
         loaded.calibration = about["calibration"] and Calibration(**about["calibration"])
         return loaded
 
-    def _identity(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, Any]:
         tables = self.losses if isinstance(self.losses, Mapping) else {"": self.losses}
         return self.backend.identity() | {
             "candidates": dict(self.candidates),
@@ -191,12 +191,12 @@ class Decision:
             "losses": {
                 name: each and each.model_dump(mode="json") for name, each in tables.items()
             },
-            "stronger": self.stronger and self.stronger._identity(),
+            "stronger": self.stronger and self.stronger.identity(),
             "timeout": self.timeout,
         }
 
-    def _most_cost(self, text: str) -> tuple[int, Decimal]:
-        tokens, money = self.stronger._most_cost(text) if self.stronger else (0, Decimal(0))
+    def most_cost(self, text: str) -> tuple[int, Decimal]:
+        tokens, money = self.stronger.most_cost(text) if self.stronger else (0, Decimal(0))
         if isinstance(self.backend, Llm):
             own = self.backend.chat.most_cost(self.backend.prompt(text, self.candidates))
             return tokens + own[0], money + own[1]

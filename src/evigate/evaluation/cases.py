@@ -15,8 +15,8 @@ from evigate.kernel.record.evidence import Passage, Turn
 from evigate.kernel.record.policy import Label
 from evigate.kernel.record.result import Receipt, Result
 from evigate.kernel.record.state import State
-from evigate.language.dates import parse_period
 from evigate.runtime.opening import Turns
+from evigate.text.dates import parse_period
 
 ANSWERED = ("AUTO", "ALLOW_DEGRADED")
 READ = 1200  # an answer has to come within this many characters: a list or a passage fits

@@ -5,12 +5,13 @@ from __future__ import annotations
 from evigate.agent.local import by_shared_words
 from evigate.audit.replay import Rejudge, Replay, replay
 from evigate.config import Config
+from evigate.judges.wording import rung
 from evigate.kernel.commands import Command, Quote, Resolve
 from evigate.kernel.record.judgement import Judgement, Query
 from evigate.kernel.record.state import Gap, State
 from evigate.ledger.history import History
 from evigate.runtime.references import fetch
-from evigate.threads import run_sync, within
+from evigate.support.threads import run_sync, within
 
 
 def holds_references(history: History) -> bool:
@@ -41,8 +42,12 @@ def replay_run(
 
 def _rejudge(config: Config) -> Rejudge:
     async def judge(queries: list[Query]) -> list[Judgement]:
-        await config.judge.ready(queries)
-        return (await within(config.agent.judge_timeout, config.judge.judge(queries))).judgements
+        plain = [rung.recognise(query) for query in queries]
+        left = [query for query, ruling in zip(queries, plain, strict=True) if not ruling]
+        await config.judge.ready(left)
+        rulings = await within(config.agent.judge_timeout, config.judge.judge(left))
+        judged = iter(rulings.judgements)
+        return [ruling or next(judged) for ruling in plain]
 
     def resolution(state: State, gap: Gap) -> Command:
         if config.judge.picks:

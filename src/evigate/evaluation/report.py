@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from evigate import reports
 from evigate.evaluation.trials import Trial
 from evigate.kernel.record.base import Record
-from evigate.proportions import at_most, interval
-from evigate.reports import percent
+from evigate.support import reports
+from evigate.support.proportions import at_most, interval
+from evigate.support.reports import percent
 
 
 class Share(Record):

@@ -17,8 +17,8 @@ from evigate.evaluation.counterfactual import replay_run
 from evigate.kernel.record.base import Record
 from evigate.ledger.history import History
 from evigate.ledger.store import Store
-from evigate.redaction import safe_description
-from evigate.threads import start_thread
+from evigate.support.redaction import safe_description
+from evigate.support.threads import start_thread
 
 MAX_ERRORS_IN_A_ROW = 3
 LONGEST_RUN = timedelta(days=7)  # one that waits for longer is not looked at again

@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evigate import progress
 from evigate.actions import ActionConfig, ActionFailed
 from evigate.agent.agent import Agent
 from evigate.audit.stats import Blame, blame
@@ -14,6 +13,7 @@ from evigate.evaluation.cases import ANSWERED, Case
 from evigate.kernel.record.base import ReceiptStatus, Record
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
+from evigate.support import progress
 
 
 class Trial(Record):
@@ -49,9 +49,9 @@ class _StandIn(ActionConfig):
 async def play(agent: Agent, case: Case) -> Run:
     """The run of one case, taken as far as its replies go."""
     replies, runtime = list(case.replies), agent.runtime
-    agent._ask_user = lambda prompt: replies.pop(0) if replies else None
-    runtime._must_qualify, runtime._patient = False, True
-    runtime._actions = {
+    agent.pilot.ask_user = lambda prompt: replies.pop(0) if replies else None
+    runtime.engine.must_qualify, runtime.engine.patient = False, True
+    runtime.engine.actions = {
         name: _StandIn(
             function=each.function, mcp=each.mcp, ends=case.receipts.get(name, "verified_applied")
         )
@@ -59,11 +59,11 @@ async def play(agent: Agent, case: Case) -> Run:
     }
     own = {"simulated": True, "tenant": f"eval-{secrets.token_hex(6)}"}  # its locks bind nobody
     opening = Opening.of(case.question, None, case.as_of, case.subject, (), case.history)
-    run = await agent._start(opening.model_copy(update=own))
-    result = await agent._drive(run)
+    run = await agent.pilot.start(opening.model_copy(update=own))
+    result = await agent.pilot.drive(run)
     while approval := next((each for each in result.pending if each.kind == "approval"), None):
         await run.approve(action=approval.id, approved=bool(replies) and replies.pop(0) == "yes")
-        result = await agent._drive(run)
+        result = await agent.pilot.drive(run)
     return run
 
 
@@ -73,7 +73,7 @@ async def run_case(agent: Agent, case: Case) -> Trial:
 
 async def scored(run: Run, case: Case) -> Trial:
     result = await run.result()
-    state, problems = run._journal.state, list(case.expect.unmet(result))
+    state, problems = run.journal.state, list(case.expect.unmet(result))
     answered = result.outcome in ANSWERED or any(each.dispatched for each in state.actions.values())
     codes = {f"rejected:{gate.reason}" for gate in state.gates.values() if gate.reason}
     held = (x.passage for gap in state.gaps.values() for x in state.admitted_for(gap))

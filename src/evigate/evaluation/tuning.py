@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evigate import progress
 from evigate.agent.agent import Agent
 from evigate.decisions.calibration import bounded, fewest_to_prove
 from evigate.errors import Fault, UsageError
 from evigate.evaluation.cases import Case
 from evigate.evaluation.trials import play
 from evigate.inference.models import Models
-from evigate.judges.local.answers import questions_in, quoted_from
+from evigate.judges.local.answers import questions_in, quotations
 from evigate.judges.local.fitted import NEVER, AnswerWeights, Logistic, Pairing, probability
 from evigate.judges.local.signals import Signals, candidates
 from evigate.kernel.record.base import Record
 from evigate.kernel.record.state import State
 from evigate.kernel.rules import quoting
+from evigate.support import progress
 
 CASES_FOR_WEIGHTS = 300  # half of them fit the weights, and the other half prove the bound
 ANCHOR = 10.0  # how firmly a weight is held to the shipped one, for a signal of spread one
@@ -89,7 +89,7 @@ def example_of(models: Models, state: State, case: Case) -> Example:
         options = []
         for found in candidates(models, asked, query.excerpts):
             passage = held[found.excerpt].passage
-            text = " ".join(quoted_from(passage.text, asked.message, found))
+            text = " ".join(text for _, text in quotations(query.excerpts, asked.message, found))
             options.append(Option(found.pairing, found.signals, text, passage.document))
         parts.append(options)
     return Example(case, parts)
@@ -99,7 +99,7 @@ async def examples_of(agent: Agent, cases: Sequence[Case]) -> list[Example]:
     examples = []
     with progress.track(progress.Task("cases", len(cases), "rows")) as advance:
         for case in cases:
-            state = (await play(agent, case))._journal.state
+            state = (await play(agent, case)).journal.state
             if state.fault:
                 raise Fault(f"case {case.id}: {state.fault}")
             examples.append(example_of(agent.config.models, state, case))

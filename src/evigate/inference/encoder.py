@@ -16,9 +16,9 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from evigate.cache import cache_folder
 from evigate.errors import Fault, describe
 from evigate.inference.identity import fingerprint
+from evigate.support.cache import cache_folder
 
 MAX_TOKENS = 512
 _LAYOUT = 1  # raised whenever a prepared folder would come out differently

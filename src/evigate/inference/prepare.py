@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from evigate import progress
 from evigate.errors import Fault, describe
+from evigate.support import progress
 
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "electra", "deberta-v2")
 _PREFIXES = ("bert.", "roberta.", "electra.", "deberta.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from evigate.inference import tasks
 from evigate.inference.models import Models
-from evigate.language.script import has_han, is_chinese
+from evigate.text.script import has_han, is_chinese
 
 
 def with_context(context: str, text: str) -> str:

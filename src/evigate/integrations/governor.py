@@ -17,17 +17,18 @@ from evigate.agent.prose import conclude_with_prose
 from evigate.config import Config
 from evigate.errors import UsageError
 from evigate.integrations.tools import Declared, Execute, configured, executing
+from evigate.judges.wording.replies import is_greeting
 from evigate.kernel.commands import Act, parse_command
 from evigate.kernel.record.events import ActionRepeated, ActionRequested, CommandGiven, UserAsked
 from evigate.kernel.record.result import Pending, Receipt, Result
 from evigate.kernel.replies import Reply
 from evigate.kernel.rules.arguments import digest
-from evigate.kernel.rules.topic import asks_nothing
 from evigate.kernel.tools import Tool, tools_for
 from evigate.llm import prompts
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
 from evigate.runtime.runtime import Runtime
+from evigate.runtime.starting import start
 
 ASK_USER = "ask_user"
 _KINDS = {"general": "external_knowledge", "user": "user_information", "system": "system_state"}
@@ -85,8 +86,8 @@ class Governor:
         subject = self.options.get("subject", lambda: None)()
         named = None if conversation is None else str(conversation)
         named = named if not named or re.fullmatch(r"[\w.:@-]{1,128}", named) else digest(named)
-        run = await self.runtime._start(Opening.of(question, named, None, subject, ()), "external")
-        return run.id
+        opening = Opening.of(question, named, None, subject, ())
+        return (await start(self.runtime.engine, opening, "external")).state.run
 
     async def before_model(self, run_id: str, results: Mapping[str, str]) -> Result | Call | str:
         """A result to deliver, a question to put, or else what to add to the instructions.
@@ -94,7 +95,7 @@ class Governor:
         `results` holds the text of each tool result so far: that is how a pause comes back.
         """
         run = await self.runtime.open(run_id)
-        journal, user = run._journal, run.acting_as("user")
+        journal, user = run.journal, run.acting_as("user")
         for pending in list(journal.state.pending.values()):
             if (call := _call_behind(run, pending)) in results:
                 reply = {"text": results[call].strip() or None, "pending": pending.id}
@@ -104,13 +105,14 @@ class Governor:
                     "approve" if pending.kind == "approval" else "answer",
                     args | {"request_id": f"reply {pending.id}"},
                 )
-        await run._screen()
-        if not journal.state.end:
+        await run.conductor.screen()
+        greeted = is_greeting(journal.state.started.question)
+        if not (journal.state.end or greeted):
             await LocalPlanner(run).settle_required(
                 ("fact",) if self.managed else ("fact", "required")
             )
         state = journal.state
-        if state.end or (self.mode == "block" and (state.flags or asks_nothing(state))):
+        if state.end or (self.mode == "block" and (state.flags or greeted)):
             return self._delivered(await (run.result() if state.end else run.conclude()))
         for pending in (each for each in state.pending.values() if each.kind == "question"):
             return Call(
@@ -127,7 +129,7 @@ class Governor:
     async def waits_for(self, run_id: str, call: Call) -> Pending | None:
         """What a person has to say before this call can be made."""
         run = (await self.runtime.open(run_id)).acting_as("model")
-        state = run._journal.state
+        state = run.journal.state
         own = (
             p
             for p in state.pending.values()
@@ -139,7 +141,7 @@ class Governor:
             return None
         try:
             command = parse_command(*await self._command(run, call))
-            events = (await run._submit(command)).events
+            events = (await run.conductor.submit(command)).events
         except UsageError:
             return None  # the call itself will say what is wrong
         names = [x.id for x in events if isinstance(x, ActionRequested | ActionRepeated)]
@@ -148,7 +150,7 @@ class Governor:
             for x in events
             if isinstance(x, UserAsked) and not isinstance(command, Act)
         ]
-        return next(filter(None, map(run._journal.state.pending.get, names)), None)
+        return next(filter(None, map(run.journal.state.pending.get, names)), None)
 
     async def call(
         self, run_id: str, call: Call, execute: Execute, *, approved: bool = False
@@ -181,7 +183,7 @@ class Governor:
 
     async def _gap(self, run: Run, facts: str) -> str:
         """Where there are actions it must not hold them back. A claim on it makes it critical."""
-        question = run._journal.state.started.question
+        question = run.journal.state.started.question
         mixed = len({each.facts for each in self.config.sources.values()}) > 1
         gap = await run.open_gap(
             question=f"{question} ({facts})" if mixed and facts != "general" else question,
@@ -195,7 +197,7 @@ class Governor:
     async def finish(self, run_id: str, text: str) -> Result:
         run = (await self.runtime.open(run_id)).acting_as("model")
         try:
-            state = run._journal.state
+            state = run.journal.state
             if not (
                 state.end
                 or state.actions
@@ -204,7 +206,7 @@ class Governor:
                 await self._gap(run, "general")
             await conclude_with_prose(run, text)
         except UsageError:
-            if not run._journal.state.end:  # else another process has concluded it
+            if not run.journal.state.end:  # else another process has concluded it
                 raise
         result = self._delivered(await run.result())
         return result.model_copy(update={"text": text}) if self.mode == "audit" else result
@@ -217,7 +219,7 @@ class Governor:
 
 def _call_behind(run: Run, pending: Pending) -> str:
     request = ""
-    for entry in run._journal.history.entries:
+    for entry in run.journal.history.entries:
         if isinstance(entry.event, CommandGiven):
             request = entry.event.request_id or ""
         elif isinstance(entry.event, UserAsked) and entry.event.pending.id == pending.id:

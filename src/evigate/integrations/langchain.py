@@ -18,11 +18,11 @@ from langgraph.types import interrupt
 
 from evigate.integrations.governor import ASK_USER, Call, Governor, Options, summary
 from evigate.integrations.tools import Declared
+from evigate.judges.wording.replies import approves
 from evigate.kernel.record.result import Pending, Result
-from evigate.language.wording import is_plain_yes
 from evigate.sources.base import SourceError
 from evigate.sources.python import as_passages
-from evigate.threads import in_thread, run_sync
+from evigate.support.threads import in_thread, run_sync
 
 __all__ = ["governed_tools", "guard", "retriever_source"]
 
@@ -134,7 +134,7 @@ class _Governed(AgentMiddleware[Any, Any]):
         reply = interrupt(_asked(pending)) if pending else None
         if pending and pending.kind != "approval":
             text = str(reply or "")
-        elif pending and not (reply is True or is_plain_yes(str(reply))):
+        elif pending and not (reply is True or approves(str(reply))):
             text = "It was not approved, and was not done."
         else:
             text = await self.governor.call(

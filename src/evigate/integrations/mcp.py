@@ -14,7 +14,8 @@ from mcp.server.stdio import stdio_server
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 import evigate
-from evigate.agent.agent import Agent, for_user, reply_to
+from evigate.agent.agent import Agent
+from evigate.agent.pilot import for_user, reply_to
 from evigate.errors import EvigateError, UsageError, one_line
 from evigate.kernel.record.result import Pending, Result
 from evigate.kernel.replies import Reply
@@ -91,17 +92,17 @@ class McpDoor:
         # A question to the user ends this request, and the client sends it again with the reply.
         run_id, request, asked = (params.request_state or f" {secrets.token_hex(8)} ").split(" ")
         run = await self._run(_client(context), params.name, run_id or args.pop("run", None), args)
-        if asked in run._journal.state.pending and (
+        if asked in run.journal.state.pending and (
             given := (params.input_responses or {}).get(asked)
         ):
-            await self._take(run, run._journal.state.pending[asked], given)
+            await self._take(run, run.journal.state.pending[asked], given)
         while True:
             reply = await self._reply(run, params.name, args | {"request_id": request})
             able = (
                 context.session.client_capabilities
                 and context.session.client_capabilities.elicitation
             )
-            if not (able and (pending := for_user(run._journal.state))):
+            if not (able and (pending := for_user(run.journal.state))):
                 return _structured(reply)
             if (
                 not context.session.can_send_request
@@ -127,15 +128,15 @@ class McpDoor:
         if tool in ("ask", "start") and not run_id:
             opening = Opening.of(args.get("question", ""), None, None, None, ())
             async with self._starting:
-                allowance = await runtime._ledger.call(lambda store: self._allowance(store, client))
+                allowance = await runtime.engine.ledger.call(
+                    lambda store: self._allowance(store, client)
+                )
                 opening = opening.model_copy(update={"owner": client, "allowance": allowance})
-                return await (
-                    self.agent._start(opening)
-                    if tool == "ask"
-                    else runtime._start(opening, "external")
+                return await self.agent.pilot.start(
+                    opening, driver=None if tool == "ask" else "external"
                 )
         run = await runtime.open(str(run_id))
-        if run._journal.state.started.owner != client:
+        if run.journal.state.started.owner != client:
             raise UsageError("that run was not started here; use `start`")
         return run
 
@@ -155,12 +156,10 @@ class McpDoor:
 
     async def _reply(self, run: Run, tool: str, args: dict[str, Any]) -> Reply | dict[str, Any]:
         if tool in ("ask", "result"):
-            return await self.agent._drive(run)
+            return await self.agent.pilot.drive(run)
         if tool == "start":
-            await run._screen()
-            situation = prompts.opening(run._journal.state, run._journal.policy).rpartition("\n\n")[
-                2
-            ]
+            await run.conductor.screen()
+            situation = prompts.opening(run.journal.state, run.journal.policy).rpartition("\n\n")[2]
             return {"run_id": run.id, **json.loads(situation)}
         return await run.acting_as("model").call(
             tool, {k: v for k, v in args.items() if k != "run"}

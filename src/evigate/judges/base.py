@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any, ClassVar
 
 from evigate.kernel.record.judgement import Judgement, Query
+from evigate.llm.chat import Chat
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Judge(ABC):
     """`judge` raises `Fault` if its model cannot be reached. Any other failure is `unchecked`."""
 
     picks: ClassVar[bool] = False  # whether it can be asked to pick the sentences that answer
+
+    @property
+    def chats(self) -> list[Chat]:
+        """The language models that it may call."""
+        return []
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:

@@ -6,16 +6,16 @@ import re
 
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.research import Aspect, Difference
-from evigate.language.dates import find_dates
-from evigate.language.figures import Figure, figures, plain
-from evigate.language.labels import labels, letters
-from evigate.language.likeness import ALIKE, frame, likeness
-from evigate.language.names import names_another
-from evigate.language.rows import columns
-from evigate.language.script import normalise
-from evigate.language.sentences import sentences
-from evigate.language.terms import query_terms, terms
-from evigate.language.wording import is_negated
+from evigate.text.dates import find_dates
+from evigate.text.figures import Figure, figures, plain
+from evigate.text.labels import labels, letters
+from evigate.text.likeness import ALIKE, frame, likeness
+from evigate.text.names import names_another
+from evigate.text.negation import has_negation
+from evigate.text.rows import columns
+from evigate.text.script import normalise
+from evigate.text.sentences import sentences
+from evigate.text.terms import query_terms, terms
 
 SAME_WORDS = 0.75
 _BASIS = re.compile(
@@ -98,7 +98,7 @@ def _clash(question: str, ours: str, theirs: str, together: bool) -> bool:
     added, dropped = frame(theirs) - frame(ours), frame(ours) - frame(theirs)
     if alike < SAME_WORDS or mine or yours or together:
         return False
-    if is_negated(ours) != is_negated(theirs):
+    if has_negation(ours) != has_negation(theirs):
         return True
     news = frame(ours).difference(query_terms(question))  # what our sentence gives as the answer
     return bool(added and dropped) and len(dropped & news) >= len(news) / 2

@@ -8,7 +8,7 @@ from typing import Any
 from evigate.judges.base import Judge, Rulings
 from evigate.judges.forms import as_judgement, compare_forms
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Judgement, Query
-from evigate.language.sentences import quotes_whole_sentences
+from evigate.text.sentences import quotes_whole_sentences
 
 
 class QuoteJudge(Judge):
@@ -21,6 +21,8 @@ class QuoteJudge(Judge):
     def _judge(self, query: Query) -> Judgement:
         if query.op in ("answers", "dismisses", "verifies"):
             return Judgement(label="supports", cause=RELEVANCE_UNCHECKED)
+        if query.op in ("reads", "means"):  # it cannot tell more than the wording did
+            return Judgement(label="partial")
         if query.op == "compares":
             return as_judgement(compare_forms(query))
         return quoted(query) or Judgement(label="irrelevant")

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 
 from evigate.errors import UsageError, one_line, suggest
-from evigate.kernel.record.base import Actor, ClaimKind, Record, StopReason
+from evigate.kernel.record.base import Actor, ClaimKind, GapPurpose, Record, StopReason
 from evigate.kernel.record.policy import Label
 from evigate.kernel.validation import validated
 
@@ -62,6 +62,9 @@ class OpenGap(Command):
     as_of: Label | None = Field(
         None, description="The date or period asked about (2026-03-01, 2025). Default: today."
     )
+    # For host code and the local planner. A language model is not offered these two.
+    purpose: GapPurpose | None = None
+    symptoms: Annotated[list[Text], Field(max_length=10)] = []
 
 
 class ExpertCommand(Command):
@@ -323,7 +326,7 @@ class Consult(Command):
 
 
 class Answer(Command):
-    """Give the user's reply to a pending question, or decline it."""
+    """Give the user's reply to a pending question, or decline it. Name an approval to reply to it."""
 
     name = "answer"
     callers = ("user", "host")

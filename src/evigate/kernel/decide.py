@@ -17,6 +17,7 @@ from evigate.kernel.record.state import State
 from evigate.kernel.rules import (
     acquisition,
     actions,
+    approvals,
     budget,
     calculation,
     conflicts,
@@ -28,7 +29,6 @@ from evigate.kernel.rules import (
     user,
 )
 from evigate.kernel.step import Refuse, Step
-from evigate.language.wording import is_greeting
 
 KERNEL_VERSION = "2"  # goes up whenever a rule or a form could decide otherwise
 
@@ -56,8 +56,7 @@ def begin(
     user.receive(step, started.question)
     for flag in flags:
         step.emit(flag)
-    if not is_greeting(started.question):
-        safety.open_required_gaps(step)
+    safety.open_required_gaps(step)
     return step
 
 
@@ -76,6 +75,7 @@ def decide(
         _command(step, given)
     else:
         _HANDLERS[type(given)](step, given)
+    step.require_meanings()
     return step
 
 
@@ -89,12 +89,10 @@ def _command(step: Step, command: c.Command) -> None:
         raise UsageError(f"run {state.run} is {state.status}; start a new one")
     args = command.model_dump(mode="json", exclude={"request_id"}, exclude_defaults=True)
     step.emit(e.CommandGiven(name=command.name, args=args, request_id=command.request_id))
-    ends = isinstance(command, c.Cancel | c.Review) or (
-        isinstance(command, c.Conclude) and not command.claims
-    )
-    if not state.gaps and not ends:  # it began as a greeting, but is treated as a question
-        safety.open_required_gaps(step)
+    step.concluding = isinstance(command, c.Conclude | c.Check)
     if not isinstance(command, c.Cancel | c.Review):
+        if not state.gaps:  # an earlier version opened none for a greeting
+            safety.open_required_gaps(step)
         safety.screen(step)
     try:
         _within_command_limit(step, command)
@@ -110,6 +108,14 @@ def _within_command_limit(step: Step, command: c.Command) -> None:
         if "commands" not in step.state.limits_reached:
             step.emit(e.LimitReached(limit="commands", purpose=command.name))
         raise Refuse("budget_exhausted", "the run has used all its commands; conclude now")
+
+
+def _answer(step: Step, command: c.Answer) -> None:
+    pending = step.state.pending.get(command.pending or "")
+    if pending and pending.kind == "approval":
+        approvals.answer(step, pending, command.text)
+    else:
+        conflicts.answer(step, command)
 
 
 def _renew(step: Step, renewal: o.Renew) -> None:
@@ -171,13 +177,15 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     c.Dismiss: gaps.dismiss,
     c.Reopen: gaps.reopen,
     c.Act: actions.act,
-    c.Approve: actions.approve,
+    c.Approve: approvals.approve,
     c.Review: review.review,
     c.Conclude: conclusion.conclude,
     c.Check: conclusion.check,
-    c.Answer: conflicts.answer,
+    c.Answer: _answer,
     c.Cancel: conclusion.cancel,
     o.Screen: lambda step, _: safety.screen(step),
+    o.Recognised: lambda step, found: step.emit(e.WordingRead(judged=found.judged)),
+    o.Flagged: safety.take_on,
     o.SourceReturned: acquisition.record_return,
     o.Reserve: budget.reserve,
     o.Settle: budget.settle,

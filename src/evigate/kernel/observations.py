@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal
 
-from evigate.kernel.record.events import ChoiceMade, Judged, ReceiptRecorded, WriteInherited
+from evigate.kernel.record.events import (
+    ChoiceMade,
+    Judged,
+    ReceiptRecorded,
+    RuleFired,
+    WriteInherited,
+)
 from evigate.kernel.record.evidence import Findings
 from evigate.kernel.record.judgement import Query
 
@@ -14,6 +20,20 @@ from evigate.kernel.record.judgement import Query
 @dataclass(frozen=True)
 class Screen:
     """Read the facts in the user's new messages, and run the safety rules."""
+
+
+@dataclass(frozen=True)
+class Recognised:
+    """Judgements that wording alone settled. They cost nothing."""
+
+    judged: list[Judged]
+
+
+@dataclass(frozen=True)
+class Flagged:
+    """The red flags that stand in the run's conversation."""
+
+    flags: list[RuleFired]
 
 
 @dataclass(frozen=True)
@@ -110,6 +130,8 @@ class Fail:
 
 Observation = (
     Screen
+    | Recognised
+    | Flagged
     | SourceReturned
     | Reserve
     | Settle

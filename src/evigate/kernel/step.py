@@ -9,10 +9,12 @@ from evigate.errors import one_line
 from evigate.kernel.record.base import Actor
 from evigate.kernel.record.events import Event
 from evigate.kernel.record.judgement import Judgement, Query
+from evigate.kernel.record.meanings import MEANINGS, Meaning
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import Gap, State
 
 LEASE = timedelta(seconds=5)
+_READINGS = {"yes": True, "true": True, "no": False, "false": False}
 
 
 class Refuse(Exception):
@@ -40,6 +42,8 @@ class Step:
         self.before, self.state = state, state.fork()
         self.policy, self.actor, self.now = policy, actor, now
         self.events: list[Event] = []
+        self.concluding = False  # so that it may use what is kept for the answer
+        self._unread: dict[str, Query] = {}
 
     def emit(self, event: Event) -> None:
         self.state.apply(event, self.actor, self.now)
@@ -47,11 +51,38 @@ class Step:
 
     def judge(self, queries: Sequence[Query], *, final: bool = False) -> list[Judgement]:
         """The recorded judgement of each query. The same input always gets the same one."""
+        self.require_meanings()
         keys = [query.key for query in queries]
         known = self.before.unchecked | self.before.judgements
         if new := {key: q for key, q in zip(keys, queries, strict=True) if key not in known}:
             raise NeedJudge(list(new.values()), final)
         return [known[key] for key in keys]
+
+    def means(self, meaning: Meaning, text: str) -> bool:
+        """What a judge found, or the safe side if none could tell."""
+        found = self.reading(Query(op="means", meaning=meaning, statement=text, excerpts=[]))
+        return MEANINGS[meaning].safe_side if found is None else found
+
+    def surely_means(self, meaning: Meaning, text: str) -> bool:
+        """For where a yes would allow more than a no."""
+        return bool(self.reading(Query(op="means", meaning=meaning, statement=text, excerpts=[])))
+
+    def reading(self, query: Query) -> bool | None:
+        """None if no judge could tell.
+
+        One that is not in the record yet is noted, and taken the lenient way, so that the rest of
+        the command notes its own too. `require_meanings` then discards the whole step.
+        """
+        assert query.meaning
+        found = self.before.judgements.get(query.key) or self.before.unchecked.get(query.key)
+        if found is None:
+            self._unread[query.key] = query
+            return not MEANINGS[query.meaning].safe_side
+        return _READINGS.get(found.value or "") if found.label == "supports" else None
+
+    def require_meanings(self) -> None:
+        if self._unread:
+            raise NeedJudge(list(self._unread.values()), self.concluding)
 
     def gap(self, gap_id: str) -> Gap:
         if gap_id not in self.state.gaps:

@@ -28,7 +28,8 @@ def tools_for(actor: Actor, policy: Policy) -> list[Tool]:
         if actor in command.callers and (name != "act" or policy.actions):
             parameters = plain_schema(command)
             del parameters["properties"]["request_id"], parameters["description"]
-            parameters["properties"].pop("expert", None)
+            for own in ("expert", "purpose", "symptoms"):
+                parameters["properties"].pop(own, None)
             if (name, actor) == ("open_gap", "model"):
                 parameters["required"] = [*parameters["required"], "rationale"]
             description = inspect.getdoc(command) or ""

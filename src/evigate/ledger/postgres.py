@@ -10,7 +10,7 @@ import psycopg
 
 from evigate.errors import Fault, UsageError, one_line
 from evigate.ledger.store import FORMAT_VERSION, MIGRATIONS, Store
-from evigate.redaction import redact
+from evigate.support.redaction import redact
 
 _MIGRATING = 0x45564754
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from evigate.errors import UsageError, one_line
 from evigate.kernel.record.events import RunErased
-from evigate.language.times import moment
 from evigate.ledger.format import Blob, Row
+from evigate.text.times import moment
 
 _TABLES = """
 CREATE TABLE runs (

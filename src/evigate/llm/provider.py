@@ -11,8 +11,8 @@ from evigate.errors import Fault, UsageError, one_line
 from evigate.kernel.record.base import Record
 from evigate.kernel.record.policy import Amount
 from evigate.llm.chat import Chat, Completion, ContextOverflow, NoToolCalling, Prompt, Rejected
-from evigate.redaction import redact
-from evigate.threads import in_thread
+from evigate.support.redaction import redact
+from evigate.support.threads import in_thread
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model

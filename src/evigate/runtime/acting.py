@@ -8,7 +8,7 @@ import logging
 import time
 from collections.abc import Iterable, Sized
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evigate.actions import ActionConfig, ActionFailed
 from evigate.errors import Fault
@@ -18,38 +18,36 @@ from evigate.kernel.record.events import ActionDispatched, ReceiptRecorded, Writ
 from evigate.kernel.record.state import Action
 from evigate.kernel.replies import first
 from evigate.kernel.rules.actions import seconds_until_absent
-from evigate.redaction import redact, safe_description
+from evigate.runtime.engine import Engine
 from evigate.runtime.journal import POLL_SECONDS, Journal, now
-from evigate.threads import within
-
-if TYPE_CHECKING:
-    from evigate.runtime.runtime import Runtime
+from evigate.support.redaction import redact, safe_description
+from evigate.support.threads import within
 
 LONGEST_WAIT = 5.0  # seconds that a caller is kept waiting for "not found" to become certain
 
 
-async def advance(runtime: Runtime, journal: Journal, names: Iterable[str]) -> None:
+async def advance(engine: Engine, journal: Journal, names: Iterable[str]) -> None:
     """Send those that are cleared. It is safe in any process at any time."""
-    for name in [n for n in names if journal.state.actions[n].requested.action in runtime._actions]:
+    for name in [n for n in names if journal.state.actions[n].requested.action in engine.actions]:
         while (action := journal.state.actions[name]).unsent and action.status == "in_flight":
-            if (order := await _order_for(runtime, journal, action)) is None:
+            if (order := await _order_for(engine, journal, action)) is None:
                 await journal.wait()
             elif first(ActionDispatched, (await journal.submit(order)).events):
-                await _write(runtime, journal, action)
-                await look_up(runtime, journal, name)
+                await _write(engine, journal, action)
+                await look_up(engine, journal, name)
 
 
-async def _order_for(runtime: Runtime, journal: Journal, action: Action) -> Dispatch | None:
+async def _order_for(engine: Engine, journal: Journal, action: Action) -> Dispatch | None:
     """None while this run itself has a write to the same target in flight."""
     request = action.requested
-    await _follow_inherited(runtime, journal)
+    await _follow_inherited(engine, journal)
     holder = await journal.ledger.call(lambda store: store.holder(request.lock))
     if holder is None:
         return Dispatch(request.id)
     if holder[0] == journal.state.run:
         await journal.refresh()
         return Dispatch(request.id) if journal.state.actions[holder[1]].receipt else None
-    other = await settle_elsewhere(runtime, *holder)
+    other = await settle_elsewhere(engine, *holder)
     same = (other.status, other.effect) == ("verified_applied", request.effect)
     # It may be another user's, so it is told in the words of this request.
     bare = request.model_copy(update={"args": request.target})
@@ -59,11 +57,11 @@ async def _order_for(runtime: Runtime, journal: Journal, action: Action) -> Disp
     )
 
 
-async def settle_elsewhere(runtime: Runtime, run: str, name: str) -> WriteInherited:
+async def settle_elsewhere(engine: Engine, run: str, name: str) -> WriteInherited:
     """Try to settle another run's write, and say how it stands."""
-    journal = await runtime._stored(run)
+    journal = await engine.stored(run)
     await journal.wait(lambda state: name not in state.leases)
-    await look_up(runtime, journal, name)
+    await look_up(engine, journal, name)
     action = journal.state.actions[name]
     return WriteInherited(
         run=run,
@@ -74,15 +72,15 @@ async def settle_elsewhere(runtime: Runtime, run: str, name: str) -> WriteInheri
     )
 
 
-async def _follow_inherited(runtime: Runtime, journal: Journal) -> None:
+async def _follow_inherited(engine: Engine, journal: Journal) -> None:
     for known in [x for x in journal.state.inherited.values() if x.status == "unknown"]:
-        status = (await settle_elsewhere(runtime, known.run, known.id)).status
+        status = (await settle_elsewhere(engine, known.run, known.id)).status
         await journal.submit(Inherited(known.model_copy(update={"status": status})))
 
 
-async def _write(runtime: Runtime, journal: Journal, action: Action) -> None:
+async def _write(engine: Engine, journal: Journal, action: Action) -> None:
     request, began = action.requested, time.monotonic()
-    config = runtime._actions[request.action]
+    config = engine.actions[request.action]
     call = asyncio.ensure_future(
         config.write(request.key, request.args, journal.state.started.subject)
     )
@@ -99,7 +97,7 @@ async def _write(runtime: Runtime, journal: Journal, action: Action) -> None:
             await journal.submit(ActionReturned(_receipt(request.id, call, began)))
 
     if running:
-        runtime._in_background(record_late())
+        engine.in_background(record_late())
 
 
 def _receipt(name: str, call: asyncio.Future[Any], began: float) -> ReceiptRecorded:
@@ -133,10 +131,10 @@ def _text(confirmation: object) -> str:
     return redact(text[:2000]).encode(errors="replace").decode()
 
 
-async def look_up(runtime: Runtime, journal: Journal, name: str) -> None:
+async def look_up(engine: Engine, journal: Journal, name: str) -> None:
     """Ask the target about an unknown write's key. A look-up that fails settles nothing."""
     while (action := journal.state.actions[name]).status == "unknown":
-        config: ActionConfig | None = runtime._actions.get(action.requested.action)
+        config: ActionConfig | None = engine.actions.get(action.requested.action)
         recorded = journal.state.started.config["actions"][action.requested.action]
         if not (config and config.lookup) or config.identity() != recorded:
             return  # another configuration's look-up may ask another system
@@ -162,12 +160,12 @@ async def look_up(runtime: Runtime, journal: Journal, name: str) -> None:
             await asyncio.sleep(wait + POLL_SECONDS)
 
 
-async def recover(runtime: Runtime, journal: Journal) -> None:
+async def recover(engine: Engine, journal: Journal) -> None:
     """After a crash or a pause: wait out writes in flight, look up unknown ones, send the rest."""
     await journal.wait(lambda state: state.leases.keys().isdisjoint(state.actions))
     for name in list(journal.state.actions):
-        await look_up(runtime, journal, name)
+        await look_up(engine, journal, name)
     if not journal.state.end:
-        await _follow_inherited(runtime, journal)
+        await _follow_inherited(engine, journal)
     if journal.state.started.driver != "external":  # whose own tool calls carry out its writes
-        await advance(runtime, journal, journal.state.actions)
+        await advance(engine, journal, journal.state.actions)

@@ -17,7 +17,7 @@ async def choose(
 ) -> None:
     if (name, about) in journal.state.choices or journal.state.end:
         return
-    began, (tokens, money) = time.monotonic(), decision._most_cost(text)
+    began, (tokens, money) = time.monotonic(), decision.most_cost(text)
     choice = Choice(status="unavailable", move="hold", detail="no budget is left")
     async with AsyncExitStack() as stack:
         request = Reserve("decision", tokens, money)

@@ -6,10 +6,16 @@ from typing import NamedTuple
 
 from evigate.errors import UsageError
 from evigate.kernel.decide import Said
-from evigate.kernel.record.events import Concluded, MessageReceived, RuleCleared, RuleFired
+from evigate.kernel.record.events import (
+    Concluded,
+    Event,
+    MessageReceived,
+    RuleCleared,
+    RuleFired,
+    RunStarted,
+)
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.state import State
-from evigate.kernel.rules.topic import asks_nothing
 from evigate.ledger.history import History
 from evigate.ledger.store import Store
 from evigate.runtime.opening import Opening
@@ -28,34 +34,52 @@ class Inheritance(NamedTuple):
     ] = []  # the run and the action of each that the user last saw as unknown
 
 
-def inheritance(store: Store, opening: Opening) -> Inheritance:
-    """Two tenants or clients who choose the same id have two conversations."""
-    assert opening.conversation
+def _runs_of(store: Store, whose: Opening | RunStarted) -> list[History]:
+    """Oldest first. Two tenants or clients who choose the same id have two conversations."""
     found = store.runs(
-        REMEMBERED, conversation=opening.conversation, tenant=opening.tenant, owner=opening.owner
+        REMEMBERED, conversation=whose.conversation, tenant=whose.tenant, owner=whose.owner
     )
-    own = [each for each in found if (each.tenant, each.owner) == (opening.tenant, opening.owner)]
-    histories = [History.load(store, each.id) for each in reversed(own)]
+    own = [run for run in found if (run.tenant, run.owner) == (whose.tenant, whose.owner)]
+    return [History.load(store, run.id) for run in reversed(own)]
+
+
+def _in_order(histories: list[History]) -> list[Event]:
+    entries = (entry for history in histories for entry in history.entries)
+    return [entry.event for entry in sorted(entries, key=lambda entry: entry.at)]
+
+
+def _standing_flags(events: list[Event]) -> list[RuleFired]:
+    flags: dict[str, RuleFired] = {}
+    for event in events:
+        if isinstance(event, RuleFired):
+            flags[event.rule] = event
+        elif isinstance(event, RuleCleared):
+            flags.pop(event.rule, None)
+    return list(flags.values())
+
+
+def flags_raised(store: Store, started: RunStarted) -> list[RuleFired]:
+    """In any run of the conversation, and not cleared since."""
+    return _standing_flags(_in_order(_runs_of(store, started)))
+
+
+def inheritance(store: Store, opening: Opening) -> Inheritance:
+    assert opening.conversation
+    histories = _runs_of(store, opening)
     if any(x.state.started.subject != opening.subject and not x.state.erased for x in histories):
         raise UsageError(
             f"conversation {opening.conversation} belongs to another subject; start a new one"
         )
     messages: list[Said] = []
-    flags: dict[str, RuleFired] = {}
-    for entry in sorted(
-        (entry for each in histories for entry in each.entries), key=lambda x: x.at
-    ):
-        if isinstance(event := entry.event, MessageReceived) and not event.earlier:
+    for event in (events := _in_order(histories)):
+        if isinstance(event, MessageReceived) and not event.earlier:
             messages.append(Said(event.evidence.passage.text, event.evidence.asked))
-        elif isinstance(event, RuleFired):
-            flags[event.rule] = event
         elif isinstance(event, RuleCleared):
-            flags.pop(event.rule, None)
             messages.clear()  # they would raise it again, so their facts are asked for afresh
     return Inheritance(
         messages=[said for said in messages if said.text],
         turns=[turn for history in histories for turn in _turns_of(history.state)],
-        flags=list(flags.values()),
+        flags=_standing_flags(events),
         sensitive=[word for each in histories for word in each.state.started.sensitive],
         writes=sorted(
             {
@@ -70,7 +94,8 @@ def _turns_of(state: State) -> list[Turn]:
     claims = state.end.claims if isinstance(state.end, Concluded) else []
     told = " ".join(claim.text for claim in claims)[:2000]
     turns = Turn(role="user", text=state.started.question), Turn(role="assistant", text=told)
-    return [] if asks_nothing(state) else [turn for turn in turns if turn.text]
+    greeted = isinstance(state.end, Concluded) and state.end.envelope.get("no_question")
+    return [] if greeted else [turn for turn in turns if turn.text]
 
 
 def _last_told_unknown(histories: list[History]) -> list[tuple[str, str]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -10,9 +11,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from evigate.errors import Fault, UsageError
+from evigate.kernel import commands as c
 from evigate.kernel.commands import Command, parse_command
 from evigate.kernel.decide import decide
-from evigate.kernel.observations import Dispatch, Expire, Observation, Renew
+from evigate.kernel.observations import Dispatch, Expire, Observation, Renew, Screen
 from evigate.kernel.record.base import Actor
 from evigate.kernel.record.events import CommandGiven, Event
 from evigate.kernel.record.policy import Policy
@@ -22,9 +24,22 @@ from evigate.ledger.history import History
 from evigate.ledger.ledger import Ledger
 from evigate.runtime.references import restore
 from evigate.sources.base import Source
+from evigate.support.threads import in_thread
 
 POLL_SECONDS = 0.05
 LONGEST_LEASE = 60.0
+# These take time in proportion to the text that a run holds. Any other is quicker than a thread.
+_READS_TEXT = (
+    c.Resolve
+    | c.Quote
+    | c.Dismiss
+    | c.Calculate
+    | c.AskUser
+    | c.Act
+    | c.Check
+    | c.Conclude
+    | Screen
+)
 
 Listener = Callable[[History, Event], None]
 
@@ -62,7 +77,8 @@ class Journal:
             while True:
                 if isinstance(given, Command) and (earlier := self._repeat_of(given)):
                     return Decided(earlier, repeated=True)
-                step = decide(self.state, self.policy, given, actor, now())
+                work = functools.partial(decide, self.state, self.policy, given, actor, now())
+                step = await in_thread(work) if isinstance(given, _READS_TEXT) else work()
                 if not step.events or await self.commit(step):
                     return Decided(step.events)
                 known = len(self.history.entries)

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from evigate.errors import Fault
 from evigate.judges.base import Judge, Rulings
-from evigate.kernel.observations import Reserve, Settle
+from evigate.judges.wording import rung
+from evigate.kernel.observations import Recognised, Reserve, Settle
+from evigate.kernel.record.events import Judged
 from evigate.kernel.record.judgement import Query, unchecked
 from evigate.kernel.rules import budget
 from evigate.kernel.step import NeedJudge
-from evigate.redaction import safe_description
 from evigate.runtime.journal import Journal
 from evigate.runtime.metering import metered
-from evigate.threads import within
+from evigate.support.redaction import safe_description
+from evigate.support.threads import in_thread, within
 
 
 async def obtain(journal: Journal, judge: Judge, need: NeedJudge, timeout: float) -> None:
+    """What wording settles is free, and is recorded first: it may make other queries needless."""
+    if recognised := await _by_wording(need.queries):
+        await journal.submit(Recognised(recognised))
+        return
     await judge.ready(need.queries)
     tokens, money = judge.most_cost(need.queries)
     reservation = Reserve("judge", tokens, money, need.queries, need.final)
@@ -24,6 +30,13 @@ async def obtain(journal: Journal, judge: Judge, need: NeedJudge, timeout: float
             rulings, error = await _ask(judge, need.queries, min(timeout, seconds))
             judged = list(map(budget.judged, need.queries, rulings.judgements))
             call.report = Settle(call.id, rulings.used, error, judged, queued_ms=rulings.queued_ms)
+
+
+async def _by_wording(queries: list[Query]) -> list[Judged]:
+    if not (asked := [query for query in queries if query.op in rung.OPS]):
+        return []
+    found = await in_thread(lambda: list(map(rung.recognise, asked)))
+    return [budget.judged(q, ruling) for q, ruling in zip(asked, found, strict=True) if ruling]
 
 
 async def _ask(judge: Judge, queries: list[Query], seconds: float) -> tuple[Rulings, str | None]:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from evigate.kernel.observations import Reserve, Settle
 from evigate.kernel.record.events import ModelCallStarted
 from evigate.kernel.replies import first
-from evigate.redaction import safe_description
 from evigate.runtime.journal import Journal
+from evigate.support.redaction import safe_description
 
 
 @dataclass

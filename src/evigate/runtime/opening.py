@@ -15,7 +15,7 @@ from evigate.kernel.record.base import Record
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.policy import Label
 from evigate.kernel.validation import validated
-from evigate.language.dates import parse_period
+from evigate.text.dates import parse_period
 
 
 def _conversation_id(given: str) -> str:

@@ -8,7 +8,7 @@ from evigate.errors import Fault, describe
 from evigate.kernel.record.state import State
 from evigate.kernel.rules.acquisition import content_hash
 from evigate.sources.base import Source
-from evigate.threads import within
+from evigate.support.threads import within
 
 TIMEOUT = 120
 

@@ -2,41 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 from evigate.audit.trace import Trace, trace_of
-from evigate.errors import Fault, UsageError
+from evigate.errors import UsageError
 from evigate.kernel import replies
 from evigate.kernel.commands import (
-    Acquire,
-    Act,
-    Approve,
     Claim,
-    Command,
-    Conclude,
-    Review,
     parse_command,
 )
-from evigate.kernel.observations import Fail, Observation, Screen
 from evigate.kernel.record.base import Actor, StopReason
-from evigate.kernel.record.events import (
-    ActionApproved,
-    ActionRepeated,
-    ActionRequested,
-    AttemptStarted,
-)
 from evigate.kernel.record.result import Receipt, Result
 from evigate.kernel.replies import AttemptReply, EvidenceReply, GapReply, RefusalReply, Reply
-from evigate.kernel.rules.actions import intent_question
-from evigate.kernel.step import NeedJudge, NeedWait
-from evigate.redaction import safe_description
-from evigate.runtime import acting, judging, searching
-from evigate.runtime.choosing import choose
-from evigate.runtime.journal import Decided, Journal, now
-
-if TYPE_CHECKING:
-    from evigate.runtime.runtime import Runtime
+from evigate.runtime.conductor import Conductor
+from evigate.runtime.engine import Engine
+from evigate.runtime.journal import Journal
 
 _R = TypeVar("_R", bound=Reply)
 
@@ -55,96 +36,38 @@ class Run:
     Every command takes a `request_id`: sent again, it returns its result and does nothing new.
     """
 
-    def __init__(self, runtime: Runtime, journal: Journal, actor: Actor = "host") -> None:
-        self._runtime, self._journal, self._actor = runtime, journal, actor
+    def __init__(self, engine: Engine, journal: Journal, actor: Actor = "host") -> None:
+        self.journal, self.conductor = journal, Conductor(engine, journal, actor)
 
     @property
     def id(self) -> str:
-        return self._journal.state.run
+        return self.journal.state.run
 
     @property
     def question_evidence(self) -> str:
         """The id under which the user's question can be cited."""
-        state = self._journal.state
+        state = self.journal.state
         return next(m for m in reversed(state.messages) if state.evidence[m].asked is None)
 
     def acting_as(self, actor: Actor) -> Run:
         """The same run with the rights of a `model`, `user` or `reviewer`."""
-        return Run(self._runtime, self._journal, actor)
+        return Run(self.conductor.engine, self.journal, actor)
 
     async def result(self) -> Result:
-        await self._journal.refresh()
-        return replies.result(self._journal.state, self._journal.history.head)
+        """Where the run stands now. It raises `Fault` if the ledger cannot be read."""
+        await self.journal.refresh()
+        return replies.result(self.journal.state, self.journal.history.head)
 
     async def trace(self) -> Trace:
-        if self._actor not in ("host", "reviewer"):
-            raise UsageError(f"the trace is for host or reviewer, not {self._actor}")
-        await self._journal.refresh()
-        return trace_of(self._journal.history)
+        """The whole record, for the host or a reviewer. It holds rejected and withheld text."""
+        if self.conductor.actor not in ("host", "reviewer"):
+            raise UsageError(f"the trace is for host or reviewer, not {self.conductor.actor}")
+        await self.journal.refresh()
+        return trace_of(self.journal.history)
 
     async def call(self, command: str, args: Mapping[str, Any] | None = None) -> Reply:
         """Any command, by name. A refusal is returned, never raised."""
-        parsed, journal, asked = parse_command(command, args or {}), self._journal, now()
-        events, repeated = await self._submit(parsed)
-        attempt = replies.first(AttemptStarted, events)
-        if attempt and attempt.lease_until and repeated:
-            await journal.wait(lambda state: attempt.id not in state.leases)
-        elif attempt and attempt.lease_until:
-            source = self._runtime._sources[attempt.source]
-            config = self._runtime.config.sources[attempt.source]
-            await searching.search(journal, source, config, attempt, asked)
-        await self._screen()  # before any write: what came with an approval may raise a flag
-        if writes := [
-            x.id for x in events if isinstance(x, ActionRequested | ActionRepeated | ActionApproved)
-        ]:
-            await acting.advance(self._runtime, journal, writes)
-            await journal.wait(lambda state: state.leases.keys().isdisjoint(writes))
-        return replies.reply(journal.state, journal.policy, parsed, events, journal.history.head)
-
-    async def _submit(self, command: Command) -> Decided:
-        """Get what the kernel needs for this command, and have it decided. Nothing is carried out."""
-        journal, runtime = self._journal, self._runtime
-        if isinstance(command, Acquire) and not journal.state.end:
-            await self._noting_faults(runtime._ready(command.source, command.query))
-        if (
-            isinstance(command, Act | Conclude)
-            and (journal.state.actions or journal.state.inherited)
-            and not journal.state.end
-        ):
-            await acting.recover(runtime, journal)
-        if isinstance(command, Approve | Review):
-            await journal.refresh()
-        if isinstance(command, Act) and self._actor == "model":
-            asked = intent_question(journal.state, command.action)
-            await choose(journal, "intent", runtime.config.deciders["intent"], asked, asked)
-        return await self._decide(command)
-
-    async def _screen(self) -> None:
-        journal = self._journal
-        has_rules = journal.policy.facts or journal.policy.rules
-        if has_rules and journal.state.unscreened and not journal.state.end:
-            await self._decide(Screen())
-
-    async def _decide(self, given: Command | Observation) -> Decided:
-        journal, config = self._journal, self._runtime.config
-        while True:
-            await journal.expire_dead_work()
-            try:
-                return await journal.submit(
-                    given, self._actor if isinstance(given, Command) else "runtime"
-                )
-            except NeedJudge as need:
-                timeout = config.agent.judge_timeout
-                await self._noting_faults(judging.obtain(journal, config.judge, need, timeout))
-            except NeedWait:
-                await journal.wait()
-
-    async def _noting_faults(self, work: Awaitable[None]) -> None:
-        try:
-            await work
-        except Fault as fault:
-            await self._journal.submit(Fail(safe_description(fault)))
-            raise
+        return await self.conductor.carry_out(parse_command(command, args or {}))
 
     async def _typed(self, kind: type[_R], command: str, /, **args: Any) -> _R:
         reply = await self.call(command, args)
@@ -158,6 +81,7 @@ class Run:
         self, *, question: str, kind: str, critical: bool = True, rationale: str | None = None,
         as_of: str | None = None, request_id: str | None = None,
     ) -> GapReply:
+        """Declare an unknown that could change the answer. Raises `Refused` for an unknown kind."""
         return await self._typed(
             GapReply, "open_gap", question=question, kind=kind, critical=critical,
             rationale=rationale, as_of=as_of, request_id=request_id,
@@ -167,6 +91,7 @@ class Run:
         self, *, gap: str, source: str, query: str, top_k: int | None = None,
         params: Mapping[str, Any] | None = None, request_id: str | None = None,
     ) -> AttemptReply:
+        """Search `source` for `gap`. A refusal or a failure is the `outcome` of the attempt."""
         return await self._typed(
             AttemptReply, "acquire", gap=gap, source=source, query=query, top_k=top_k,
             params=params, request_id=request_id,
@@ -186,6 +111,7 @@ class Run:
         label: str | None = None, unit: str | None = None, break_even: str | None = None,
         request_id: str | None = None,
     ) -> replies.CalculationReply:
+        """Do arithmetic on `inputs`, each bound to its origin. Raises `Refused` if one is not."""
         return await self._typed(
             replies.CalculationReply, "calculate", expression=expression, inputs=inputs or {},
             label=label, unit=unit, break_even=break_even, request_id=request_id,
@@ -194,6 +120,7 @@ class Run:
     async def note(
         self, *, text: str, evidence: Sequence[str], request_id: str | None = None
     ) -> replies.NoteReply:
+        """Keep a working note on `evidence`. It can never be cited."""
         return await self._typed(
             replies.NoteReply, "note", text=text, evidence=evidence, request_id=request_id
         )
@@ -209,6 +136,7 @@ class Run:
     async def consult(
         self, *, statements: Sequence[str], request_id: str | None = None
     ) -> replies.Advice:
+        """Ask the verifier whether `statements` would answer the user. No rule reads its advice."""
         return await self._typed(
             replies.Advice, "consult", statements=statements, request_id=request_id
         )
@@ -216,6 +144,7 @@ class Run:
     async def ask_user(
         self, *, gap: str, question: str, request_id: str | None = None
     ) -> AttemptReply:
+        """Put `question` to the user. The run is `waiting` until `answer` gives the reply."""
         return await self._typed(
             AttemptReply, "ask_user", gap=gap, question=question, request_id=request_id
         )
@@ -223,6 +152,7 @@ class Run:
     async def resolve(
         self, *, gap: str, answer: str, evidence: Sequence[str], request_id: str | None = None
     ) -> GapReply:
+        """Close `gap` with `answer`, if the judge finds it in `evidence`. Else `next` says why."""
         return await self._typed(
             GapReply, "resolve", gap=gap, answer=answer, evidence=evidence, request_id=request_id
         )
@@ -231,6 +161,7 @@ class Run:
         self, *, gap: str, reason: StopReason, evidence: Sequence[str] = (),
         request_id: str | None = None,
     ) -> GapReply:
+        """Give up on `gap`, for a `reason` that the record bears out."""
         return await self._typed(
             GapReply, "stop", gap=gap, reason=reason, evidence=evidence, request_id=request_id
         )
@@ -238,6 +169,7 @@ class Run:
     async def dismiss(
         self, *, gap: str, reason: str, evidence: Sequence[str] = (), request_id: str | None = None
     ) -> GapReply:
+        """Drop `gap`. A critical one needs `evidence` that it does not apply."""
         return await self._typed(
             GapReply, "dismiss", gap=gap, reason=reason, evidence=evidence, request_id=request_id
         )
@@ -245,6 +177,7 @@ class Run:
     async def reopen(
         self, *, gap: str, reason: str, evidence: Sequence[str] = (), request_id: str | None = None
     ) -> GapReply:
+        """Open a closed gap again. No budget comes back."""
         return await self._typed(
             GapReply, "reopen", gap=gap, reason=reason, evidence=evidence, request_id=request_id
         )
@@ -252,6 +185,7 @@ class Run:
     async def act(
         self, *, action: str, args: Mapping[str, Any] | None = None, request_id: str | None = None
     ) -> Receipt:
+        """Ask for a write. The receipt says whether it was made, denied, or awaits approval."""
         return await self._typed(
             Receipt, "act", action=action, args=args or {}, request_id=request_id
         )
@@ -270,6 +204,7 @@ class Run:
         self, *, decision: str, by: str, reason: str, subject: str | None = None,
         request_id: str | None = None,
     ) -> Result:
+        """Settle a write, a flag or a gap named by `subject`, or answer an escalation."""
         return await self._typed(
             Result, "review", decision=decision, by=by, reason=reason, subject=subject,
             request_id=request_id,
@@ -278,6 +213,7 @@ class Run:
     async def conclude(
         self, *, claims: Sequence[Claim | Mapping[str, Any]] = (), request_id: str | None = None
     ) -> Result:
+        """End the run with the `claims` that pass. Called again, it returns the same result."""
         return await self._typed(Result, "conclude", claims=claims, request_id=request_id)
 
     async def answer(
@@ -289,5 +225,6 @@ class Run:
         )
 
     async def cancel(self, *, reason: str = "cancelled", request_id: str | None = None) -> Result:
+        """End the run without an answer. Writes that were not sent are dropped."""
         return await self._typed(Result, "cancel", reason=reason, request_id=request_id)
     # fmt: on

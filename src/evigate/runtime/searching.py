@@ -17,11 +17,12 @@ from evigate.kernel.observations import SourceReturned
 from evigate.kernel.record.events import AttemptStarted
 from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS, Findings, Passage
 from evigate.kernel.rules import admissibility, budget
-from evigate.language.sentences import sentences
-from evigate.redaction import safe_description
 from evigate.runtime.journal import Journal, now
 from evigate.sources.base import Request, Source, SourceConfig, SourceError
-from evigate.threads import within
+from evigate.sources.status import with_standing
+from evigate.support.redaction import safe_description
+from evigate.support.threads import within
+from evigate.text.sentences import sentences
 
 FIRST_BACKOFF = 0.2
 LONGEST_BACKOFF = 5.0
@@ -35,7 +36,8 @@ async def search(
 
     def admits(passage: Passage) -> bool:
         policy, pinned = journal.policy, config.snapshot
-        return admissibility.objection(policy, attempt.source, passage, as_of, pinned) is None
+        standard = with_standing(passage)
+        return admissibility.objection(policy, attempt.source, standard, as_of, pinned) is None
 
     top_k = attempt.top_k or 1
     around = state.evidence[attempt.around].passage if attempt.around else None
@@ -107,7 +109,7 @@ def classify(error: Exception) -> tuple[str, bool]:
 def _bounded(findings: Findings, request: Request) -> Findings:
     """At most `top_k` rejected passages, so that they cannot crowd out admissible ones."""
     passages = [
-        _shortened(passage)
+        with_standing(_shortened(passage))
         for rank, passage in enumerate(findings.passages[:10_000])
         if rank < request.top_k or request.admits(passage)
     ]

@@ -12,11 +12,11 @@ from starlette.exceptions import HTTPException
 
 import evigate
 from evigate.errors import DamagedRecord, EvigateError, UsageError, one_line
-from evigate.redaction import safe_description
 from evigate.server import page
 from evigate.server.boundary import Boundary, Problem, RateLimit
 from evigate.server.routes import router
 from evigate.server.service import Service
+from evigate.support.redaction import safe_description
 
 
 def create_app(service: Service, *, loopback: bool, rate: int) -> FastAPI:

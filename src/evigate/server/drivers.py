@@ -7,7 +7,7 @@ import logging
 from typing import Protocol
 
 from evigate.agent.agent import Agent
-from evigate.redaction import safe_description
+from evigate.support.redaction import safe_description
 
 
 class Driver(Protocol):

@@ -22,7 +22,7 @@ from evigate.server import tokens
 from evigate.server.boundary import Problem
 from evigate.server.service import NewRun, RunView, Service
 from evigate.server.tokens import Caller
-from evigate.threads import in_thread, within
+from evigate.support.threads import in_thread, within
 
 MAX_COUNTED = 5000
 router = APIRouter(prefix="/v1")
@@ -191,7 +191,9 @@ async def get_stats(
     runs = await service.read(lambda store: store.runs(MAX_COUNTED, **wanted))
 
     def load(run: str) -> History:  # one at a time, so that appends are not kept waiting
-        return History.of(run, *service.runtime._ledger.call_sync(lambda store: store.read(run, 0)))
+        return History.of(
+            run, *service.runtime.engine.ledger.call_sync(lambda store: store.read(run, 0))
+        )
 
     return await in_thread(lambda: stats(load, (each.id for each in runs)))
 

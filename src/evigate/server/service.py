@@ -12,11 +12,10 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
-from evigate.errors import DamagedRecord
 from evigate.agent.agent import Agent
 from evigate.audit.narration import narrate
 from evigate.config import Config
-from evigate.errors import Fault
+from evigate.errors import DamagedRecord, Fault
 from evigate.kernel import replies
 from evigate.kernel.commands import COMMANDS, MAX_MESSAGE_CHARACTERS, parse_command
 from evigate.kernel.record.base import Actor, Record
@@ -26,7 +25,7 @@ from evigate.ledger.store import RunSummary, Store
 from evigate.runtime.journal import Journal, now
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
-from evigate.runtime.runtime import run_id_for
+from evigate.runtime.starting import run_id_for
 from evigate.server.boundary import Problem
 from evigate.server.drivers import Driver
 from evigate.server.tokens import Caller
@@ -63,8 +62,8 @@ def _subject(caller: Caller, new: NewRun) -> str | None:
 
 
 async def _only_record(run: Run, name: str, args: dict[str, Any]) -> replies.Reply:
-    command, journal = parse_command(name, args), run._journal
-    events = (await run._submit(command)).events
+    command, journal = parse_command(name, args), run.journal
+    events = (await run.conductor.submit(command)).events
     return replies.reply(journal.state, journal.policy, command, events, journal.history.head)
 
 
@@ -77,7 +76,7 @@ class Service:
         self._starting: dict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def read(self, work: Callable[[Store], _T]) -> _T:
-        return await self.runtime._ledger.call(work)
+        return await self.runtime.engine.ledger.call(work)
 
     async def take_up_runs(self) -> None:
         """Those that were in flight when the service last stopped."""
@@ -89,7 +88,9 @@ class Service:
     async def _can_take_over(self, run_id: str) -> bool:
         """A run of an earlier version has another id for the same settings."""
         try:
-            return not self.agent.runtime._objections((await self.runtime._stored(run_id)).state)
+            return not self.agent.runtime.engine.objections(
+                (await self.runtime.engine.stored(run_id)).state
+            )
         except DamagedRecord:
             return False  # it is marked as damaged wherever it is shown
 
@@ -108,12 +109,9 @@ class Service:
                 await self._make_room(caller)
                 driver: Any = "host" if caller.role == "admin" else "external"
                 try:
-                    run = await (
-                        self.runtime._start(opening, driver, name)
-                        if by_client
-                        else self.agent._start(opening, name)
-                    )
-                    run_id = run.id
+                    run_id = (
+                        await self.agent.pilot.start(opening, name, driver if by_client else None)
+                    ).id
                 except Fault:  # another server may have taken the same key just now
                     if not (run_id := name and await self._started_as(name, opening)):
                         raise
@@ -166,20 +164,20 @@ class Service:
             and getattr(await self._summary(run_id), "status", "") == "running"
         ):
             await asyncio.sleep(POLL_SECONDS)
-        return self._view(caller, await self.runtime._stored(run_id))
+        return self._view(caller, await self.runtime.engine.stored(run_id))
 
     def _view(self, caller: Caller, journal: Journal) -> RunView:
         result = replies.result(journal.state, journal.history.head)
         return RunView(
             **vars(result if caller.operator else result.for_user()),
             question=journal.state.started.question,
-            question_evidence=Run(self.runtime, journal).question_evidence,
+            question_evidence=Run(self.runtime.engine, journal).question_evidence,
         )
 
     async def command(
         self, caller: Caller, run_id: str, name: str, args: dict[str, Any], key: str | None
     ) -> Record:
-        actor, journal = _ACTORS[caller.role], await self.runtime._stored(run_id)
+        actor, journal = _ACTORS[caller.role], await self.runtime.engine.stored(run_id)
         if (actor, name, journal.state.started.owner) == ("reviewer", "answer", caller.owner):
             actor = "user"  # of a question that they asked themselves
         if actor not in COMMANDS[name].callers:
@@ -189,7 +187,11 @@ class Service:
         if request := key or args.get("request_id"):
             args["request_id"] = f"{caller.owner} {request}"
         needs_no_config = name in ("cancel", "review")
-        run = Run(self.runtime, journal) if needs_no_config else await self.runtime.open(run_id)
+        run = (
+            Run(self.runtime.engine, journal)
+            if needs_no_config
+            else await self.runtime.open(run_id)
+        )
         # What follows from a person's reply is for whoever drives the run, which may be a worker.
         # And a client that hangs up must not cut off a write.
         planned = journal.state.started.driver in ("local", "llm") and name in ("answer", "approve")
@@ -199,13 +201,13 @@ class Service:
         if name in ("answer", "approve", "review", "cancel"):
             if isinstance(reply, replies.RefusalReply):
                 raise Problem(409, reply.refused.message)
-            if not self.agent.runtime._objections(journal.state):
+            if not self.agent.runtime.engine.objections(journal.state):
                 await self.driver.advance(run_id)
-        return self._view(caller, run._journal) if isinstance(reply, Result) else reply
+        return self._view(caller, run.journal) if isinstance(reply, Result) else reply
 
     async def events(self, caller: Caller, run_id: str, seen: int) -> AsyncIterator[str]:
         """An event's id is its place in the ledger, so a stream can go on from any server."""
-        journal, began = await self.runtime._stored(run_id), time.monotonic()
+        journal, began = await self.runtime.engine.stored(run_id), time.monotonic()
         yield "retry: 1000\n\n"
         while time.monotonic() - began < 25:  # then the client connects again
             for entry in journal.history.entries[seen + 1 :]:

@@ -16,7 +16,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from evigate.agent.agent import Agent
 from evigate.errors import Fault, UsageError, one_line
-from evigate.redaction import safe_description
+from evigate.support.redaction import safe_description
 
 HEARTBEAT = timedelta(seconds=10)
 PATIENCE = timedelta(days=7)  # with a person who does not reply
@@ -107,7 +107,7 @@ async def work(agent: Agent, address: str, max_runs: int) -> None:
         finally:
             driving.cancel()
 
-    await agent._check_models()
+    await agent.pilot.check_models()
     await Worker(
         await _connect(address),
         task_queue=_queue(agent.config.id),

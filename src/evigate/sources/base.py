@@ -17,7 +17,8 @@ from evigate.errors import EvigateError, UsageError
 from evigate.inference.models import Models
 from evigate.kernel.record.evidence import Findings, Passage
 from evigate.kernel.record.policy import Parameter, SourcePolicy, SourceRules
-from evigate.language.script import Language
+from evigate.sources.status import standard_status
+from evigate.text.script import Language, normalise
 
 
 class SourceError(EvigateError):
@@ -106,6 +107,11 @@ class SourceConfig(SourceRules):
     def policy(self) -> SourcePolicy:
         shared = {name: getattr(self, name) for name in SourceRules.model_fields}
         shared["description"] = f"{self.description} {self.usage}".strip()
+        if self.statuses:  # 已发布 also admits a document that says "published"
+            others = {standard_status(x) for x in self.statuses} - set(
+                map(normalise, self.statuses)
+            )
+            shared["statuses"] = [*self.statuses, *sorted(others)]
         return SourcePolicy(**shared | {"params": self.params | self.own_params})
 
     def identity(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 
-from evigate.language.terms import simplified
+from evigate.text.terms import simplified
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -17,7 +17,7 @@ from typing import Annotated, Any
 from pydantic import PlainValidator, ValidationInfo
 
 from evigate.errors import UsageError, suggest
-from evigate.redaction import safe_description
+from evigate.support.redaction import safe_description
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from evigate.language.dates import parse_period
-from evigate.language.script import normalise
-from evigate.language.status import out_of_force
-from evigate.language.terms import simplified
+from evigate.sources.status import out_of_force
+from evigate.text.dates import parse_period
+from evigate.text.script import normalise
+from evigate.text.terms import simplified
 
 _SPELLINGS = {
     "title": "title|标题|题目",

@@ -12,10 +12,10 @@ from pydantic import Field
 
 from evigate.errors import UsageError
 from evigate.kernel.record.policy import Zone
-from evigate.language.script import Language
 from evigate.sources.base import Request, Seconds, SourceConfig, SourceError
 from evigate.sources.stamps import Clock
 from evigate.sources.window import day_asked
+from evigate.text.script import Language
 
 # fmt: off
 _WORDS = {

@@ -15,7 +15,7 @@ from evigate.kernel.record.evidence import Findings, Passage
 from evigate.sources.base import Inference, Request, Source, SourceConfig, SourceError
 from evigate.sources.functions import FunctionRef
 from evigate.sources.metadata import standard_metadata
-from evigate.threads import call_user_code
+from evigate.support.threads import call_user_code
 
 
 class PythonConfig(SourceConfig):

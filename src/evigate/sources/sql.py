@@ -24,7 +24,7 @@ from evigate.sources.base import (
     SourceError,
     secret,
 )
-from evigate.threads import in_thread
+from evigate.support.threads import in_thread
 
 SUBJECT = "subject"
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|--[^\n]*|/\*.*?\*/|::|:([A-Za-z_]\w*)""", re.DOTALL)

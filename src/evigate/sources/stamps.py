@@ -6,7 +6,7 @@ import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import NamedTuple
 
-from evigate.language.dates import MONTHS
+from evigate.text.dates import MONTHS
 
 _NAME = rf"(?P<name>(?i:{'|'.join(MONTHS)}))[a-z]*\.?"
 _YEAR, _MONTH, _DAY = r"(?P<y>(?:19|20)\d\d)", r"(?P<m>\d\d?)", r"(?P<d>\d\d?)"

@@ -11,8 +11,8 @@ from collections import Counter
 from datetime import datetime, time
 from typing import NamedTuple
 
-from evigate.language.units import UNITS
 from evigate.sources.encoding import decode
+from evigate.text.units import UNITS
 
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELL_CHARACTERS = 1_000_000

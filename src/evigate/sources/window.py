@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from evigate.errors import one_line
 from evigate.kernel.record.policy import Parameter
-from evigate.language.dates import parse_period
-from evigate.language.times import moment
 from evigate.sources.base import Request, SourceError
+from evigate.text.dates import parse_period
+from evigate.text.times import moment
 
 PARAMETERS = {
     "since": Parameter(description="A time such as 2026-03-01 14:00, 14:00, or 30m for ago."),

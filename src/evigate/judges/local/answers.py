@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from evigate.inference.models import Models
+from evigate.judges.forms import same_document
 from evigate.judges.local.fitted import AnswerWeights
 from evigate.judges.local.signals import LEAST_RELEVANCE, Asked, Candidate, candidates, relevances
+from evigate.judges.wording.questions import is_a_question, parts_of, wanted
+from evigate.judges.wording.turns import Background, content_terms
 from evigate.kernel.record.judgement import Excerpt, Query
 from evigate.kernel.record.research import Near
-from evigate.language.extent import Span, extent
-from evigate.language.questions import parts_of, wanted
-from evigate.language.sentences import sentences
-from evigate.language.terms import terms
-from evigate.language.turns import Background, content_terms
+from evigate.text.extent import Span, extent
+from evigate.text.sentences import sentences
+from evigate.text.terms import terms
 
 BELIEF = 0.97  # sentences are quoted until they are this likely to hold the passage's answer
+BROAD_BELIEF = 0.999  # for keywords, and where the answer may take several sentences
 MAX_SPANS = 4
+_STEP = re.compile(r"(?m)^(?: {4}\S|\d{1,2}[.)、])")  # a command, or a numbered item
 OFF_TOPIC = LEAST_RELEVANCE + 0.2
 
 
@@ -53,14 +57,34 @@ def find_answers(models: Models, weights: AnswerWeights, query: Query) -> list[A
     return [best(asked) for asked in questions_in(query)]
 
 
-def quoted_from(text: str, question: str, candidate: Candidate) -> list[str]:
+def quotations(
+    excerpts: Sequence[Excerpt], question: str, candidate: Candidate
+) -> list[tuple[int, str]]:
+    """What to quote, and from which excerpt. Prose that only speaks of steps gets those steps."""
+    own = excerpts[candidate.excerpt]
+    found = [(candidate.excerpt, text) for text in _quoted_from(own.text, question, candidate)]
+    if wanted(question) != "method" or _STEP.search(own.text):
+        return found
+    sought = content_terms(question)
+
+    def holds_the_steps(other: Excerpt) -> bool:
+        same_section = same_document(own, other) and other.context.startswith(own.context)
+        return same_section and bool(_STEP.search(other.text))
+
+    steps = [(at, other.text) for at, other in enumerate(excerpts) if holds_the_steps(other)]
+    steps.sort(key=lambda step: -len(sought.intersection(terms(step[1]))))
+    return [*found, *steps[:1]]
+
+
+def _quoted_from(text: str, question: str, candidate: Candidate) -> list[str]:
     """The likeliest sentence first, with all that it needs. Then any that may be the answer too."""
-    broad = wanted(question) in ("method", "reason", "list")
+    broad = wanted(question) in ("method", "reason", "list") or not is_a_question(question)
+    enough = BROAD_BELIEF if broad else BELIEF
     spans: list[Span] = []
     belief = 0.0
     for sentence, share in candidate.spans:
         if (
-            belief < BELIEF
+            belief < enough
             and len(spans) < MAX_SPANS
             and not any(x.start <= sentence.start < x.end for x in spans)
         ):

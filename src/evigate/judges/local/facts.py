@@ -3,67 +3,123 @@
 from __future__ import annotations
 
 import re
+from decimal import Decimal
 
 from evigate.inference import tasks
 from evigate.inference.models import Models
 from evigate.judges.local.support import SURE, entailment_model
-from evigate.kernel.record.judgement import Excerpt, Judgement
+from evigate.judges.wording.facts import (
+    OWN_STATE,
+    SILENT,
+    UNCLEAR,
+    Says,
+    is_hedged,
+    may_be_a_report,
+    names_it,
+    says,
+)
+from evigate.judges.wording.phrasing import is_familiar
+from evigate.judges.wording.replies import plain
+from evigate.judges.wording.turns import content_terms
+from evigate.kernel.record.judgement import Judgement, Query
 from evigate.kernel.record.policy import Fact, in_language
-from evigate.kernel.rules.queries import mentions
-from evigate.language import wording
-from evigate.language.figures import figures
-from evigate.language.script import has_han, language_of
-from evigate.language.sentences import sentences
-from evigate.language.terms import query_terms, terms
+from evigate.text.figures import figures
+from evigate.text.negation import has_negation
+from evigate.text.script import has_han, language_of, mentions
+from evigate.text.terms import terms
 
 SURE_MARGIN = 4.0
-_NO_READING = Judgement(label="irrelevant")
+# A sentence that is less similar than this to the fact says nothing of it: where the user speaks of
+# their own state, in any other message, and in a reply to another question.
+UNRELATED_STATE, UNRELATED, UNRELATED_REPLY = 0.12, 0.2, 0.35
+MAX_SENTENCES = 40
 
 
-def models_for(models: Models, fact: Fact, message: str) -> list[str]:
-    if fact.type == "number":
-        return [models.reader] if figures(message) and not has_han(message) else []
-    return [entailment_model(models, message)] if fact.type == "boolean" else []
+def models_for(models: Models, query: Query) -> list[str]:
+    assert query.fact
+    message = query.excerpts[0].text
+    if query.fact.type == "number":
+        return [] if has_han(message) else [models.reader]
+    if query.fact.type == "choice":
+        return []
+    embeddings, _ = models.for_search(multilingual=not _is_english(message))
+    return [embeddings, entailment_model(models, message, _statement(query))]
 
 
-def read_fact(models: Models, fact: Fact, question: str, message: Excerpt) -> Judgement:
-    if wording.is_unsure(message.text) and message.asked == question:
-        return _NO_READING
+def read(models: Models, query: Query) -> Judgement:
+    assert query.fact
+    fact, text = query.fact, query.excerpts[0].text
     if fact.type == "boolean":
-        text, direct = message.text, message.asked == question
-        begins_with_no = direct and wording.yes_or_no(re.split("[,，.。;]", text)[0]) is False
-        only = re.match(r"(?i)[^,，]+[,，] ?(?:just|only|只是|只有|就是)", text)
-        named = any(mentions(text, keyword) for keyword in fact.keywords)
-        value = _yes_or_no(models, fact, question, text)
-        if (
-            begins_with_no and not named
-        ):  # "no, just stiff" is a no; "no, but …" is for a person to ask
-            value = "false" if only else None
-    elif fact.type == "number":
-        value = _number(models, fact, question, message.text)
+        return _yes_or_no(models, query)
+    if fact.type == "number":
+        numbers = _numbers(models, fact, query.question, text)
+        value = str(numbers.pop()) if len(numbers) == 1 else None
+        if not (value or numbers):
+            return SILENT
     else:
-        chosen = [choice for choice in fact.choices if mentions(message.text, choice)]
-        value = chosen[0] if len(chosen) == 1 and not wording.is_negated(message.text) else None
-    return Judgement(label="supports", value=value) if value else _NO_READING
+        chosen = [choice for choice in fact.choices if mentions(text, choice)]
+        value = chosen[0] if len(chosen) == 1 and not has_negation(text) else None
+    return Judgement(label="supports", value=value) if value else UNCLEAR
 
 
-def _yes_or_no(models: Models, fact: Fact, question: str, text: str) -> str | None:
-    given = fact.statement and in_language(fact.statement, language_of(text))
-    statement = given or _in_first_person(question)
-    model = entailment_model(models, text, statement)
-    topic = set(query_terms(statement))
-    denied = False
-    for sentence in (each.text for each in sentences(text)[:40]):
-        result = tasks.entailment(model, sentence, statement)
-        if result.entails > SURE:
-            return "true"
-        # Entailment models call unrelated sentences contradictions, so a "no" must name its topic.
-        on_topic = any(mentions(sentence, keyword) for keyword in fact.keywords) or (
-            len(topic.intersection(terms(sentence))) > len(topic) / 2
-        )
-        plain_no = wording.is_negated(sentence) and not wording.is_unsure(sentence)
-        denied |= on_topic and plain_no and result.contradicts > SURE
-    return "false" if denied else None
+def _is_english(text: str) -> bool:
+    return not has_han(text) and is_familiar(text)
+
+
+def _statement(query: Query) -> str:
+    assert query.fact
+    given = in_language(query.fact.statement or "", language_of(query.excerpts[0].text))
+    return given or _in_first_person(query.question)
+
+
+def _yes_or_no(models: Models, query: Query) -> Judgement:
+    found = says(query)
+    if len(found) > MAX_SENTENCES:
+        return UNCLEAR
+    said = {plainly or _sentence_says(models, query, text) for text, plainly in found.items()}
+    values = said - {"nothing"}
+    if "true" in values and not query.statement:
+        return Judgement(label="supports", value="true")
+    if None in values or len(values) > 1:
+        return UNCLEAR
+    return Judgement(label="supports", value=values.pop()) if values else SILENT
+
+
+def _sentence_says(models: Models, query: Query, sentence: str) -> Says | None:
+    """These models call unrelated sentences contradictions, so they never read a symptom away."""
+    assert query.fact
+    statement, said = _statement(query), plain(sentence)
+    is_reply = query.excerpts[0].asked == query.question
+    if not is_reply:
+        if _is_unrelated(models, query, sentence):
+            return "nothing"
+        # A word that only resembles a keyword, as in "numbing gel", misleads the model.
+        resembles = any(plain(keyword) in said for keyword in query.fact.keywords)
+        if resembles or not (may_be_a_report(said) or query.statement):
+            return None
+    model = entailment_model(models, sentence, statement)
+    # The English model needs an open question to make sense of its answer. It misleads the other.
+    lead = (
+        f"{query.question} " if query.statement and is_reply and model == models.entailment else ""
+    )
+    result = tasks.entailment(model, lead + sentence, statement)
+    if result.entails > SURE and not (has_negation(said) or is_hedged(said)):
+        return "true"
+    on_topic = not content_terms(statement).isdisjoint(terms(sentence))
+    is_denied = query.statement and on_topic and has_negation(said) and result.entails < 1 - SURE
+    return "false" if is_denied else None
+
+
+def _is_unrelated(models: Models, query: Query, sentence: str) -> bool:
+    assert query.fact
+    message, said = query.excerpts[0], plain(sentence)
+    if names_it(said, query.fact):
+        return False
+    model, _ = models.for_search(multilingual=not _is_english(message.text))
+    topics = [_statement(query), *query.fact.keywords]
+    closest = max(float(tasks.embed(model, sentence) @ tasks.embed(model, x)) for x in topics)
+    usual = UNRELATED_REPLY if message.asked else UNRELATED
+    return closest < (UNRELATED_STATE if OWN_STATE.search(said) else usual)
 
 
 def _in_first_person(question: str) -> str:
@@ -78,17 +134,10 @@ def _in_first_person(question: str) -> str:
     return re.sub(r"\bany ", "", text) + "."
 
 
-def _number(models: Models, fact: Fact, question: str, text: str) -> str | None:
+def _numbers(models: Models, fact: Fact, question: str, text: str) -> set[Decimal]:
     if has_han(text):
         clauses = re.split("[，。；！？,;]", text)
         named = (c for c in clauses if any(mentions(c, keyword) for keyword in fact.keywords))
-        values = {
-            figure.value for clause in named for figure in figures(clause) if not figure.doubtful
-        }
-    elif figures(text):
-        span = tasks.read(models.reader, question, text)
-        said = text[span.start : span.end] if span.margin > SURE_MARGIN else ""
-        values = {figure.value for figure in figures(said)}
-    else:
-        return None
-    return str(values.pop()) if len(values) == 1 else None
+        return {x.value for clause in named for x in figures(clause) if not x.doubtful}
+    span = tasks.read(models.reader, question, text)
+    return {x.value for x in figures(text[span.start : span.end] * (span.margin > SURE_MARGIN))}

@@ -16,7 +16,9 @@ from evigate.kernel.record.base import Record
 FILE = Path(__file__).with_name("fitted.json")
 NEVER = 2.0  # a threshold that no probability reaches
 
-Pairing = Literal["en", "zh", "across"]
+# Reference prose, such as an encyclopaedia's, is what the models were trained on. There they are
+# trusted more, and a close match of words counts for less.
+Pairing = Literal["en", "zh", "across", "en-reference", "en-lookup", "zh-reference"]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 
 

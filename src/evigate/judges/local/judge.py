@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evigate.inference.models import Models
 from evigate.judges.base import Judge, Rulings
 from evigate.judges.forms import as_judgement
-from evigate.judges.local.fitted import AnswerWeights, fitted
+from evigate.judges.local.fitted import AnswerWeights
 from evigate.judges.local.reports import judge_reports
 from evigate.judges.quote import quoted
+from evigate.judges.wording import rung
+from evigate.judges.wording.replies import UNSURE, plain
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Excerpt, Judgement, Query
 from evigate.kernel.record.research import Quotation
-from evigate.language import wording
-from evigate.language.figures import spelled_as
-from evigate.language.script import wording_key
-from evigate.language.terms import query_terms, terms
-from evigate.threads import in_thread
+from evigate.support.threads import in_thread
+from evigate.text.figures import spelled_as
+from evigate.text.negation import has_negation
+from evigate.text.script import wording_key
+from evigate.text.terms import query_terms, terms
 
 if TYPE_CHECKING:
     from evigate.judges.local.answers import Answer
@@ -46,7 +50,7 @@ class LocalJudge(Judge):
     def identity(self) -> dict[str, Any]:
         settings = {"strict": self.strict, "models": self.models.identity()}
         settings |= {"tuned": _digest(self.tuned.model_dump(mode="json"))} if self.tuned else {}
-        own = {"name": "local", "revision": 2, "fitted": _digest(fitted())}
+        own = {"name": "local", "revision": 2, "fitted": _fitted_digest()}
         return own | settings | {"max_risk": self.max_risk}
 
     async def ready(self, queries: Sequence[Query]) -> None:
@@ -60,11 +64,13 @@ class LocalJudge(Judge):
         await in_thread(load_all)
 
     def _models_for(self, query: Query) -> Iterable[str]:
-        from evigate.judges.local import facts, signals, support
+        from evigate.judges.local import facts, meanings, signals, support
 
         texts = [each.text for each in query.excerpts]
-        if query.op == "reads" and query.fact:
-            return facts.models_for(self.models, query.fact, texts[0])
+        if query.op == "reads":
+            return facts.models_for(self.models, query)
+        if query.op == "means":
+            return meanings.models_for(query)
         if query.op in ("picks", "answers", "compares", "verifies"):
             return (
                 []
@@ -86,14 +92,16 @@ class LocalJudge(Judge):
         return await in_thread(work)
 
     def _judge(self, query: Query) -> Judgement:
-        from evigate.judges.local import facts, rivals, support
+        from evigate.judges.local import facts, meanings, rivals, support
 
         if judgement := judge_reports(query):
             return judgement
         if query.op == "compares":
             return as_judgement(rivals.compare(self.models, query))
-        if query.op == "reads" and query.fact:
-            return facts.read_fact(self.models, query.fact, query.question, query.excerpts[0])
+        if query.op == "reads":
+            return facts.read(self.models, query)
+        if query.op == "means":
+            return rung.as_judgement(meanings.reading(query))
         if query.op == "picks":
             return self._picks(query)
         if query.op == "answers":
@@ -121,29 +129,29 @@ class LocalJudge(Judge):
 
     def _picks(self, query: Query) -> Judgement:
         from evigate.judges.local import rivals
-        from evigate.judges.local.answers import find_answers, near, quoted_from
+        from evigate.judges.local.answers import find_answers, near, quotations
 
         answers = find_answers(self.models, self.weights, query)
         missing = [answer for answer in answers if not answer.reaches(self.weights, self.max_risk)]
-        quotations: list[Quotation] = []
+        quoted: list[Quotation] = []
         for asked, candidate, _ in () if missing else answers:
             assert candidate
-            at = candidate.excerpt
-            texts = quoted_from(query.excerpts[at].text, asked.message, candidate)
-            differences = rivals.differing(self.models, asked.message, texts[0], at, query.excerpts)
-            quotations += [
-                Quotation(excerpt=at, text=text, differences=differences * (text is texts[0]))
-                for text in texts
-                if not any(text in earlier.text for earlier in quotations)
-            ]
-        found = {"quotations": quotations, "near": near(self.models, answers, query.excerpts)}
-        return self._ruling(answers, missing).model_copy(update=found)
+            (lead_at, lead), *rest = quotations(query.excerpts, asked.message, candidate)
+            differences = rivals.differing(
+                self.models, asked.message, lead, lead_at, query.excerpts
+            )
+            new = [Quotation(excerpt=at, text=text) for at, text in rest]
+            for found in (Quotation(excerpt=lead_at, text=lead, differences=differences), *new):
+                if not any(found.text in earlier.text for earlier in quoted):
+                    quoted.append(found)
+        picked = {"quotations": quoted, "near": near(self.models, answers, query.excerpts)}
+        return self._ruling(answers, missing).model_copy(update=picked)
 
     def _answers(self, query: Query) -> Judgement:
         from evigate.judges.local.answers import find_answers
 
         if reply := _reply_to(query):
-            return Judgement(label="irrelevant" if wording.is_unsure(reply.text) else "supports")
+            return Judgement(label="irrelevant" if UNSURE.search(plain(reply.text)) else "supports")
         answers = find_answers(self.models, self.weights, query)
         # The evidence may hold the answer while the proposed one is some other sentence of it.
         conveyed = [
@@ -180,8 +188,14 @@ class LocalJudge(Judge):
         """Only a reason that denies the gap's own topic can set it aside."""
         topic = set(query_terms(query.question))
         on_topic = len(topic.intersection(terms(query.statement))) >= max(1, len(topic) / 2)
-        denies = wording.is_negated(query.statement)
+        denies = has_negation(query.statement)
         return Judgement(label="supports" if on_topic and denies else "irrelevant")
+
+
+@functools.cache
+def _fitted_digest() -> str:
+    files = sorted(Path(__file__).parent.glob("*.json"))
+    return _digest([json.loads(file.read_bytes()) for file in files])
 
 
 def _digest(values: object) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from evigate.judges.wording import incidents
+from evigate.judges.wording.incidents import matches_symptom
+from evigate.judges.wording.writes import writes_asked_for
 from evigate.kernel.record.judgement import Judgement, Query
-from evigate.language import incidents
-from evigate.language.likeness import matches_symptom
-from evigate.language.script import has_han
-from evigate.language.success import writes_asked_for
-from evigate.language.terms import terms
+from evigate.text.script import has_han
+from evigate.text.terms import terms
 
 
 def judge_reports(query: Query) -> Judgement | None:
@@ -17,12 +17,14 @@ def judge_reports(query: Query) -> Judgement | None:
     if query.receipts:  # code reports each action; all that can be missing is one never tried
         tried = len(query.receipts) >= writes_asked_for(query.question)
         return Judgement(label="supports" if tried else "partial")
-    if symptoms := incidents.symptom_in(query.question):
-        pairs = ((s, x) for s in symptoms.split(" | ") for x in query.excerpts)
+    if query.purpose == "runbook":
+        pairs = ((s, x) for s in query.symptoms for x in query.excerpts)
         fits = any(matches_symptom(s, x.context, x.text) for s, x in pairs)
         return Judgement(label="supports" if fits else "irrelevant")
     if not any(each.report for each in query.excerpts):
         return None
+    if query.purpose == "observation":
+        return Judgement(label="supports")
     if incidents.asks_for_cause(query.question):  # a report shows what happened, never why
         cause = "根本原因是什么？" if has_han(query.question) else "What is the root cause?"
         return Judgement(label="partial", missing=[cause])

@@ -8,13 +8,13 @@ from evigate.inference import relevance, tasks
 from evigate.inference.models import Models
 from evigate.judges.forms import aspect_of, compare_forms, is_another_case, same_document
 from evigate.judges.local.fitted import fitted, probability
+from evigate.judges.wording.questions import wanted
 from evigate.kernel.record.judgement import Excerpt, Query
 from evigate.kernel.record.research import Difference
-from evigate.language.figures import figures
-from evigate.language.questions import wanted
-from evigate.language.script import has_han, is_chinese
-from evigate.language.sentences import sentences
-from evigate.language.terms import query_terms, terms
+from evigate.text.figures import figures
+from evigate.text.script import has_han, is_chinese
+from evigate.text.sentences import sentences
+from evigate.text.terms import query_terms, terms
 
 WITHIN = 3.0  # a rival is read if its relevance is this close to that of the answer's own passage
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.judgement import Excerpt
-from evigate.language.labels import labels
-from evigate.language.rows import cells, columns
-from evigate.language.script import normalise
-from evigate.language.terms import terms
-from evigate.language.turns import content_terms
+from evigate.text.labels import labels
+from evigate.text.rows import cells, columns
+from evigate.text.script import normalise
+from evigate.text.terms import terms
 
 
 def other_rows(question: str, held: Sequence[Excerpt]) -> set[int]:

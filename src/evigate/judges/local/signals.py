@@ -15,24 +15,29 @@ from evigate.inference.models import Models
 from evigate.inference.relevance import with_context
 from evigate.judges.local import rows
 from evigate.judges.local.fitted import Pairing
+from evigate.judges.wording.headings import heading_asks
+from evigate.judges.wording.questions import has_type, wanted
+from evigate.judges.wording.turns import Background, content_terms
 from evigate.kernel.record.judgement import Excerpt
-from evigate.language.extent import Span
-from evigate.language.headings import heading_asks
-from evigate.language.labels import labels
-from evigate.language.likeness import restatement
-from evigate.language.names import dates_another, names_another
-from evigate.language.questions import has_type, wanted
-from evigate.language.rows import cells
-from evigate.language.script import has_han, is_chinese, normalise
-from evigate.language.sentences import Sentence, sentences
-from evigate.language.terms import CHINESE_QUESTION_WORDS, STOP_WORDS, simplified, terms
-from evigate.language.turns import Background, content_terms
+from evigate.text.extent import Span
+from evigate.text.labels import labels
+from evigate.text.likeness import restatement
+from evigate.text.names import dates_another, names_another
+from evigate.text.rows import cells
+from evigate.text.script import has_han, is_chinese, normalise
+from evigate.text.sentences import Sentence, sentences
+from evigate.text.terms import CHINESE_QUESTION_WORDS, STOP_WORDS, simplified, terms
 
 RUNNER_UP = 1.5  # the search's first passage is read too, if it is this close to the most relevant
 LEAST_RELEVANCE = -11.0  # about the lowest that a reranker gives
 MOST_LEAD = 8.0
 MAX_SENTENCES = 12
 MAX_QUESTION = 600  # characters, so that a model has room for the passage
+
+_PERSONAL = re.compile(r"(?i)\b(?:i|my|me|we|our|you|your)\b|[我你]")
+_ADDRESSES_READER = re.compile(
+    r"(?i)\b(?:you|your|we|our|please|must|should|shall)\b|[你您请须]|应当|不得"
+)
 
 Signals = dict[str, float]
 
@@ -79,13 +84,31 @@ def candidates(
     eligible = _eligible(asked.message, held)
     if not (own := [at for at in eligible if at < len(excerpts)]):
         return
+    is_reference = _is_reference(asked.message, held)
     named = [at for at in own if heading_asks(asked.message, held[at].context)]
     best = max(named or own, key=scores.__getitem__)
     close = not named and scores[own[0]] > scores[best] - RUNNER_UP
     for at in dict.fromkeys([best, own[0] if close else best]):
         others = [(held[other], scores[other]) for other in eligible if other != at]
         if found := _candidate(models, asked, held[at], scores[at], others):
-            yield found._replace(excerpt=at)
+            apart = is_reference and not found.signals["leans"]
+            pairing = _for_reference(found.pairing, asked.message) if apart else found.pairing
+            yield found._replace(excerpt=at, pairing=pairing)
+
+
+def _for_reference(pairing: Pairing, question: str) -> Pairing:
+    """The reader has only ever seen whole questions, and says little of a search query."""
+    if pairing == "en":
+        return "en-reference" if question.rstrip().endswith("?") else "en-lookup"
+    return "zh-reference" if pairing == "zh" else pairing
+
+
+def _is_reference(question: str, held: Sequence[Excerpt]) -> bool:
+    """An impersonal question, and a fair amount of prose that addresses nobody."""
+    prose = " ".join(excerpt.text for excerpt in held[:3] if not cells(excerpt.text))
+    size = len(prose.encode())
+    addresses_nobody = size >= 1000 and len(_ADDRESSES_READER.findall(prose)) <= size / 1500
+    return addresses_nobody and not _PERSONAL.search(question)
 
 
 def _eligible(question: str, held: Sequence[Excerpt]) -> list[int]:
@@ -119,7 +142,8 @@ def _candidate(
     line_scores = relevance.scores(models, question, lines)
     best = max(range(len(parts)), key=line_scores.__getitem__)
     pairing, gist, beliefs = pairing_of(question, passage), parts[best].text, list(line_scores)
-    signals = {"relevance": score, "leans": float(leans)} | _ranks(line_scores)
+    signals = {"relevance": score, "leans": float(leans), "leaning_relevance": leans * score}
+    signals |= _ranks(line_scores)
     if pairing == "en":
         read = tasks.read(models.reader, question, passage)
         first, last = (at - len(passage) + len(excerpt.text) for at in (read.start, read.end))
@@ -130,6 +154,7 @@ def _candidate(
         gist = passage[read.start : read.end] if read.margin > 0 else parts[best].text
         answerability = tasks.relevance(models.answerability, question, lines[best])
         signals |= {"reader": read.margin, "answerability": answerability}
+        signals["reader_bounded"] = max(-MOST_LEAD, min(MOST_LEAD, read.margin))
     elif pairing == "zh":
         signals |= _character_runs(message, parts[best].text)
     rivals = [s for other, s in others if _competes(other.text, message, parts[best].text, gist)]
@@ -218,6 +243,7 @@ def _alignment(models: Models, pairing: Pairing, question: str, passage: str, li
         signals[f"{scope}_similarity"] = similarity
         signals[f"{scope}_match"] = sum(x.closeness * x.weight for x in tokens) / weight
         signals[f"{scope}_weakest"] = min((x.closeness for x in content or tokens), default=0.0)
+    signals["far_miss"] = min(signals["passage_weakest"], 0.6)  # a synonym is as good as the word
     return signals
 
 

@@ -10,10 +10,10 @@ from evigate.inference import tasks
 from evigate.inference.models import Models
 from evigate.judges.local.fitted import fitted, log_odds, probability
 from evigate.kernel.record.judgement import Excerpt, Judgement
-from evigate.language.figures import spelled_as
-from evigate.language.script import has_han
-from evigate.language.sentences import quotes_whole_sentences, sentences
-from evigate.language.terms import terms
+from evigate.text.figures import spelled_as
+from evigate.text.script import has_han
+from evigate.text.sentences import quotes_whole_sentences, sentences
+from evigate.text.terms import terms
 
 SURE = 0.9
 MAX_PREMISES = 4

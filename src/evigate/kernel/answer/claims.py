@@ -16,13 +16,10 @@ from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import admissibility, conflicts
 from evigate.kernel.rules.admissibility import gaps_served
 from evigate.kernel.rules.grounding import ungrounded_figures
-from evigate.kernel.rules.queries import mentions
 from evigate.kernel.step import Step
-from evigate.language import wording
-from evigate.language.figures import unsupported_parts, without_names
-from evigate.language.incidents import says_all_is_well
-from evigate.language.sentences import quotes_whole_sentences
-from evigate.language.success import claims_success
+from evigate.text.figures import unsupported_parts, without_names
+from evigate.text.script import mentions
+from evigate.text.sentences import quotes_whole_sentences
 
 
 @dataclass
@@ -33,6 +30,7 @@ class Draft:
     claim: Claim
     text: str
     evidence: list[Evidence] = field(default_factory=list)
+    usable: list[Evidence] = field(default_factory=list)  # of the right type for what it says
     premises: list[Draft] = field(default_factory=list)
     workings: list[Working] = field(default_factory=list)
     compared: list[conflicts.Comparison] = field(default_factory=list)
@@ -205,8 +203,9 @@ def _overturned(state: State, evidence: Evidence) -> bool:
     return bool(served) and all(evidence.id in gap.overturned for gap in served)
 
 
-def check_dependencies(state: State, drafts: list[Draft]) -> None:
+def check_dependencies(step: Step, drafts: list[Draft]) -> None:
     """A claim may not outrun a gap that is not resolved, whatever kind it says that it is."""
+    state = step.state
     blocking = [gap for gap in state.gaps.values() if gap.critical and not gap.settled]
     for each in drafts:
         if each.by_code:
@@ -218,12 +217,16 @@ def check_dependencies(state: State, drafts: list[Draft]) -> None:
         if each.evidence and not standing:
             each.withhold("resolution_overturned")
         each.evidence = standing or each.evidence
-        concludes = each.claim.kind != "fact" or (
-            wording.gives_advice(each.text) and not _is_quotation(each)
-        )
-        for gap in blocking if concludes else ():
-            if gap.id not in each.claim.conditional_on:
+        for gap in (gap for gap in blocking if gap.id not in each.claim.conditional_on):
+            if not each.reason and _concludes(step, each, gap):
                 each.withhold("depends_on_unresolved_gap", gap.id)
+
+
+def _concludes(step: Step, draft: Draft, gap: Gap) -> bool:
+    """A source's own advice may be quoted, unless the configuration requires the gap."""
+    if draft.claim.kind != "fact":
+        return True
+    return bool(gap.name or not _is_quotation(draft)) and step.means("advice", draft.text)
 
 
 def is_picked(state: State, each: Draft) -> bool:
@@ -248,21 +251,20 @@ def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> N
     for each in sorted(drafts, key=lambda each: each.claim.kind == "judgement"):
         if each.by_code or each.reason:
             continue
-        boasts = claims_success(each.text, can_act=bool(step.policy.actions)) and not _is_quotation(
-            each
-        )
+        is_reworded = bool(each.text) and not _is_quotation(each)
+        boasts = is_reworded and step.means("success", each.text)
         if boasts and step.policy.success_wording == "audit":
             step.emit(SuccessWordingSeen(text=each.text))
         if boasts and step.policy.success_wording == "block":
             each.withhold("success_without_receipt")
-        elif blind := _reassures_blindly(state, each):
+        elif is_reworded and (blind := _reassures_blindly(step, each)):
             each.withhold("absence_is_not_evidence", blind)
         elif each.claim.kind == "judgement":
-            _prepare_judgement(state, each, drafts)
+            _prepare_judgement(step, each, drafts)
         elif each.claim.kind == "calculation":
-            _prepare_calculation(state, each)
+            _prepare_calculation(step, each)
         else:
-            _prepare_fact(state, each)
+            _prepare_fact(step, each)
     standing = [each for each in drafts if not each.reason]
     asked = [(each, each.query) for each in standing if each.query]
     compared = [
@@ -274,16 +276,15 @@ def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> N
     withdraw_unfounded(drafts)
 
 
-def _reassures_blindly(state: State, each: Draft) -> str | None:
+def _reassures_blindly(step: Step, each: Draft) -> str | None:
     """The attempt that showed nothing, where a claim takes that to mean that all is well."""
-    if not says_all_is_well(each.text) or _is_quotation(each):
-        return None
+    state = step.state
     seen = {a.started.source for a in state.attempts.values() if a.outcome == "admitted"}
     for name, attempt in state.attempts.items():
         source = attempt.started.source
         meant = name in each.claim.rests_on or (source not in seen and mentions(each.text, source))
         if meant and attempt.outcome not in ("admitted", "duplicate"):
-            return name
+            return name if step.means("all_is_well", each.text) else None
     return None
 
 
@@ -325,12 +326,13 @@ def _in_words(state: State, each: Draft) -> str:
     return " ".join(workings.in_words(working, state.language) for working in each.workings)
 
 
-def _prepare_calculation(state: State, each: Draft) -> None:
+def _prepare_calculation(step: Step, each: Draft) -> None:
+    state = step.state
     for operand in (operand for working in each.workings for operand in working.quoted):
         _compare(state, each, operand.sentence or "", [state.evidence[operand.evidence or ""]])
     if figures := workings.foreign_figures(each.text, each.workings):
         each.withhold("figure_not_in_evidence", ", ".join(figures))
-    elif wording.gives_advice(each.text):
+    elif each.text and step.means("advice", each.text):
         each.withhold("not_supported", "a calculation gives no advice")
     elif not each.text:
         each.text = _in_words(state, each)
@@ -339,12 +341,13 @@ def _prepare_calculation(state: State, each: Draft) -> None:
         each.query = Query(op="follows", statement=each.text, excerpts=stated)
 
 
-def _prepare_fact(state: State, each: Draft) -> None:
+def _prepare_fact(step: Step, each: Draft) -> None:
+    state = step.state
     if not each.evidence:
         return each.withhold("no_evidence")
     if is_picked(state, each):
         return _compare(state, each, each.text, each.evidence)
-    usable = [cited for cited in each.evidence if _may_support(cited, each)]
+    each.usable = usable = [cited for cited in each.evidence if _may_support(step, cited, each)]
     if not usable:
         return each.withhold("fact_type_incompatible")
     if figures := ungrounded_figures(without_names(each.text, state.started.question), usable):
@@ -353,18 +356,17 @@ def _prepare_fact(state: State, each: Draft) -> None:
     return _compare(state, each, each.text, usable)
 
 
-def _may_support(evidence: Evidence, each: Draft) -> bool:
+def _may_support(step: Step, evidence: Evidence, draft: Draft) -> bool:
     """General knowledge says nothing of this user, and the user's word is not general knowledge."""
-    about_user = wording.asserts_about_user(each.text)
     if evidence.is_message:
-        return about_user or wording.speaks_of_self(each.text) or evidence.asked is not None
-    if evidence.fact_type == "user" or not about_user:
+        return evidence.asked is not None or step.surely_means("about_user", draft.text)
+    if evidence.fact_type != "general" or _is_quotation(draft):
         return True
-    # A handbook that says "you have 25 days of leave" addresses any reader, not this one.
-    return _is_quotation(each) or wording.asserts_about_user(evidence.passage.text)
+    return not step.means("about_user", draft.text)
 
 
-def _prepare_judgement(state: State, each: Draft, drafts: list[Draft]) -> None:
+def _prepare_judgement(step: Step, each: Draft, drafts: list[Draft]) -> None:
+    state = step.state
     each.evidence = []  # it rests on claims; a citation of its own would go unchecked
     by_id = {other.id: other for other in reversed(drafts)}
     grounds: list[str] = []
@@ -380,7 +382,7 @@ def _prepare_judgement(state: State, each: Draft, drafts: list[Draft]) -> None:
         each.withhold("no_premises")
     elif figures := unsupported_parts(each.text, grounds):
         each.withhold("figure_not_in_evidence", ", ".join(figures))
-    elif wording.asserts_about_user(each.text) and not _knows_user(each, set()):
+    elif not _knows_user(each, set()) and step.means("about_user", each.text):
         each.withhold("fact_type_incompatible")
     each.query = Query(
         op="follows", statement=each.text, excerpts=[Excerpt(text=t) for t in grounds]
@@ -409,6 +411,6 @@ def narrow_citations(drafts: list[Draft]) -> None:
     """Keep the evidence that the judge pointed to, where that holds all the claim's figures."""
     for each in drafts:
         if each.reason is None and each.judgement and each.claim.kind == "fact":
-            usable = [cited for cited in each.evidence if _may_support(cited, each)]
+            usable = each.usable
             named = [cited for at, cited in enumerate(usable) if at in each.judgement.excerpts]
             each.evidence = named if named and not ungrounded_figures(each.text, named) else usable

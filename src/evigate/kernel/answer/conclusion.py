@@ -11,6 +11,7 @@ from evigate.kernel.answer.render import Renderer
 from evigate.kernel.answer.verdict import verify
 from evigate.kernel.record import events as e
 from evigate.kernel.rules import actions, gaps
+from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import NeedWait, Step
 
 
@@ -22,8 +23,8 @@ def conclude(step: Step, command: c.Conclude) -> None:
     drafts = claims.draft(step, command.claims)
     claims.add_receipts(step, drafts)
     _raise_what_it_rests_on(step, drafts)
-    claims.check_dependencies(state, drafts)
-    if _overruled_by_safety(step):
+    claims.check_dependencies(step, drafts)
+    if _overruled_by_safety(step, drafts):
         for each in drafts:
             if not each.by_code:
                 each.withhold("safety_rule")
@@ -31,15 +32,15 @@ def conclude(step: Step, command: c.Conclude) -> None:
     claims.check_conflicts(step, drafts)
     if state.pending.keys() - step.before.pending.keys():
         return  # the policy puts a new conflict to the user; conclude again after the reply
-    claims.check_dependencies(state, drafts)  # a new conflict holds back what was concluded
+    claims.check_dependencies(step, drafts)  # a new conflict holds back what was concluded
     claims.withdraw_unfounded(drafts)
     for gap in list(state.gaps.values()):
         if gap.state == "open":
-            gaps.close(step, gap, "unresolved", gaps.stop_reasons(step, gap)[0])
+            move(step, gap, "stop", gaps.stop_reasons(step, gap)[0])
     verify(step, drafts)
-    envelope = envelope_of(state, policy, drafts)
+    envelope = envelope_of(step, drafts)
     outcome, grounds = authority(envelope, policy)
-    renderer = Renderer(state, policy, drafts)
+    renderer = Renderer(step, drafts)
     text = renderer.text(outcome, grounds)
     step.emit(
         e.Concluded(
@@ -64,9 +65,9 @@ def _raise_what_it_rests_on(step: Step, drafts: list[Draft]) -> None:
             gaps.raise_gap(step, state.gaps[gap], "conclusion_rests_on_it")
 
 
-def _overruled_by_safety(step: Step) -> bool:
+def _overruled_by_safety(step: Step, drafts: list[Draft]) -> bool:
     """A rule that fired, or that stops the run for want of a fact, lets no claim through."""
-    _, grounds = authority(envelope_of(step.state, step.policy, []), step.policy)
+    _, grounds = authority(envelope_of(step, drafts), step.policy)
     return any(
         ground.code in ("rule_fired", "rule_error")
         or (ground.code == "rule_fact_unknown" and ground.outcome in ("BLOCK", "ESCALATE"))
@@ -85,5 +86,5 @@ def cancel(step: Step, command: c.Cancel) -> None:
     actions.drop_unsent(step)
     for gap in list(step.state.gaps.values()):
         if gap.state == "open":
-            gaps.close(step, gap, "unresolved", "cancelled")
+            move(step, gap, "stop", "cancelled")
     step.emit(e.RunCancelled(reason=command.reason))

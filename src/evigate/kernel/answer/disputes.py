@@ -12,8 +12,8 @@ from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.research import Side
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules.conflicts import sides_of
-from evigate.language.labels import names
-from evigate.language.likeness import is_copy
+from evigate.text.labels import names
+from evigate.text.likeness import is_copy
 
 Mark = Callable[[Evidence], str]
 

@@ -9,11 +9,9 @@ from evigate.kernel.answer.claims import Draft, other_period
 from evigate.kernel.answer.disputes import left_open
 from evigate.kernel.record.base import ActionStatus, Outcome, Record, Verdict
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED
-from evigate.kernel.record.policy import Policy
-from evigate.kernel.record.state import State
 from evigate.kernel.rules.safety import unknown_facts
 from evigate.kernel.rules.topic import asks_nothing
-from evigate.language.questions import names_a_time
+from evigate.kernel.step import Step
 
 
 class Envelope(Record):
@@ -39,10 +37,19 @@ class Envelope(Record):
     rules_unknown: list[str] = []
 
 
-def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelope:
+def _has_no_question(step: Step, drafts: Sequence[Draft]) -> bool:
+    state = step.state
+    if drafts or state.actions or any(not gap.name or gap.attempts for gap in state.gaps.values()):
+        return False
+    if ("route", "") in state.choices:
+        return asks_nothing(state)
+    return step.means("greeting", state.started.question)
+
+
+def envelope_of(step: Step, drafts: Sequence[Draft]) -> Envelope:
+    state, policy = step.state, step.policy
     unresolved = [gap for gap in state.gaps.values() if not gap.settled]
-    own_gaps = [gap for gap in state.gaps.values() if not gap.name or gap.attempts]
-    no_question = asks_nothing(state) and not (own_gaps or drafts or state.actions)
+    no_question = _has_no_question(step, drafts)
     causes = [gap.judged[-1].cause for gap in state.gaps.values() if gap.settled and gap.judged]
     verified = state.verified
     unchecked = RELEVANCE_UNCHECKED in (*causes, verified and verified.cause)
@@ -65,7 +72,7 @@ def envelope_of(state: State, policy: Policy, drafts: Sequence[Draft]) -> Envelo
         relevance_unchecked=unchecked and state.model_driven,
         other_period=bool(answering)
         and all(other_period(state, each) for each in answering)
-        and not names_a_time(state.started.question),
+        and not step.means("names_time", state.started.question),
         cut_short=any(gap.stop_reason == "budget_exhausted" for gap in unresolved)
         or bool(state.limits_reached and (unresolved or not answering)),
         facts=state.facts,

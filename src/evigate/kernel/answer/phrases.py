@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from evigate.language.script import Language
+from evigate.text.script import Language
 
 # fmt: off
 PHRASES: dict[str, tuple[str, str]] = {
@@ -28,6 +28,13 @@ PHRASES: dict[str, tuple[str, str]] = {
     "calculation": ("Calculation: {text}", "计算：{text}"),
     "conditional": ("Depends on {gaps}, which is not established.", "以下内容取决于尚未确认的{gaps}。"),
     "decisive": ("The one thing that would settle it: {gap}", "最关键的一项：{gap}"),
+    "ask.again": ("Sorry, I did not understand. {question} Please answer {choices}.",
+                  "抱歉，我没有理解。{question}请回答：{choices}。"),
+    "ask.statement": ("Is this right: “{statement}”?", "“{statement}”，这样说对吗？"),
+    "ask.yes": ("yes", "是"),
+    "ask.no": ("no", "否"),
+    "ask.a_number": ("with one number", "一个数字"),
+    "list.or": (" or ", " 或 "),
     "list.separator": ("; ", "；"),
     "quoted": ("“{text}”", "“{text}”"),
     "gap.runbook": ("A runbook for what was seen", "与所见情况相符的手册"),

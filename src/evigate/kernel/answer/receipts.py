@@ -11,9 +11,9 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.policy import Policy, in_language
 from evigate.kernel.record.result import Receipt
 from evigate.kernel.record.state import Action, State
-from evigate.language.figures import unsupported_parts
-from evigate.language.labels import labels
-from evigate.language.script import Language, normalise, printable
+from evigate.text.figures import unsupported_parts
+from evigate.text.labels import labels
+from evigate.text.script import Language, normalise, printable
 
 _SLIPS = ("invalid_args", "invalid_time", "critical_gap_unresolved", "approval_expired")
 

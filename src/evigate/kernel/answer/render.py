@@ -12,15 +12,14 @@ from evigate.kernel.answer.authority import Ground
 from evigate.kernel.answer.claims import Draft, other_period, relied_on
 from evigate.kernel.answer.nearest import nearest
 from evigate.kernel.answer.phrases import heading, say, section
-from evigate.kernel.answer.verdict import echoes
+from evigate.kernel.answer.verdict import may_show
 from evigate.kernel.record.base import ASK_USER, Outcome
 from evigate.kernel.record.evidence import Evidence
-from evigate.kernel.record.policy import Policy, in_language
+from evigate.kernel.record.policy import in_language
 from evigate.kernel.record.result import Reason
-from evigate.kernel.record.state import Gap, State
-from evigate.kernel.rules.grounding import line_objection
-from evigate.language.incidents import symptom_in
-from evigate.language.script import printable, wording_key
+from evigate.kernel.record.state import Gap
+from evigate.kernel.step import Step
+from evigate.text.script import printable, wording_key
 
 MAX_LISTED = 5
 _UNREMARKABLE = ("admitted", "inadmissible", "no_result", "duplicate")
@@ -28,8 +27,9 @@ _ABOUT_A_GAP = ("critical_gap_unresolved", "gap_unresolved")
 
 
 class Renderer:
-    def __init__(self, state: State, policy: Policy, drafts: Sequence[Draft]) -> None:
-        self.state, self.policy, self.language = state, policy, state.language
+    def __init__(self, step: Step, drafts: Sequence[Draft]) -> None:
+        self.step, self.state, self.policy = step, step.state, step.policy
+        self.language = step.state.language
         self.delivered = [each for each in drafts if each.reason is None]
         self.withheld = [each for each in drafts if each.reason]
         cited = {one.id: one for each in self.delivered for one in each.evidence}
@@ -63,18 +63,12 @@ class Renderer:
             self._message(g) for g in grounds if g.code == "conflict" or g.subject not in disputed
         )
 
-    def _may_show(self, line: str) -> bool:
-        question = self.state.started.question
-        if wording_key(line) in wording_key(question):
-            return True
-        return not (line_objection(self.state, line) or echoes(line, self.withheld, question))
-
     def _label(self, gap: Gap) -> str:
         if gap.origin == "conflict":
             return self.say("conflict.label")
-        if symptom_in(gap.question):
+        if gap.purpose == "runbook":
             return self.say("gap.runbook")
-        if gap.origin in ("fact", "required") or self._may_show(gap.question):
+        if gap.origin in ("fact", "required") or may_show(self.step, gap.question, self.withheld):
             return self.say("quoted", text=one_line(gap.question, 200))
         return self.say("gap.unnamed")
 
@@ -82,7 +76,9 @@ class Renderer:
         why = "unverified" if gap.origin == "verifier" else gap.stop_reason or "unresolvable"
         line = self.say(f"stop.{why}", gap=self._label(gap))
         from_judge = gap.judged and gap.judged[-1].cause is None  # not a figure of the model's
-        items = [each for each in gap.missing if from_judge and self._may_show(each)]
+        items = [
+            each for each in gap.missing if from_judge and may_show(self.step, each, self.withheld)
+        ]
         items = [each for each in items if wording_key(each) != wording_key(gap.question)]
         return (
             f"{line} {self.say('gap.missing', items='; '.join(each.rstrip('?？.。') for each in items))}"
@@ -250,7 +246,7 @@ class Renderer:
             text = self.say(each.claim.kind, text=text)
         elif each.evidence and all(cited.is_message for cited in each.evidence):
             text = self.say("you_said", text=text)
-        elif any(symptom_in(gap.question) for gap in relied_on(self.state, each)):
+        elif any(gap.purpose == "runbook" for gap in relied_on(self.state, each)):
             text = self.say("runbook", place=each.evidence[0].passage.context, text=text)
         if period := other_period(self.state, each):
             text = self.say("period", period=period, text=text)

@@ -9,7 +9,7 @@ from evigate.kernel.answer.phrases import say
 from evigate.kernel.record.base import ASK_USER
 from evigate.kernel.record.evidence import Gate
 from evigate.kernel.record.state import Attempt, State
-from evigate.language.script import Language
+from evigate.text.script import Language
 
 
 def attempt_report(attempt: Attempt, language: Language) -> str:

@@ -12,9 +12,10 @@ from evigate.kernel.record.policy import Verification
 from evigate.kernel.record.state import State
 from evigate.kernel.rules.grounding import line_objection, rivals_of
 from evigate.kernel.rules.topic import history_for
+from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Step
-from evigate.language.script import normalise, wording_key
-from evigate.language.sentences import sentences
+from evigate.text.script import normalise, wording_key
+from evigate.text.sentences import sentences
 
 MAX_MISSING = 5
 _ECHO = 24  # this many characters in a row, shared with the draft, count as its text
@@ -87,7 +88,7 @@ def _open_missing(step: Step, missing: list[str], withheld: list[Draft]) -> None
     fresh = [item for key, item in items.items() if key not in unsettled]
     for number, item in enumerate(fresh[:MAX_MISSING], 1):
         # The verifier is a model too, and may repeat the very words that were withheld.
-        unsafe = echoes(item, withheld, state.started.question) or line_objection(state, item)
+        unsafe = not may_show(step, item, withheld)
         gap = e.GapOpened(
             id=f"G-missing-{number}",
             question=state.started.question if unsafe else item,
@@ -97,10 +98,18 @@ def _open_missing(step: Step, missing: list[str], withheld: list[Draft]) -> None
             origin="verifier",
         )
         step.emit(gap)
-        step.emit(e.GapChanged(gap=gap.id, state="unresolved", stop_reason="unresolvable"))
+        move(step, state.gaps[gap.id], "stop", "unresolvable")
 
 
-def echoes(line: str, withheld: list[Draft], question: str) -> bool:
+def may_show(step: Step, line: str, withheld: list[Draft]) -> bool:
+    """Whether a model's question or label may be put before the user."""
+    question = step.state.started.question
+    if wording_key(line) in wording_key(question):
+        return True
+    return not (_echoes(line, withheld, question) or line_objection(step, line))
+
+
+def _echoes(line: str, withheld: list[Draft], question: str) -> bool:
     """Whether `line` repeats words of a withheld claim that the user did not write themselves."""
     text, asked = normalise(line), normalise(question)
     for sentence in (part.text for each in withheld for part in sentences(each.text)):

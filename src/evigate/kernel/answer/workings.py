@@ -10,9 +10,9 @@ from decimal import ROUND_HALF_UP, Decimal
 from evigate.kernel.answer.phrases import say
 from evigate.kernel.arithmetic.expression import CONTEXT
 from evigate.kernel.record.research import Operand, Working
-from evigate.language.figures import Figure, figures
-from evigate.language.script import Language
-from evigate.language.units import UNITS
+from evigate.text.figures import Figure, figures
+from evigate.text.script import Language
+from evigate.text.units import UNITS
 
 _CHINESE = {
     "CNY": "元", "USD": "美元", "EUR": "欧元", "month": "个月", "year": "年", "week": "周", "day": "天",

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from evigate.language.figures import plain
-from evigate.language.numerals import SCALES
-from evigate.language.units import UNITS, Unit
+from evigate.text.figures import plain
+from evigate.text.numerals import SCALES
+from evigate.text.units import UNITS, Unit
 
 PERIODS = ("time", "work", "months")
 LARGEST_POWER = 1200  # a century of months

@@ -23,6 +23,7 @@ Driver = Literal["host", "local", "llm", "external"]
 FactType = Literal["general", "user", "system"]
 GapState = Literal["open", "resolved", "unresolved", "dismissed"]
 GapOrigin = Literal["proposed", "required", "fact", "verifier", "conflict"]
+GapPurpose = Literal["observation", "runbook"]  # where a gap asks for more than a plain answer
 Status = Literal["running", "waiting", "concluded", "cancelled", "failed"]
 Outcome = Literal["AUTO", "ALLOW_DEGRADED", "ABSTAIN", "ESCALATE", "BLOCK"]  # laxest first
 Verdict = Literal["PASS", "LOW_CONFID", "REJECT"]

@@ -14,6 +14,7 @@ from evigate.kernel.record.base import (
     AttemptOutcome,
     Driver,
     GapOrigin,
+    GapPurpose,
     GapState,
     Outcome,
     Private,
@@ -93,7 +94,7 @@ class MessageReceived(Event):
 class MessageScreened(Event):
     message: str
     facts: Private[dict[str, str]]
-    unread: list[str] = []  # facts that the judge failed to look for
+    unread: list[str] = []  # facts that the message may bear on, and no judge could read
 
 
 class RuleFired(Event):
@@ -112,6 +113,8 @@ class GapOpened(Event):
     rationale: Private[str | None] = None
     name: str | None = None  # of the fact or required gap in the configuration
     disputes: str | None = None
+    purpose: GapPurpose | None = None
+    symptoms: Private[list[str]] = []  # any of which a runbook has to match
 
 
 class GapRaised(Event):
@@ -356,6 +359,12 @@ class Judged(Record):
     op: str
     about: Private[str]
     judgement: Judgement
+
+
+class WordingRead(Event):
+    """Judgements that needed no model call."""
+
+    judged: list[Judged]
 
 
 class ModelCallFinished(Event):

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, mode
 from evigate.kernel.record.base import USER, FactType, Private, Record
 
 MAX_PASSAGE_CHARACTERS = 20_000
+OUT_OF_FORCE = ("draft", "withdrawn", "rejected", "superseded", "deferred", "retired")
 
 
 def _as_text(value: Any) -> Any:
@@ -67,6 +68,7 @@ class Passage(Record):
     jurisdiction: Metadata = None
     grade: Metadata = None
     url: Private[Metadata] = None
+    standing: Metadata = None  # `status` in its standard word. The runtime sets it
 
     @property
     def context(self) -> str:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Literal
+from typing import Any, Literal
 
-from evigate.kernel.record.base import Private, Record
+from evigate.kernel.record.base import GapPurpose, Private, Record
 from evigate.kernel.record.evidence import Evidence, Turn
+from evigate.kernel.record.meanings import Meaning
 from evigate.kernel.record.policy import Fact
 from evigate.kernel.record.research import Difference, Near, Quotation
 
 Label = Literal["supports", "partial", "contradicts", "irrelevant", "unchecked"]
 RELEVANCE_UNCHECKED = "relevance_unchecked"
+DOES_NOT_KNOW = "does_not_know"  # the user says that they cannot answer
 
 
 class Excerpt(Record):
@@ -41,6 +43,14 @@ class Excerpt(Record):
         )
 
 
+class Write(Record):
+    """A write that a model proposes."""
+
+    action: str
+    description: str
+    args: dict[str, Any]
+
+
 class Query(Record):
     """One question for a judge.
 
@@ -50,13 +60,16 @@ class Query(Record):
     follows    does `statement` follow from `excerpts`, which are claims, and add no fact?
     dismisses  do `excerpts` show that `question` does not apply, for the reason in `statement`?
     compares   which `rivals` disagree with `statement`, which `excerpts` give for `question`?
-    reads      what value of `fact` does the user's message in `excerpts` state?
+    reads      what value of `fact` does the user's message in `excerpts` state? The label is
+               `irrelevant` if it says nothing of it, and `partial` if it might
+    means      does `statement` have this `meaning`? The value is "yes", "no", or None if in doubt
     verifies   do `claims` answer `question`, given `excerpts` and the attempts in `statement`?
     """
 
     op: Literal[
-        "picks", "answers", "supports", "follows", "dismisses", "compares", "reads", "verifies"
-    ]
+        "picks", "answers", "supports", "follows", "dismisses", "compares", "reads", "verifies",
+        "means",
+    ]  # fmt: skip
     question: str = ""
     statement: str = ""
     excerpts: list[Excerpt]
@@ -68,6 +81,10 @@ class Query(Record):
     receipts: list[str] = []  # what became of each action, for the verifier
     fact: Fact | None = None
     history: list[Turn] = []  # what `question` may lean on. Only `question` is being asked
+    purpose: GapPurpose | None = None  # of the gap whose `question` this is
+    symptoms: list[str] = []
+    meaning: Meaning | None = None
+    write: Write | None = None  # for the meaning `requested`
 
     @property
     def key(self) -> str:

@@ -10,8 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evigate.errors import suggest
 from evigate.kernel.record.base import ASK_USER, FactType, Record
-from evigate.language.script import Language
-from evigate.language.units import UNITS
+from evigate.text.script import Language
+from evigate.text.units import UNITS
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Positive = Annotated[int, Field(ge=1, le=10**12)]
@@ -91,6 +91,7 @@ class SourceRules(Record):
     versions: list[Label] | None = None
     jurisdictions: list[str] | None = None
     min_grade: Label | None = None
+    gates: dict[str, str] | None = None  # the operator's own: a code, and CEL that must hold
     snapshot: str | None = None
     attempts: Count | None = None
     risk_points: Count = 0
@@ -150,6 +151,8 @@ KINDS = {
 class RequiredGap(Record):
     question: Localised
     kind: str = "user_information"
+    # With this, a rule can name the gap: it is true if the user's answer bears the statement out.
+    statement: Localised | None = None
 
 
 class Fact(Record):
@@ -218,6 +221,16 @@ class Policy(Record):
     conflicts: Conflicts = Field(default_factory=Conflicts)
     grades: list[Label] = ["A", "B", "C", "D"]  # best first
     timezone: Zone = "UTC"
+
+    @property
+    def typed_facts(self) -> dict[str, Fact]:
+        """All that a rule can name: the facts, and what the required answers say."""
+        answers = {
+            name: Fact(question=gap.question, statement=gap.statement)
+            for name, gap in self.required_gaps.items()
+            if gap.statement
+        }
+        return self.facts | answers
 
     @model_validator(mode="before")
     @classmethod

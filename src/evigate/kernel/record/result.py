@@ -19,7 +19,7 @@ from evigate.kernel.record.base import (
     Verdict,
 )
 from evigate.kernel.record.evidence import Locator
-from evigate.language.markdown import as_markdown
+from evigate.text.markdown import as_markdown
 
 
 class Reason(Record):
@@ -71,6 +71,9 @@ class Pending(Record):
     kind: Literal["question", "continuation", "approval"]
     prompt: Private[str]
     gap: str | None = None
+    # After a reply that was not understood: the bare question, and replies that are sure to be.
+    question: Private[str | None] = None
+    choices: list[str] = []
 
 
 class Receipt(Record):

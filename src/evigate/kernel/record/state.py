@@ -14,6 +14,7 @@ from evigate.kernel.record.base import (
     Actor,
     AttemptOutcome,
     GapOrigin,
+    GapPurpose,
     GapState,
     Status,
     StopReason,
@@ -21,7 +22,7 @@ from evigate.kernel.record.base import (
 from evigate.kernel.record.evidence import Evidence, Gate
 from evigate.kernel.record.judgement import Judgement
 from evigate.kernel.record.result import Pending
-from evigate.language.script import Language, language_of, wording_key
+from evigate.text.script import Language, language_of, wording_key
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Gap:
     rationale: str | None
     name: str | None
     disputes: str | None
+    purpose: GapPurpose | None
+    symptoms: list[str]
     proposed_by: Actor
     state: GapState = "open"
     stop_reason: StopReason | None = None
@@ -130,6 +133,7 @@ class State:
     facts: dict[str, str] = field(default_factory=dict)
     flags: dict[str, e.RuleFired] = field(default_factory=dict)
     pending: dict[str, Pending] = field(default_factory=dict)
+    times_put: dict[str, int] = field(default_factory=dict)  # of each question and approval
     judgements: dict[str, Judgement] = field(default_factory=dict)
     unchecked: dict[str, Judgement] = field(default_factory=dict)  # only until the next command
     model_calls: dict[str, e.ModelCallStarted] = field(default_factory=dict)
@@ -207,11 +211,11 @@ class State:
         _fold_model_calls(self, event)
         _fold_run(self, event, actor)
 
-    def _charge(self, charges: dict[str, Decimal], sign: int = 1) -> None:
+    def charge(self, charges: dict[str, Decimal], sign: int = 1) -> None:
         for counter, amount in charges.items():
             self.spent[counter] = self.used(counter) + sign * amount
 
-    def _change(self, gap: str, **changes: Any) -> None:
+    def change(self, gap: str, **changes: Any) -> None:
         self.gaps[gap] = replace(self.gaps[gap], **changes)
 
 
@@ -219,16 +223,16 @@ def _fold_gaps(state: State, event: e.Event, actor: Actor) -> None:
     if isinstance(event, e.GapOpened):
         state.gaps[event.id] = Gap(**vars(event), proposed_by=actor)
     elif isinstance(event, e.GapRaised):
-        state._change(event.gap, critical=True)
+        state.change(event.gap, critical=True)
     elif isinstance(event, e.GapReferred):
-        state._change(event.gap, referred=True)
+        state.change(event.gap, referred=True)
     elif isinstance(event, e.ResolutionJudged):
         gap = state.gaps[event.gap]
         missing = tuple(event.missing) if event.label else gap.missing
-        state._change(gap.id, judged=(*gap.judged, event), missing=missing)
+        state.change(gap.id, judged=(*gap.judged, event), missing=missing)
     elif isinstance(event, e.GapChanged):
         gap = state.gaps[event.gap]
-        state._change(
+        state.change(
             gap.id,
             state=event.state,
             stop_reason=event.stop_reason,
@@ -241,9 +245,9 @@ def _fold_gaps(state: State, event: e.Event, actor: Actor) -> None:
 def _fold_attempts(state: State, event: e.Event) -> None:
     if isinstance(event, e.AttemptStarted):
         state.attempts[event.id] = Attempt(event)
-        state._charge(event.charges)
+        state.charge(event.charges)
         if gap := state.gaps.get(event.gap):
-            state._change(gap.id, attempts=(*gap.attempts, event.id))
+            state.change(gap.id, attempts=(*gap.attempts, event.id))
         if event.charges:
             key = search_key(event.source, event.query, event.params, event.top_k)
             state.searches[key] = event.id
@@ -255,7 +259,7 @@ def _fold_attempts(state: State, event: e.Event) -> None:
         state.leases.pop(event.id, None)
         state.evidence.update((each.id, each) for each in event.evidence)
         state.gates.update(((started.gap, gate.evidence), gate) for gate in event.gates)
-        state._charge({"characters": Decimal(sum(len(x.passage.text) for x in event.evidence))})
+        state.charge({"characters": Decimal(sum(len(x.passage.text) for x in event.evidence))})
     elif isinstance(event, e.EvidenceBound):
         state.gates[event.gap, event.gate.evidence] = event.gate
     elif isinstance(event, e.LeaseRenewed):
@@ -306,7 +310,7 @@ def _fold_model_calls(state: State, event: e.Event) -> None:
     if isinstance(event, e.ModelCallStarted):
         state.model_calls[event.id] = event
         state.leases[event.id] = event.lease_until
-        state._charge(event.charges)
+        state.charge(event.charges)
         state.fault = None
         if event.turn:
             state.turns[event.turn] = event.id
@@ -316,11 +320,11 @@ def _fold_model_calls(state: State, event: e.Event) -> None:
             state.turns.pop(state.model_calls[event.id].turn or "", None)
         if event.used is not None:
             reserved = state.model_calls[event.id].charges
-            state._charge({name: reserved.get(name, Decimal(0)) for name in event.used}, -1)
-            state._charge(event.used)
+            state.charge({name: reserved.get(name, Decimal(0)) for name in event.used}, -1)
+            state.charge(event.used)
     elif isinstance(event, e.LimitReached):
         state.limits_reached |= {event.limit}
-    if isinstance(event, e.ModelCallFinished | e.LimitReached):
+    if isinstance(event, e.ModelCallFinished | e.LimitReached | e.WordingRead):
         for judged in event.judged:
             failed = judged.judgement.label == "unchecked"
             (state.unchecked if failed else state.judgements).setdefault(
@@ -330,7 +334,7 @@ def _fold_model_calls(state: State, event: e.Event) -> None:
 
 def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
     if isinstance(event, e.CommandGiven):
-        state._charge({"commands": Decimal(1)})
+        state.charge({"commands": Decimal(1)})
         state.unchecked, state.fault = {}, None
         state.model_driven |= actor == "model"
     elif isinstance(event, e.MessageReceived):
@@ -344,6 +348,7 @@ def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
         state.flags[event.rule] = event
     elif isinstance(event, e.UserAsked):
         state.pending[event.pending.id] = event.pending
+        state.times_put[event.pending.id] = state.times_put.get(event.pending.id, 0) + 1
     elif isinstance(event, e.PendingClosed):
         del state.pending[event.id]
     elif isinstance(event, e.Verified):

@@ -12,8 +12,9 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.base import AttemptOutcome
 from evigate.kernel.record.evidence import Evidence, Gate, Passage, run_tag
 from evigate.kernel.record.state import Attempt, Gap, search_key
-from evigate.kernel.rules import admissibility, budget, gaps
+from evigate.kernel.rules import admissibility, budget
 from evigate.kernel.rules.queries import query_objection
+from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import LEASE, NeedWait, Refuse, Step
 
 Denial = tuple[str, str]  # a cause, and what is still allowed
@@ -49,7 +50,7 @@ def acquire(step: Step, command: c.Acquire) -> None:
         advice = "no search is left; resolve with the evidence you hold, or conclude"
         refuse(step, attempt, "budget_denied", (limit, advice))
         if gap.state == "open" and not any(p.gap == gap.id for p in state.pending.values()):
-            gaps.close(step, gap, "unresolved", "budget_exhausted")
+            move(step, gap, "stop", "budget_exhausted")
         return None
     if limit := budget.limit_on_source(state, policy, attempt.source):
         advice = "this source is used up; try another, resolve with what you hold, or conclude"

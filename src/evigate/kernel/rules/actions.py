@@ -10,12 +10,13 @@ from evigate.kernel.answer import receipts
 from evigate.kernel.observations import ActionReturned, Dispatch, Inherited
 from evigate.kernel.record import events as e
 from evigate.kernel.record.evidence import run_tag
+from evigate.kernel.record.judgement import Query, Write
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.result import Pending
 from evigate.kernel.record.state import Action, State
-from evigate.kernel.rules import arguments, basis, safety, user
+from evigate.kernel.rules import arguments, basis
+from evigate.kernel.rules.expressions import compiled
 from evigate.kernel.step import LEASE, Refuse, Step
-from evigate.language.wording import is_plain_yes, yes_or_no
 
 # A call that outlived its timeout may still be running in some process, and may still land.
 STILL_RUNNING = timedelta(minutes=5)
@@ -77,16 +78,42 @@ def _as_intended(step: Step, request: e.ActionRequested) -> e.ActionRequested:
     """Unless it is clear that the user asked for this, they are asked."""
     if step.actor != "model":
         return request
-    choice = step.state.choices.get(("intent", intent_question(step.state, request.action)))
-    if choice and (
-        choice.value == "not_requested"
-        or (choice.status, choice.move) == ("low_confidence", "hold")
-    ):
+    asked = intent_question(step.state, request.action)
+    choice = step.state.choices.get(("intent", asked)) or _judged_intent(step, request, asked)
+    held_back = (choice.status, choice.move) == ("low_confidence", "hold")
+    if choice.value == "not_requested" or held_back:
         raise Refuse("not_requested", "the user did not ask for this; conclude")
     needs_basis = step.policy.actions[request.action].needs_basis
-    invented = basis.invented(step.state, needs_basis, request.args)
-    sure = choice and choice.value == "requested" and not invented
+    sure = choice.value == "requested" and not basis.invented(step.state, needs_basis, request.args)
     return request if sure or request.approver else request.model_copy(update={"approver": "user"})
+
+
+def _judged_intent(step: Step, request: e.ActionRequested, asked: str) -> e.ChoiceMade:
+    """Where the configuration brings no decision of its own."""
+    requested = step.reading(
+        Query(
+            op="means",
+            meaning="requested",
+            statement=asked.partition("\n")[2],
+            excerpts=[],
+            history=step.state.started.history,
+            write=write_of(step, request),
+        )
+    )
+    choice = e.ChoiceMade(
+        decision="intent",
+        about=f"{request.id} {asked}",
+        status="low_confidence" if requested is None else "decided",
+        move="clarify" if requested is None else "act",
+        value={True: "requested", False: "not_requested", None: None}[requested],
+    )
+    step.emit(choice)
+    return choice
+
+
+def write_of(step: Step, request: e.ActionRequested) -> Write:
+    description = step.policy.actions[request.action].description
+    return Write(action=request.action, description=description, args=request.args)
 
 
 def same_write(state: State, key: str) -> Action | None:
@@ -135,7 +162,7 @@ def _authorize(step: Step, request: e.ActionRequested) -> None:
         return
     variables = {"args": request.args, "subject": step.state.started.subject or ""}
     try:
-        allowed = safety.compiled(allow).execute(variables)
+        allowed = compiled(allow).execute(variables)
     except Exception as error:  # a rule that errors denies
         raise Refuse("not_authorized", f"its rule failed ({describe(error)}); conclude") from None
     if allowed is not True:
@@ -152,31 +179,6 @@ def deny(step: Step, action: Action, code: str, message: str = "") -> None:
 def drop_unsent(step: Step) -> None:
     for each in [each for each in step.state.actions.values() if each.unsent]:
         deny(step, each, "not_approved" if each.status == "awaiting_approval" else "not_sent")
-
-
-def approve(step: Step, command: c.Approve) -> None:
-    waiting = [each for each in step.state.actions.values() if each.status == "awaiting_approval"]
-    named = [each for each in waiting if command.action in (None, each.requested.id)]
-    if len(named) != 1:
-        ids = ", ".join(each.requested.id for each in waiting) or "none"
-        raise Refuse("nothing_pending", f"name one action that awaits approval; those are: {ids}")
-    request, by = named[0].requested, command.by or step.actor
-    if command.args is not None and command.args != request.args:
-        raise Refuse("arguments_changed", f"{request.id} has other arguments; look at it again")
-    if command.approved and request.approver == "reviewer" and step.actor == "user":
-        raise Refuse("needs_reviewer", f"only a reviewer can approve {request.id}; wait for one")
-    if step.actor == "user" and command.reason.strip() and not _says_only_yes_or_no(command.reason):
-        user.receive(step, command.reason, asked=step.state.pending[request.id].prompt)
-    if not command.approved:
-        return deny(step, named[0], "not_approved", f"{by} refused it. {command.reason}".strip())
-    if request.expires and step.now > request.expires:
-        return deny(step, named[0], "approval_expired", "ask for it again")
-    step.emit(e.PendingClosed(id=request.id))
-    return step.emit(e.ActionApproved(id=request.id, by=by, reason=command.reason))
-
-
-def _says_only_yes_or_no(reply: str) -> bool:
-    return is_plain_yes(reply) or yes_or_no(reply) is False
 
 
 def dispatch(step: Step, order: Dispatch) -> None:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from evigate.errors import one_line
 from evigate.kernel.record.base import ASK_USER, FactType
-from evigate.kernel.record.evidence import Evidence, Gate, Passage, run_tag
+from evigate.kernel.record.evidence import OUT_OF_FORCE, Evidence, Gate, Passage, run_tag
 from evigate.kernel.record.policy import Policy, SourcePolicy
 from evigate.kernel.record.state import Gap, State
-from evigate.language.dates import parse_period
-from evigate.language.script import normalise
-from evigate.language.status import out_of_force, standard_status
+from evigate.kernel.rules.expressions import compiled
+from evigate.text.dates import parse_period
+from evigate.text.script import normalise
 
 _MINTED = re.compile(r"[A-Z]\d+(?:\.\d+)?-(?P<tag>[a-z\d]{6})")
 ABSENT = "(none)"
@@ -39,10 +39,10 @@ def _version(c: Candidate) -> str | None:
 
 
 def _status(c: Candidate) -> str | None:
-    status = c.passage.status
-    if c.source.statuses is None:
-        return status if status and out_of_force(status) else None
-    return _outside(status, c.source.statuses, standard_status)
+    status, standing, allowed = c.passage.status, c.passage.standing, c.source.statuses
+    if allowed is None:
+        return status if status and standing in (None, *OUT_OF_FORCE) else None
+    return _outside(standing, allowed, normalise) and _outside(status, allowed, normalise)
 
 
 def _snapshot(c: Candidate) -> str | None:
@@ -90,6 +90,15 @@ GATES: dict[str, Callable[[Candidate], str | None]] = {
 }
 
 
+def _own_gate(expression: str) -> Callable[[Candidate], str | None]:
+    def gate(c: Candidate) -> str | None:
+        fields = {name: value or "" for name, value in vars(c.passage).items() if name != "locator"}
+        variables = fields | {"heading": c.passage.locator.heading or "", "as_of": c.as_of}
+        return None if compiled(expression).execute(variables) is True else ""
+
+    return gate
+
+
 def objection(
     policy: Policy, source: str, passage: Passage, as_of: str, snapshot: str | None = None
 ) -> tuple[str, str] | None:
@@ -97,11 +106,12 @@ def objection(
     if source not in policy.sources:
         return "source_not_approved", ""
     candidate = Candidate(passage, policy.sources[source], snapshot, as_of, policy.grades)
-    for code, gate in GATES.items():
+    own = {code: _own_gate(rule) for code, rule in (candidate.source.gates or {}).items()}
+    for code, gate in (*GATES.items(), *own.items()):
         try:
             detail = gate(candidate)
         except Exception as error:  # a gate that errors rejects
-            detail = str(error)
+            detail = type(error).__name__ if code in own else str(error)  # it may quote the text
         if detail is not None:
             return code, one_line(detail, 120)
     return None

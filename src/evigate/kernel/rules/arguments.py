@@ -13,8 +13,8 @@ from evigate.errors import one_line
 from evigate.kernel.record.policy import ActionRules
 from evigate.kernel.rules.queries import parameter_objection
 from evigate.kernel.step import Refuse
-from evigate.language.script import normalise
-from evigate.language.times import has_clock, wall_time
+from evigate.text.script import normalise
+from evigate.text.times import has_clock, wall_time
 
 
 def checked(

@@ -7,10 +7,10 @@ from typing import Any
 
 from evigate.kernel.record.state import State
 from evigate.kernel.rules.grounding import all_it_says, usable_evidence
-from evigate.kernel.rules.queries import mentions
-from evigate.language.figures import unsupported_parts
-from evigate.language.terms import query_terms, terms
-from evigate.language.wording import addresses
+from evigate.text.figures import unsupported_parts
+from evigate.text.identifiers import addresses
+from evigate.text.script import mentions
+from evigate.text.terms import query_terms, terms
 
 
 def ungrounded(arguments: Mapping[str, Any], conversation: Sequence[str]) -> list[str]:

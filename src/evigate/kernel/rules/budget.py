@@ -140,5 +140,7 @@ def settle(step: Step, report: Settle) -> None:
 
 
 def judged(query: Query, judgement: Judgement) -> e.Judged:
-    about = query.statement if query.op in ("supports", "follows") else query.question
-    return e.Judged(key=query.key, op=query.op, about=about[:200], judgement=judgement)
+    about = query.statement if query.op in ("supports", "follows", "means") else query.question
+    return e.Judged(
+        key=query.key, op=query.meaning or query.op, about=about[:200], judgement=judgement
+    )

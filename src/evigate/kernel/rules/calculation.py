@@ -12,7 +12,6 @@ from evigate.kernel.arithmetic.quantity import Incalculable, Quantity
 from evigate.kernel.record import events as e
 from evigate.kernel.record.evidence import run_tag
 from evigate.kernel.record.research import Operand, Working
-from evigate.kernel.record.state import State
 from evigate.kernel.rules.grounding import line_objection
 from evigate.kernel.rules.operands import bind
 from evigate.kernel.step import Refuse, Step
@@ -25,7 +24,7 @@ def calculate(step: Step, command: c.Calculate) -> None:
     state = step.state
     try:
         with decimal.localcontext(CONTEXT):
-            working = _work_out(state, command)
+            working = _work_out(step, command)
     except Incalculable as error:
         raise Refuse(error.code, str(error)) from None
     except ArithmeticError:
@@ -34,10 +33,11 @@ def calculate(step: Step, command: c.Calculate) -> None:
     step.emit(e.Calculated(id=name, expert=command.expert, working=working))
 
 
-def _work_out(state: State, command: c.Calculate) -> Working:
+def _work_out(step: Step, command: c.Calculate) -> Working:
+    state = step.state
     expression, against = Expression(command.expression), Expression(command.break_even or "0")
     used = {*expression.names, *against.names}
-    operands = [bind(state, name, given) for name, given in command.inputs.items()]
+    operands = [bind(step, name, given) for name, given in command.inputs.items()]
     operands = [each for each in operands if each.name in used]
     unknown = _unknown(operands, wanted=command.break_even is not None)
 
@@ -68,7 +68,7 @@ def _work_out(state: State, command: c.Calculate) -> Working:
     label = (command.label or "").strip()
     return Working(
         expression=expression.text,
-        label=None if not label or line_objection(state, label) else label,
+        label=None if not label or line_objection(step, label) else label,
         operands=operands,
         values=[tidy(each.number) for each in results],
         unit=results[0].unit,

@@ -18,12 +18,13 @@ from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.research import Aspect, Difference, Side
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import admissibility, gaps, user
+from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Refuse, Step
-from evigate.language.dates import parse_period
-from evigate.language.likeness import is_copy, restatement
-from evigate.language.script import normalise
-from evigate.language.sentences import quotes_whole_sentences, sentences
-from evigate.language.terms import terms
+from evigate.text.dates import parse_period
+from evigate.text.likeness import is_copy, restatement
+from evigate.text.script import normalise
+from evigate.text.sentences import quotes_whole_sentences, sentences
+from evigate.text.terms import terms
 
 MAX_COMPARED = 30
 
@@ -215,7 +216,7 @@ def _conflict_gap(step: Step, disputed: Gap, sides: list[Side]) -> str:
         seen = [any(is_copy(side.text, text) for text in known) for side in sides]
         if any(seen):
             if not all(seen) and gap.state != "open":  # a position that nobody has weighed
-                step.emit(e.GapChanged(gap=gap.id, state="open"))
+                move(step, gap, "reopen")
             return gap.id
     name = f"G-conflict-{1 + sum(gap.origin == 'conflict' for gap in state.gaps.values())}"
     step.emit(
@@ -284,7 +285,7 @@ def _rank(policy: Policy, rule: str, evidence: Evidence) -> int | None:
 
 def choose(step: Step, conflict: Gap, winner: Side, how: str, *grounds: str) -> None:
     evidence = [winner.evidence, *grounds]
-    gaps.close(step, conflict, "resolved", "gap_resolved", answer=how, evidence=evidence)
+    move(step, conflict, "resolve", answer=how, evidence=evidence)
 
 
 def resolve(step: Step, command: c.Resolve) -> None:
@@ -298,7 +299,7 @@ def resolve(step: Step, command: c.Resolve) -> None:
     compared = comparison(state, gap, command.answer, [state.evidence[each] for each in cited])
     if compared:
         refuse_if_displaced(weigh(step, compared, step.judge([compared.query])[0]))
-    return gaps.close(step, gap, "resolved", "gap_resolved", answer=command.answer, evidence=cited)
+    return move(step, gap, "resolve", answer=command.answer, evidence=cited)
 
 
 def _resolve_conflict(step: Step, conflict: Gap, command: c.Resolve) -> None:

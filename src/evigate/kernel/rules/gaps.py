@@ -13,9 +13,10 @@ from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import admissibility, budget, topic
 from evigate.kernel.rules.grounding import rivals_of, ungrounded_figures
+from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Refuse, Step
-from evigate.language.dates import parse_period
-from evigate.language.script import wording_key
+from evigate.text.dates import parse_period
+from evigate.text.script import wording_key
 
 _BOUNDARIES = ("channel_not_allowed", "sensitive_data")
 
@@ -40,6 +41,7 @@ def open_gap(step: Step, command: c.OpenGap) -> None:
     except ValueError as error:
         raise Refuse("invalid_date", f"as_of: {one_line(error)}") from None
     if same is None:
+        by_code = step.actor == "host" or state.started.driver == "local"
         number = 1 + sum(gap.origin == "proposed" for gap in state.gaps.values())
         step.emit(
             e.GapOpened(
@@ -50,6 +52,8 @@ def open_gap(step: Step, command: c.OpenGap) -> None:
                 as_of=str(parse_period(command.as_of or state.started.as_of)),
                 origin="proposed",
                 rationale=command.rationale,
+                purpose=command.purpose if by_code else None,
+                symptoms=command.symptoms if by_code else [],
             )
         )
     elif command.critical and not same.critical:
@@ -61,7 +65,7 @@ def raise_gap(
 ) -> None:
     step.emit(e.GapRaised(gap=gap.id, why=why))
     if gap.state == "dismissed":  # it was dropped without the evidence that a critical gap needs
-        step.emit(e.GapChanged(gap=gap.id, state="open"))
+        move(step, gap, "reopen")
     for conflict in [each for each in step.state.gaps.values() if each.disputes == gap.id]:
         raise_gap(step, conflict, why)
 
@@ -71,14 +75,14 @@ def dismiss(step: Step, command: c.Dismiss) -> None:
         raise Refuse("required_gap", f"{command.gap} cannot be dismissed; resolve or stop it")
     gap = closable(step, command.gap)
     if not gap.critical:
-        close(step, gap, "dismissed", None, note=command.reason)
+        move(step, gap, "dismiss", note=command.reason)
     elif not command.evidence:
         raise Refuse(
             "evidence_required",
             f"{gap.id} is critical: cite evidence that it does not apply, or resolve or stop it",
         )
     elif cited := judge_closing(step, gap, "dismiss", command.reason, command.evidence):
-        close(step, gap, "dismissed", None, note=command.reason, evidence=cited)
+        move(step, gap, "dismiss", note=command.reason, evidence=cited)
 
 
 def closable(step: Step, gap_id: str) -> Gap:
@@ -146,6 +150,8 @@ def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]
                 chosen=step.state.started.driver != "local",
                 rivals=rivals_of(step.state, [gap], evidence),
                 history=topic.history_for(step.state, gap.question),
+                purpose=gap.purpose,
+                symptoms=gap.symptoms,
             ),
             Query(op="supports", statement=answer, excerpts=excerpts),
         ]
@@ -154,33 +160,6 @@ def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]
         return fits
     label = "partial" if supported.label == "irrelevant" else supported.label
     return Judgement(label=label, cause=supported.cause or "answer_not_supported")
-
-
-def close(
-    step: Step,
-    gap: Gap,
-    state: Literal["resolved", "unresolved", "dismissed"],
-    reason: StopReason | None,
-    *,
-    answer: str | None = None,
-    evidence: list[str] | None = None,
-    note: str | None = None,
-) -> None:
-    """Every way out of `open` goes through here, so that no question outlives its gap."""
-    for pending in [each for each in step.state.pending.values() if each.gap == gap.id]:
-        step.emit(e.PendingClosed(id=pending.id))
-        if step.state.attempts[pending.id].finished is None:
-            step.emit(e.AttemptFinished(id=pending.id, outcome="no_result", cause="unanswered"))
-    step.emit(
-        e.GapChanged(
-            gap=gap.id,
-            state=state,
-            stop_reason=reason,
-            answer=answer,
-            evidence=evidence or [],
-            note=note,
-        )
-    )
 
 
 def stop(step: Step, command: c.Stop) -> None:
@@ -197,7 +176,7 @@ def stop(step: Step, command: c.Stop) -> None:
             "reason_contradicted",
             f"the record does not bear out {command.reason}; it allows: {', '.join(true)}",
         )
-    close(step, gap, "unresolved", command.reason)
+    move(step, gap, "stop", command.reason)
 
 
 def stop_reasons(step: Step, gap: Gap) -> list[StopReason]:
@@ -232,4 +211,4 @@ def reopen(step: Step, command: c.Reopen) -> None:
     for evidence in command.evidence:
         if reason := admissibility.not_held(step.state, evidence):
             raise Refuse(reason, f"{one_line(evidence, 40)!r} is no evidence of this run")
-    step.emit(e.GapChanged(gap=gap.id, state="open", note=command.reason))
+    move(step, gap, "reopen", note=command.reason)

@@ -8,10 +8,9 @@ from collections.abc import Iterable
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.judgement import Excerpt
 from evigate.kernel.record.state import Gap, State
-from evigate.language import wording
-from evigate.language.figures import figures, unsupported_parts
-from evigate.language.script import printable
-from evigate.language.success import claims_success
+from evigate.kernel.step import Step
+from evigate.text.figures import figures, unsupported_parts
+from evigate.text.script import printable
 
 MAX_LINE = 200
 MAX_RIVALS = 15
@@ -40,16 +39,15 @@ def rivals_of(state: State, gaps: Iterable[Gap], cited: Iterable[Evidence]) -> l
     return [Excerpt.of(each) for name, each in held.items() if name not in named][:MAX_RIVALS]
 
 
-def line_objection(state: State, line: str, *, check_figures: bool = True) -> str | None:
-    """Why a question or a label may not be shown to the user. It has passed no judge."""
+def line_objection(step: Step, line: str, *, check_figures: bool = True) -> str | None:
+    """Why a question or a label may not be shown to the user. No evidence supports it."""
+    state = step.state
     if len(line) > MAX_LINE or "\n" in line or printable(line) != line:
         return f"it must be one line of at most {MAX_LINE} characters"
-    if wording.holds_statement(line):
-        return "it must hold no statement, only the question"
-    if wording.gives_advice(line) or re.search(r"://|www\.|\w\.[a-z]{2,}/", line):
-        return "it must hold no advice and no link"
-    if claims_success(line, can_act=bool(state.started.config["actions"])):
-        return "it must not say that something was done"
+    if re.search(r"://|www\.|\w\.[a-z]{2,}/", line):
+        return "it must hold no link"
+    if step.means("statement", line):
+        return "it must hold no statement, advice or report of success, only the question"
     if check_figures:
         held = usable_evidence(state)
         # A bare number may be a scale ("from 0 to 10") or a year; an amount has to have a source.

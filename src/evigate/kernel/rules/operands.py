@@ -13,15 +13,16 @@ from evigate.kernel.record.research import Operand
 from evigate.kernel.record.state import State
 from evigate.kernel.rules import admissibility
 from evigate.kernel.rules.grounding import line_objection
-from evigate.kernel.step import Refuse
-from evigate.language.figures import Figure, figures, plain
-from evigate.language.sentences import sentences
+from evigate.kernel.step import Refuse, Step
+from evigate.text.figures import Figure, figures, plain
+from evigate.text.sentences import sentences
 
 _PER = re.compile(r" ?(?:/ ?|(?:per|a|each|every) |每)(year|annum|month|week|day|年|月|周|天|日)")
 _BRACKETED = re.compile(r"\([^\d()]{0,4}$")
 
 
-def bind(state: State, name: str, given: Input) -> Operand:
+def bind(step: Step, name: str, given: Input) -> Operand:
+    state = step.state
     if [given.evidence, given.calculation, given.assumption].count(None) != 2:
         raise Refuse("unbound_input", f"{name} needs one of evidence, calculation and assumption")
     if given.calculation is not None:
@@ -36,7 +37,7 @@ def bind(state: State, name: str, given: Input) -> Operand:
         said = (_found(operand, state.evidence[each]) for each in state.messages)
         supplied = next(filter(None, said), None) if unit and len(values) == 1 else None
         label = (given.assumption or "").strip()
-        safe = label and not line_objection(state, label, check_figures=False)
+        safe = label and not line_objection(step, label, check_figures=False)
         return supplied or operand.model_copy(update={"assumption": label if safe else name})
     if reason := admissibility.unusable(state, given.evidence):
         raise Refuse(reason, f"{name} cites {one_line(given.evidence, 40)!r}, which cannot be used")

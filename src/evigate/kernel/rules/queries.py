@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -10,8 +9,8 @@ from evigate.errors import one_line, suggest
 from evigate.kernel.record.events import AttemptStarted
 from evigate.kernel.record.policy import Parameter, Policy
 from evigate.kernel.record.state import State
-from evigate.language.script import normalise
-from evigate.language.wording import personal_data, without_personal_data
+from evigate.text.identifiers import personal_data, without_personal_data
+from evigate.text.script import mentions, normalise
 
 _TYPES = {
     "string": (str,), "datetime": (str,), "integer": (int,), "number": (int, float),
@@ -69,14 +68,6 @@ def marked_words(state: State, policy: Policy) -> Iterator[str]:
     for name, value in state.facts.items():
         if (fact := policy.facts.get(name)) and fact.sensitive and value != "false":
             yield from fact.keywords if fact.type == "boolean" else [value]
-
-
-def mentions(text: str, phrase: str) -> bool:
-    """As a whole word, where the script has words."""
-    pattern = rf"(?<![a-z\d]){re.escape(normalise(phrase))}(?![a-z\d])"
-    if not phrase.isascii():
-        pattern = re.escape(normalise(phrase))
-    return bool(phrase.strip() and re.search(pattern, normalise(text)))
 
 
 def without_sensitive(state: State, policy: Policy, text: str) -> str:

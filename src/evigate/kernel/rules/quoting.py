@@ -11,8 +11,9 @@ from evigate.kernel.record.judgement import Judgement, Query
 from evigate.kernel.record.research import Quotation, Side
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import conflicts, gaps, topic
+from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Refuse, Step
-from evigate.language.sentences import quotes_whole_sentences
+from evigate.text.sentences import quotes_whole_sentences
 
 MAX_WEIGHED = 15
 
@@ -38,7 +39,7 @@ def quote(step: Step, command: c.Quote) -> None:
     for quotation in judgement.quotations:
         _meet_rivals(step, gap, held, quotation)
     if quoted:
-        gaps.close(step, gap, "resolved", "gap_resolved", answer=answer, evidence=cited)
+        move(step, gap, "resolve", answer=answer, evidence=cited)
 
 
 def candidates(state: State, gap: Gap, most: int | None = MAX_WEIGHED) -> list[Evidence]:

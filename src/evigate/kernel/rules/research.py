@@ -11,7 +11,7 @@ from evigate.kernel.record.state import State
 from evigate.kernel.rules import acquisition, admissibility
 from evigate.kernel.rules.grounding import MAX_RIVALS
 from evigate.kernel.step import Refuse, Step
-from evigate.language.likeness import is_copy
+from evigate.text.likeness import is_copy
 
 MAX_EXPERTS = 8
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.state import State
-from evigate.language.script import wording_key
-from evigate.language.wording import is_greeting
+from evigate.text.script import wording_key
 
 
 def history_for(state: State, question: str) -> list[Turn]:
@@ -16,6 +15,4 @@ def history_for(state: State, question: str) -> list[Turn]:
 
 def asks_nothing(state: State) -> bool:
     """In doubt it is a question."""
-    if ("route", "") in state.choices:
-        return state.chosen("route") == "greeting"
-    return is_greeting(state.started.question)
+    return state.chosen("route") == "greeting"

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from evigate.kernel import commands as c
+from evigate.kernel.answer.phrases import say
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import ASK_USER, USER
 from evigate.kernel.record.evidence import Evidence, Passage, run_tag
 from evigate.kernel.record.result import Pending
 from evigate.kernel.record.state import Gap, search_key
-from evigate.kernel.rules import acquisition, admissibility, budget, gaps
+from evigate.kernel.rules import acquisition, admissibility, budget
 from evigate.kernel.rules.acquisition import Denial
 from evigate.kernel.rules.grounding import line_objection
+from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Refuse, Step
-from evigate.language.script import wording_key
+from evigate.text.script import Language, wording_key
 
 
 def receive(
@@ -31,7 +33,7 @@ def receive(
         content_hash=acquisition.content_hash(text),
         attempt=pending.id if pending else None,
         gap=pending.gap if pending else None,
-        asked=pending.prompt if pending else asked,
+        asked=pending.question or pending.prompt if pending else asked,
     )
     step.emit(e.MessageReceived(evidence=evidence, earlier=earlier))
     return evidence
@@ -83,7 +85,7 @@ def _denial(step: Step, attempt: e.AttemptStarted) -> Denial | None:
         return None
     if step.actor == "model" and not attempt.query.rstrip(")） ").endswith(("?", "？")):
         return "unsafe_wording", "this cannot be shown: it must end in a question mark"
-    if problem := line_objection(state, attempt.query, check_figures=step.actor == "model"):
+    if problem := line_objection(step, attempt.query, check_figures=step.actor == "model"):
         return "unsafe_wording", f"this question cannot be shown: {problem}"
     return None
 
@@ -113,6 +115,22 @@ def _after_asking_enough(step: Step, gap: Gap, attempt: e.AttemptStarted) -> Non
         step.emit(e.GapReferred(gap=gap.id))
 
 
+def ask_again(step: Step, pending: Pending) -> bool:
+    """Once, after a reply that was not understood. It is the same question, so it is not charged."""
+    state, language = step.state, step.state.language
+    if state.times_put.get(pending.id, 0) > 1 or state.flags:
+        return False
+    offered = say("list.or", language).join(pending.choices) or say("ask.a_number", language)
+    prompt = say("ask.again", language, question=pending.prompt, choices=offered)
+    again = pending.model_copy(update={"prompt": prompt, "question": pending.prompt})
+    step.emit(e.UserAsked(pending=again))
+    return True
+
+
+def yes_and_no(language: Language) -> list[str]:
+    return [say("ask.yes", language), say("ask.no", language)]
+
+
 def answer(step: Step, command: c.Answer) -> None:
     state = step.state
     asked = (each for each in state.pending.values() if each.kind != "approval")
@@ -128,7 +146,7 @@ def answer(step: Step, command: c.Answer) -> None:
         if unfinished:
             step.emit(e.AttemptFinished(id=pending.id, outcome="no_result", cause="declined"))
         if not admissibility.sources_for(state, step.policy, gap):
-            gaps.close(step, gap, "unresolved", "user_fact_unavailable")
+            move(step, gap, "stop", "user_fact_unavailable")
         return
     reply = receive(step, command.text, pending=pending)
     gate = admissibility.run_gates(state, step.policy, reply, gap)

@@ -15,19 +15,19 @@ from typing import NamedTuple
 import tantivy
 from filelock import FileLock
 
-from evigate import progress
-from evigate.cache import cache_folder
 from evigate.errors import one_line
+from evigate.judges.wording.headings import heading_terms
 from evigate.kernel.record.evidence import Passage, Unread
-from evigate.language.headings import heading_terms
-from evigate.language.script import is_chinese, printable
-from evigate.language.terms import query_terms, terms
 from evigate.sources.documents import readers, vectors
 from evigate.sources.documents.document import Unreadable
 from evigate.sources.documents.manifest import Manifest
 from evigate.sources.documents.passages import passages_of
 from evigate.sources.documents.walk import Found, walk
 from evigate.sources.metadata import date_problem, overridden
+from evigate.support import progress
+from evigate.support.cache import cache_folder
+from evigate.text.script import is_chinese, printable
+from evigate.text.terms import query_terms, terms
 
 LAYOUT = 5  # raised whenever the same files would be indexed differently
 MAX_FILE_BYTES = 50_000_000

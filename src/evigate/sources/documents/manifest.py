@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from evigate.errors import UsageError, one_line
-from evigate.language.dates import parse_period
 from evigate.sources.encoding import decode
 from evigate.sources.metadata import DATES, standard_metadata
 from evigate.sources.tables import read_tables
+from evigate.text.dates import parse_period
 
 USUAL_NAMES = ("manifest.csv", "manifest.toml", "evigate-manifest.csv", "evigate-manifest.toml")
 _FILE_KEY = re.compile(r"(?i)(?:file|document|doc)(?:[ _-]?(?:name|path))?|path|文件名?|路径|文档")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from evigate.language.script import HAN
-from evigate.language.sentences import line_ends_sentence, sentences
 from evigate.sources.documents.document import Block, Document
+from evigate.text.script import HAN
+from evigate.text.sentences import line_ends_sentence, sentences
 
 # Sizes are UTF-8 bytes, which is close to equal in tokens for English and Chinese.
 TARGET = 700

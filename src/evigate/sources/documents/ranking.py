@@ -12,13 +12,13 @@ import numpy as np
 from evigate.inference import relevance
 from evigate.inference.encoder import is_at_hand, load
 from evigate.inference.models import Models
+from evigate.judges.wording.headings import heading_asks
+from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.evidence import Passage
-from evigate.language.headings import heading_asks
-from evigate.language.script import has_han
-from evigate.language.terms import terms
-from evigate.language.turns import content_terms
 from evigate.sources.documents.index import MAX_HITS, Hit, Index
 from evigate.sources.documents.vectors import Vectors, foreground
+from evigate.text.script import has_han
+from evigate.text.terms import terms
 
 RERANKED = 10
 WAITED_FOR = 600  # passages without a vector, which take some ten seconds

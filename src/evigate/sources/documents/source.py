@@ -21,7 +21,8 @@ from evigate.sources.base import (
 )
 from evigate.sources.documents.manifest import Manifest
 from evigate.sources.documents.walk import walk
-from evigate.threads import in_thread
+from evigate.sources.status import with_standing
+from evigate.support.threads import in_thread
 
 if TYPE_CHECKING:
     from evigate.sources.documents.index import Index
@@ -105,9 +106,10 @@ class DocumentsSource(Source):
     async def around(self, passage: Passage, request: Request) -> Findings:
         corpus = await in_thread(self.index.refresh)
         whole = await in_thread(lambda: self.index.passages_in(passage.document))
-        if passage not in whole:
+        whole = list(map(with_standing, whole))
+        if with_standing(passage) not in whole:
             raise SourceError(f"{passage.document} has changed since; search it again")
-        at = whole.index(passage)
+        at = whole.index(with_standing(passage))
         return Findings(
             passages=[*whole[max(0, at - 1) : at], *whole[at + 1 : at + 2]],
             snapshot=corpus.snapshot,

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import numpy as np
 
-from evigate import progress
 from evigate.errors import describe
 from evigate.inference import tasks
 from evigate.inference.encoder import Floats, load
 from evigate.inference.identity import fingerprint
+from evigate.support import progress
 
 BATCH = 16
 # Held while a question is searched for, so that work in the background gives way to it.

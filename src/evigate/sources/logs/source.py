@@ -12,7 +12,6 @@ from typing import Literal
 from evigate.errors import describe, one_line
 from evigate.kernel.record.evidence import Findings, Locator, Passage, Unread
 from evigate.kernel.record.policy import Parameter
-from evigate.redaction import redact
 from evigate.sources import observed
 from evigate.sources.base import ConfigPath, Inference, Request, Source, SourceError
 from evigate.sources.logs.records import LEVELS
@@ -22,7 +21,8 @@ from evigate.sources.logs.templates import Group
 from evigate.sources.observed import ObservedConfig, words
 from evigate.sources.stamps import Clock
 from evigate.sources.window import PARAMETERS, Window, shown, shown_range, window_of
-from evigate.threads import in_thread
+from evigate.support.redaction import redact
+from evigate.support.threads import in_thread
 
 SAMPLE_LINES = 12
 _UNREADABLE = (OSError, ValueError, EOFError, zlib.error)

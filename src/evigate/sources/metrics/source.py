@@ -12,12 +12,12 @@ from pydantic import model_validator
 from evigate.errors import describe, one_line
 from evigate.kernel.record.evidence import Findings, Unread
 from evigate.kernel.record.policy import SourcePolicy
-from evigate.language.terms import query_terms, terms
 from evigate.sources import observed
 from evigate.sources.base import ConfigPath, Inference, Request, Source, SourceError, Url, secret
 from evigate.sources.observed import ObservedConfig, words
 from evigate.sources.window import PARAMETERS, Window, window_of
-from evigate.threads import in_thread, side_by_side
+from evigate.support.threads import in_thread, side_by_side
+from evigate.text.terms import query_terms, terms
 
 HOUR = 3600
 _EVERY_SERVER_HAS = {"alerts": 'ALERTS{alertstate="firing"}', "up": "up"}

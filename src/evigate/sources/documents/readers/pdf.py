@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from evigate.language.sentences import LIST_MARKER, sentences
 from evigate.sources.documents.document import Block, Document, Unreadable, merge_lists, row_text
 from evigate.sources.documents.readers.header import with_header
+from evigate.text.sentences import LIST_MARKER, sentences
 
 MAX_PAGES = 3000
 _ENDED = re.compile(r"[.!?:。！？：][\"”’)）]?$")

@@ -12,10 +12,10 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evigate.language.sentences import LIST_MARKER
 from evigate.sources.documents.document import Block, Document, row_text
 from evigate.sources.documents.readers.header import split_front_matter, with_header
 from evigate.sources.encoding import decode
+from evigate.text.sentences import LIST_MARKER
 
 _RULE = re.compile(r"([=\-~^\"'`#*+_.:])\1{2,}\s*")
 _CHUNK = re.compile(r"(?m)^.*\S.*(?:\n.*\S.*)*")

@@ -1,0 +1,48 @@
+"""The meanings that wording left open, with the sentence's embedding as further evidence."""
+
+from __future__ import annotations
+
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+from evigate.inference import tasks
+from evigate.inference.models import Models
+from evigate.judges.wording import phrasing
+from evigate.kernel.record.judgement import Query
+
+FILE = Path(__file__).with_name("meanings.json")
+MODEL = Models().multilingual_embeddings  # the weights fit no other
+
+
+@functools.cache
+def fitted() -> dict[str, Any]:
+    values: dict[str, Any] = json.loads(FILE.read_text(encoding="utf-8"))
+    return values
+
+
+def models_for(query: Query) -> list[str]:
+    return [MODEL] if query.meaning in fitted() else []
+
+
+def reading(query: Query) -> bool | None:
+    if query.meaning not in fitted():
+        return None
+    parts = phrasing.parts_of(query.statement)
+    return phrasing.any_of(_reading(str(query.meaning), part) for part in parts)
+
+
+def _reading(meaning: str, sentence: str) -> bool | None:
+    if (plain := phrasing.reading(meaning, sentence)) is not None or len(
+        sentence
+    ) > phrasing.LONGEST:
+        return plain
+    # In another language the embedding is all that there is to go by.
+    is_familiar = phrasing.is_familiar(sentence)
+    model = fitted()[meaning]["with_phrasing" if is_familiar else "alone"]
+    score = model["bias"] + float(tasks.embed(MODEL, sentence) @ model["embedding"])
+    score += model["phrasing"] * phrasing.score(meaning, sentence)
+    if is_familiar and score < -1.5 and phrasing.is_ruled_out(meaning, sentence):
+        return False
+    return phrasing.Bounds(*model["bounds"]).reading(score)

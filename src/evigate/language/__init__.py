@@ -1,1 +1,0 @@
-"""Pure helpers for English and Chinese text. They match forms; meaning is for a judge."""

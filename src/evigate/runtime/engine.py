@@ -1,0 +1,104 @@
+"""What the runs of one runtime share: the configuration, the ledger, the sources and the actions."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from evigate.audit.narration import narrate
+from evigate.audit.versions import changed_by_owner, changed_settings, is_later
+from evigate.config import Config
+from evigate.errors import UsageError, require_extra
+from evigate.kernel.decide import KERNEL_VERSION
+from evigate.kernel.observations import Upgrade
+from evigate.kernel.record.events import Concluded, Event, RunCancelled
+from evigate.kernel.record.policy import Policy
+from evigate.kernel.record.state import State
+from evigate.kernel.replies import recorded_policy
+from evigate.ledger.history import History
+from evigate.ledger.ledger import Ledger, open_store
+from evigate.runtime.journal import Journal
+from evigate.runtime.references import restore
+
+
+class Engine:
+    """The inside of a `Runtime`, as the other packages of evigate use it."""
+
+    def __init__(
+        self,
+        config: Config,
+        store: str | os.PathLike[str] | None,
+        on_progress: Callable[[str], None] | None,
+    ) -> None:
+        self.config = config
+        config.id  # noqa: B018 (what is wrong with a configuration shows before a ledger is made)
+        self.sources = {name: s.open(config.inference) for name, s in config.sources.items()}
+        if config.spans != "off":
+            require_extra("opentelemetry", "otel")
+        self.ledger = Ledger(open_store(store, create=True))
+        self.origin: dict[str, Any] = {}  # how a door can rebuild the configuration
+        self.actions = dict(config.actions)  # an evaluation puts stand-ins here
+        self.must_qualify = config.require_qualified
+        self.patient = False  # with many questions to come, all set-up is worth waiting for
+        self._on_progress = on_progress
+        self._background: set[asyncio.Future[None]] = set()
+
+    def journal(self, history: History, policy: Policy) -> Journal:
+        return Journal(self.ledger, history, policy, self._report, self.sources)
+
+    async def stored(self, run_id: str) -> Journal:
+        """Any run as it stands, under the policy that it recorded."""
+        history = await self.ledger.call(lambda store: History.load(store, run_id))
+        return self.journal(history, recorded_policy(history.state))
+
+    async def open(self, run_id: str) -> Journal:
+        """A run that this engine may go on with, or that has ended."""
+        journal = await self.stored(run_id)
+        if not journal.state.end:
+            await self._take_over(journal)
+        if journal.state.started.simulated and not journal.state.end:
+            raise UsageError(f"run {run_id} is a case of an evaluation; run `evigate eval` again")
+        await restore(journal.state, self.sources)
+        return journal
+
+    def objections(self, state: State) -> list[str]:
+        """The settings that keep this runtime from going on with an open run."""
+        recorded = state.upgraded or state.started
+        if recorded.config_id == self.config.id:
+            return []
+        compare = changed_settings if state.kernel == KERNEL_VERSION else changed_by_owner
+        return compare(recorded.config, self.config.record)
+
+    async def _take_over(self, journal: Journal) -> None:
+        state = journal.state
+        if is_later(state):
+            raise UsageError(f"run {state.run} is from a later version of evigate; upgrade it")
+        if changed := self.objections(state):
+            raise UsageError(
+                f"run {state.run} began under configuration {state.started.config_id}, and this one "
+                f"differs in {', '.join(changed[:3])}; use the original, or start a new run"
+            )
+        if state.kernel != KERNEL_VERSION:
+            await journal.submit(Upgrade(self.config.record, self.config.id))
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.ensure_future(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+
+    def _report(self, history: History, event: Event) -> None:
+        if self._on_progress and (line := narrate(history.state, event)):
+            self._on_progress(line)
+        if self.config.spans != "off" and isinstance(event, Concluded | RunCancelled):
+            from evigate.audit.spans import emit
+
+            emit(history, content=self.config.spans == "with_content")
+
+    async def ready(self, source: str, query: str) -> None:
+        try:
+            if source in self.sources:
+                await self.sources[source].ready(query, patient=self.patient)
+        except OSError:
+            return  # the search will meet the same error, and record it as its own failure

@@ -1,0 +1,145 @@
+"""Numbers, units, dates and quotations: the parts of a claim that code can compare."""
+
+from __future__ import annotations
+
+import functools
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from evigate.text import numerals
+from evigate.text.dates import find_dates
+from evigate.text.script import normalise
+from evigate.text.sentences import without_marker
+from evigate.text.units import BEFORE_NUMBER, UNITS, Unit
+
+
+class Figure(NamedTuple):
+    text: str
+    value: Decimal
+    unit: Unit | None
+    start: int
+    # "One of them" and 一般 may or may not be counts: they can support a figure but need no support.
+    doubtful: bool = False
+
+    def matches(self, other: Figure) -> bool:
+        if self.unit is None or other.unit is None:
+            return self.value == other.value
+        same_amount = self.value * self.unit.size == other.value * other.unit.size
+        return self.unit.dimension == other.unit.dimension and same_amount
+
+
+def _any_of(spellings: Sequence[str]) -> str:
+    return "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+
+
+@functools.cache
+def _figure_pattern() -> re.Pattern[str]:
+    digits = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
+    return re.compile(
+        rf"(?P<sign>(?<![^\s(:=为至到])[-−])?"
+        rf"(?:(?P<before>(?<![a-z])(?:{_any_of(BEFORE_NUMBER)})|百分之) {{0,3}}|(?<![a-z\d_.]))"
+        rf"(?:(?P<digits>{digits})(?:/(?P<under>[1-9]\d?)(?![\d/]))?"
+        rf"(?: ?(?P<scale>{_any_of(list(numerals.SCALES))})(?![a-z克米]))?"
+        rf"|(?P<english>{numerals.ENGLISH})|(?P<chinese>{numerals.CHINESE})(?![克米](?<=千.)))"
+        rf"(?:[ -]?(?P<unit>{_any_of(list(UNITS))})(?![a-z]))?",
+        re.IGNORECASE,
+    )
+
+
+_RANGE = re.compile(r" ?(?:-|–|—|~|to|and|or|至|到|或) ?")
+_QUOTATION = re.compile(r'"([^"\n]{2,})"|“([^”\n]{2,})”|「([^」\n]{2,})」')
+_IDIOMS = {"once": (1, "time"), "twice": (2, "time"), "half an hour": (30, "minute")}
+_IDIOMS |= {"半年": (6, "month"), "半小时": (30, "minute"), "半个小时": (30, "minute")}
+_IDIOMS |= {f"a{'n' * (u == 'hour')} {u}": (1, u) for u in ("hour", "day", "week", "month", "year")}
+_IDIOM = re.compile(rf"(?<![a-z])(?:{_any_of(list(_IDIOMS))})(?![a-z])", re.IGNORECASE)
+_COUNTED = "个個名位人项項种種条條件张張份家倍层層级級页頁步章节節"
+
+
+def plain(text: str) -> str:
+    """Half-width digits and signs. A full-width comma still separates numbers."""
+    return unicodedata.normalize("NFKC", text.replace("，", "、")).replace("⁄", "/")
+
+
+def figures(text: str) -> list[Figure]:
+    """Every number in `plain(text)`, as a value with its unit."""
+    text = plain(text)
+    found = [_figure(match) for match in _figure_pattern().finditer(text)]
+    for index in range(len(found) - 1):  # in "3 to 5 days" the 3 is days too
+        low, high = found[index : index + 2]
+        if low.unit is None and _RANGE.fullmatch(text, low.start + len(low.text), high.start):
+            found[index] = low._replace(unit=high.unit)
+    for match in _IDIOM.finditer(text):
+        value, unit = _IDIOMS[match.group().lower()]
+        found.append(Figure(match.group(), Decimal(value), UNITS[unit], match.start(), value == 1))
+    return found
+
+
+def _figure(match: re.Match[str]) -> Figure:
+    spelling = (match["before"] or match["unit"] or "").lower()
+    unit = UNITS.get("%" if spelling == "百分之" else spelling)
+    doubtful = False
+    if match["digits"]:
+        value = Decimal(match["digits"].replace(",", "")) / int(match["under"] or 1)
+        value *= numerals.SCALES.get((match["scale"] or "").lower(), 1)
+    elif match["english"]:
+        value = numerals.english_number(match["english"])
+        doubtful = value <= 1 and unit is None
+    else:
+        value = numerals.chinese_number(match["chinese"])
+        counts = (match.string[match.end() :][:1] or " ") in _COUNTED and value > 1
+        doubtful = unit is None and not counts and len(match["chinese"]) == 1
+    if unit and unit.name == "year" and 1000 <= value <= 2999:
+        unit = None  # 2026年 names a year; it is no duration
+    return Figure(match.group(), -value if match["sign"] else value, unit, match.start(), doubtful)
+
+
+def unsupported_parts(claim: str, sources: Sequence[str]) -> list[str]:
+    """The dates, figures and quotations of `claim` that stand in none of `sources`."""
+    text = "\n".join(without_marker(line) for line in plain(claim).splitlines())
+    known_dates = [period for source in sources for _, period in find_dates(plain(source))]
+    known = [figure for source in sources for figure in figures(source)]
+    known += [Figure("", Decimal(day.start.year), None, 0) for day in known_dates]
+    said = normalise(" ".join(sources))
+    missing: list[str] = []
+    for match, period in find_dates(text):
+        within = any(period.start <= day.start and day.end <= period.end for day in known_dates)
+        if not within and normalise(match.group()) not in said:
+            missing.append(match.group())
+        text = text[: match.start()] + " " * len(match.group()) + text[match.end() :]
+    missing += [
+        figure.text.strip()
+        for figure in figures(text)
+        if not figure.doubtful and not any(map(figure.matches, known))
+    ]
+    return missing + [quote for quote in _quotations(text) if _bare(quote) not in _bare(said)]
+
+
+def without_names(claim: str, question: str) -> str:
+    """The 10 of "Windows 10" is no figure, if the user's question has that name too."""
+    asked = normalise(question)
+    named = r"(?<=\w )([A-Z]\w+) \d+(?![\d%]|[.,]\d| ?[a-z]{1,3}\b(?<! to)(?<! is)(?<! on)(?<! in))"
+    return re.sub(named, lambda m: m[1] if normalise(m[0]) in asked else m[0], claim)
+
+
+def spelled_as(text: str, source: str) -> str:
+    """`text`, with each figure written as `source` writes it. Models take 10万 and 100,000 to differ."""
+    known, respelled = figures(source), plain(text)
+    for figure in sorted(figures(text), key=lambda each: -each.start):
+        twins = [
+            k for k in known if figure.matches(k) and (k.unit is None) == (figure.unit is None)
+        ]
+        end = figure.start + len(figure.text)
+        if twins and not figure.doubtful and all(k.text != figure.text for k in twins):
+            respelled = respelled[: figure.start] + twins[0].text + respelled[end:]
+    return text if respelled == plain(text) else respelled
+
+
+def _quotations(text: str) -> Iterator[str]:
+    return (next(filter(None, match.groups())) for match in _QUOTATION.finditer(text))
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W\d_]+", "", normalise(text))
