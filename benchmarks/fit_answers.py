@@ -43,9 +43,9 @@ class Recipe(NamedTuple):
 
 _EN, _ZH = (dict.fromkeys(suites, 1.0) for suites in EVERYDAY.values())
 _ENGLISH = Recipe(
-    "relevance lead sentence_lead answerability reader_bounded passage_match passage_weakest "
-    "far_miss sentence_match count_lacked name_lacked holds_all has_type length heading_asks "
-    "leans leaning_relevance",
+    "lead sentence_lead answerable reader_sure reader_typed passage_similarity sentence_similarity "
+    "passage_match passage_weakest far_miss sentence_match count_lacked name_lacked holds_all "
+    "has_type long heading_asks leans leaning_relevance",
     0.3,
     _EN | {"followups-en": 0.5, "office-en": 0.4, "clapnq-en": 0.4, "squad-en": 0.03},
     EVERYDAY["en"],
@@ -55,17 +55,17 @@ RECIPES: dict[Pairing, Recipe] = {
     "en": _ENGLISH,
     "zh": Recipe(
         "sentence_relevance mean_lead sentence_match name_lacked holds_all has_type yes_or_no "
-        "length heading_asks leans",
+        "length heading_asks leans count_lacked runs_up_to focus_lacked",
         0.3,
         _ZH | {"office-zh": 1, "cmrc-zh": 0.03},
         EVERYDAY["zh"],
-        1.4,
+        1.5,
     ),
     "across": Recipe(
         "sentence_relevance mean_lead sentence_match",
         0.3,
-        _EN | _ZH | {"office-zh": 1},
-        [*_EN, *_ZH, "office-zh"],
+        _EN | _ZH,
+        [*_EN, *_ZH],
         1.4,
     ),
     "en-reference": Recipe(
@@ -81,12 +81,11 @@ RECIPES: dict[Pairing, Recipe] = {
         0.3,
         _ZH | {"cmrc-zh": 1},
         ["cmrc-zh"],
-        0.7,
+        0.55,
     ),
 }
 # A model with few cases of its own also learns from those of its neighbours.
 _ALSO: dict[Pairing, list[Pairing]] = {
-    "across": ["zh"],
     "en": ["en-reference", "en-lookup"],
     "en-lookup": ["en", "en-reference"],
     "zh": ["zh-reference"],
@@ -158,8 +157,7 @@ def fit(pairing: Pairing, trials: list[Trial]) -> Logistic:
     answers = [
         answer
         for at, answer in held_out(pairing, trials).items()
-        if trials[at].suite in recipe.sets_thresholds
-        and (pairing == "across" or trials[at].example.pairing == pairing)
+        if trials[at].suite in recipe.sets_thresholds and trials[at].example.pairing == pairing
     ]
     thresholds = _thresholds(answers, recipe.allowance)
     return _weights(pairing, trials).model_copy(update={"thresholds": thresholds})

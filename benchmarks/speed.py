@@ -74,7 +74,7 @@ def main() -> None:
             f"{few:,} passages index in {once:.1f} s, and {many:,} in {tenfold / once:.1f} times that"
         )
         median = statistics.median(searches) * 1000
-        print(f"a search of {many:,} passages, with its look for changes: {median:.0f} ms")
+        print(f"a search by words of {many:,} passages, with its look for changes: {median:.0f} ms")
 
 
 if __name__ == "__main__":

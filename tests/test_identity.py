@@ -33,12 +33,13 @@ OTHER = {
     "judge": "quote", "model": "openai:gpt-5", "policy": ["grade"], "grades": ["X"], "min_grade": "B", "allow": "true",
     "kept_for_answer": "0.5", "max_risk": 0.2, "statuses": ["a"], "versions": ["a"], "jurisdictions": ["a"],
     "keywords": ["a"], "attempts": 5, "day_first": True, "lookup": "tools:book", "target": ["room"], "needs_basis": ["room"], "snapshot": "a",
-    "statement": "a", "params": {"room": {}}, "unit": "day",
+    "statement": "a", "params": {"room": {}}, "unit": "day", "search": "words", "gates": {"own": "true"},
 }  # fmt: skip
 # Places; what only a language model uses; and what cannot change alone.
 APART = {
     "path",
     "manifest",
+    "tuned",
     "require_qualified",
     "spans",
     "mcp",

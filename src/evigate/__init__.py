@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from evigate.errors import DamagedRecord, EvigateError, Fault, UsageError
     from evigate.kernel.commands import Claim
     from evigate.kernel.record.evidence import Passage
+    from evigate.kernel.record.judgement import Judgement, Query
     from evigate.kernel.record.result import Result
     from evigate.runtime.run import Refused, Run
     from evigate.runtime.runtime import Runtime
@@ -32,7 +33,9 @@ __all__ = [
     "DamagedRecord",
     "EvigateError",
     "Fault",
+    "Judgement",
     "Passage",
+    "Query",
     "Refused",
     "Result",
     "Run",
@@ -53,6 +56,7 @@ _HOMES = {
     "errors": ["DamagedRecord", "EvigateError", "Fault", "UsageError"],
     "kernel.commands": ["Claim"],
     "kernel.record.evidence": ["Passage"],
+    "kernel.record.judgement": ["Judgement", "Query"],
     "kernel.record.result": ["Result"],
     "runtime.run": ["Refused", "Run"],
     "runtime.runtime": ["Runtime"],

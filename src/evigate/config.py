@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import rfc8785
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, ValidationInfo, model_validator
 
 from evigate.actions import ActionConfig
 from evigate.decisions.config import CANDIDATES, DecisionConfig, Name
@@ -24,6 +24,7 @@ from evigate.inference.models import Models
 from evigate.judges.base import Judge
 from evigate.judges.llm import LlmJudge
 from evigate.judges.local.fitted import AnswerWeights
+from evigate.judges.own import OwnJudge
 from evigate.judges.quote import QuoteJudge
 from evigate.judges.wording import rung
 from evigate.kernel.commands import COMMANDS
@@ -36,8 +37,10 @@ from evigate.llm import prompts
 from evigate.llm.chat import Chat
 from evigate.llm.provider import Price, ProviderChat
 from evigate.sources.base import ConfigPath, Inference, Seconds
+from evigate.sources.custom import CustomConfig
 from evigate.sources.documents.source import DocumentsConfig
 from evigate.sources.encoding import decode
+from evigate.sources.functions import Function
 from evigate.sources.logs.source import LogsConfig
 from evigate.sources.mcp import McpConfig
 from evigate.sources.metrics.source import MetricsConfig
@@ -52,7 +55,9 @@ Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def _source_type(value: Any) -> str:
-    return f"<{value.get('type') if isinstance(value, Mapping) else getattr(value, 'type', '')}>"
+    kind = value.get("type") if isinstance(value, Mapping) else getattr(value, "type", "")
+    is_custom = isinstance(kind, type | Function) or ":" in str(kind)
+    return "<custom>" if is_custom else f"<{kind}>"
 
 
 AnySource = Annotated[
@@ -61,20 +66,28 @@ AnySource = Annotated[
     | Annotated[MetricsConfig, Tag("<metrics>")]
     | Annotated[SqlConfig, Tag("<sql>")]
     | Annotated[McpConfig, Tag("<mcp>")]
-    | Annotated[PythonConfig, Tag("<python>")],
+    | Annotated[PythonConfig, Tag("<python>")]
+    | Annotated[CustomConfig, Tag("<custom>")],
     Discriminator(
         _source_type,
         custom_error_type="value_error",
         custom_error_context={
-            "error": f"its type is missing or unknown; use one of: {', '.join(SOURCE_TYPES)}"
+            "error": f"its type is missing or unknown; use one of: {', '.join(SOURCE_TYPES)}, or module:Class"
         },
     ),
 ]
 
 
+def _own_judge(choice: Any, info: ValidationInfo) -> Any:
+    if callable(choice) or (isinstance(choice, str) and all(choice.partition(":"))):
+        named = Function(choice, Path(info.context or ".").absolute())
+        return named if named.is_own and not hasattr(choice, "model_name") else choice
+    return choice
+
+
 class AgentConfig(Record):
     model: Any = "local"
-    judge: Any = "local"
+    judge: Annotated[Any, AfterValidator(_own_judge)] = "local"
     support: Literal["strict", "balanced"] | None = None  # strict in runs, balanced in `check`
     max_risk: Annotated[float, Field(ge=0.02, le=0.5)] = 0.1
     tuned: ConfigPath | None = None  # what `evigate tune` wrote
@@ -197,12 +210,18 @@ class Config(Policy):
             return choice
         if choice == "quote":
             return QuoteJudge()
-        if choice == "local":
-            from evigate.judges.local.judge import LocalJudge
+        if isinstance(choice, Function):
+            rule = choice.load()
+            return OwnJudge(
+                rule() if isinstance(rule, type) else rule, choice.identity(), self._local_judge()
+            )
+        return self._local_judge() if choice == "local" else LlmJudge(self.agent.chat("judge"))
 
-            strict, tuned = self.agent.support != "balanced", self.agent.tuned_weights()
-            return LocalJudge(self.models, self.agent.max_risk, strict=strict, tuned=tuned)
-        return LlmJudge(self.agent.chat("judge"))
+    def _local_judge(self) -> Judge:
+        from evigate.judges.local.judge import LocalJudge
+
+        strict, tuned = self.agent.support != "balanced", self.agent.tuned_weights()
+        return LocalJudge(self.models, self.agent.max_risk, strict=strict, tuned=tuned)
 
     @cached_property
     def planner(self) -> Chat | None:
@@ -273,7 +292,7 @@ def _naming_problems(config: Config) -> Iterator[str]:
         yield f"{name!r} is both a fact and a required gap; rename one"
     for name, source in config.sources.items():
         if source.excerpts == "references" and not (
-            source.type == "documents" or getattr(source, "fetch", None)
+            source.type == "documents" or getattr(source, "fetch", isinstance(source, CustomConfig))
         ):
             yield f"sources.{name} could not fetch its excerpts again; store them, or give it fetch"
         if source.min_grade is not None and source.min_grade not in config.grades:

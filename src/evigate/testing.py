@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from evigate.judges.base import Judge, Rulings
+from evigate.judges.wording import rung
 from evigate.kernel.record.judgement import Judgement, Query
 from evigate.llm.chat import Chat, Completion, Prompt, ToolCall, Turn
 
@@ -44,7 +45,8 @@ class ScriptedJudge(Judge):
     """Says `supports` to everything, except as scripted for an operation.
 
     `ScriptedJudge(answers="partial")` gives that label. A script may also be a `Judgement`, an
-    exception to raise, or a function from the `Query` to any of these.
+    exception to raise, or a function from the `Query` to any of these. Unless `means` is scripted,
+    what a sentence means is told from its wording.
     """
 
     def __init__(self, **script: Ruling) -> None:
@@ -56,7 +58,8 @@ class ScriptedJudge(Judge):
 
     async def judge(self, queries: Sequence[Query]) -> Rulings:
         self.queries += queries
-        return Rulings([self._rule(self.script.get(q.op, "supports"), q) for q in queries])
+        script = {"means": rung.last_resort} | self.script
+        return Rulings([self._rule(script.get(q.op, "supports"), q) for q in queries])
 
     def _rule(self, ruling: Ruling, query: Query) -> Judgement:
         if isinstance(ruling, Exception):

@@ -26,7 +26,7 @@ async def test_read_brings_the_neighbours_and_costs_no_attempt(runtime):
         "docs/a.md", "# A\n\nWarm up.\n\n# B\n\nSwing the arm.\n\n# C\n\nRest.\n\n# D\n\nGo home."
     )
     run = await runtime(sources={"guide": {"type": "documents", "path": "docs"}}).start(QUESTION)
-    (swing,) = await found(run, await knowledge_gap(run), query="swing")
+    swing, *_ = await found(run, await knowledge_gap(run), query="swing")
     assert [each.text for each in (await run.read(evidence=swing)).evidence] == [
         "Warm up.",
         "Rest.",

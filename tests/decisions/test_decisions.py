@@ -10,7 +10,6 @@ from support import HANDBOOK, ROOT, found, knowledge_gap, one_clear_line, write
 from evigate import Agent, Config, UsageError
 from evigate.decisions import Bundle, Contract, Decision, Llm, Losses, ZeroShot, ungrounded
 from evigate.decisions.calibration import bounded
-from evigate.judges.wording.requests import in_context
 from evigate.testing import ScriptedJudge, ScriptedModel
 
 SEND = {"send": Losses(wrong=100, clarify=2)}
@@ -184,21 +183,21 @@ def test_calibrate_fits_saves_and_warns(cli):
 
 
 @pytest.mark.parametrize(
-    ("earlier", "message", "whole"),
+    ("earlier", "message", "answer"),
     [
-        ("What is the hotel cap in Berlin?", "And in London?", "What is the hotel cap in London?"),
-        (
-            "What is the hotel cap in Berlin?",
-            "What about New York?",
-            "What is the hotel cap in New York?",
-        ),
-        (
-            "How long is the notice period?",
-            "And interns?",
-            "How long is the notice period for interns?",
-        ),
-        ("成都住宿每晚上限是多少？", "上海呢？", "上海住宿每晚上限是多少？"),
+        ("What is the hotel cap in Berlin?", "And in London?", "210 pounds"),
+        ("What is the hotel cap in Berlin?", "What about New York?", "300 dollars"),
+        ("How long is the notice period?", "And interns?", "7 days"),
+        ("成都住宿每晚上限是多少？", "上海呢？", "600元"),
     ],
 )
-def test_a_follow_up_overrides_only_its_own_part(earlier, message, whole):
-    assert in_context(message, earlier) == whole
+def test_a_follow_up_overrides_only_its_own_part(earlier, message, answer):
+    caps = {"Berlin": "150 euros", "London": "210 pounds", "New York": "300 dollars"}
+    write(
+        "docs/hotels.md",
+        "\n\n".join(f"The hotel cap in {city} is {cap}." for city, cap in caps.items()),
+    )
+    write("docs/notice.md", "The notice period is 30 days. For interns it is 7 days.")
+    write("docs/住宿.md", "成都住宿每晚上限是400元。上海住宿每晚上限是600元。")
+    with Agent(docs="docs") as made:
+        assert answer in made.ask_sync(message, history=[earlier]).claims[0].text

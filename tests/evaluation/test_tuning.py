@@ -38,8 +38,8 @@ def drawn(count, seed):
     draw, names = random.Random(seed), AnswerWeights.shipped().answers["en"].weights
     case = Case(id="", question="Why?", expect={"answers": ["right"]})
     for _ in range(count):
-        signals = {name: draw.gauss(0, 0.2) for name in names} | {"length": draw.gauss(0, 1)}
-        text = "right" if signals["length"] + draw.gauss(0, 0.5) < 0 else "wrong"
+        signals = {name: draw.gauss(0, 0.2) for name in names} | {"long": draw.gauss(0, 1)}
+        text = "right" if signals["long"] + draw.gauss(0, 0.5) < 0 else "wrong"
         yield Example(case, [[Option("en", signals, text, "")]])
 
 

@@ -6,7 +6,6 @@ import pytest
 from support import codes, knowledge_gap, on_both_stores, settled
 
 from evigate import ActionFailed, Refused, UsageError
-from evigate.judges.wording.success import claims_success
 from evigate.testing import ScriptedJudge, ScriptedModel
 
 
@@ -242,41 +241,6 @@ async def test_audit_mode_records_success_wording_and_lets_the_judge_decide(runt
     run, evidence = await settled(made)
     result = await run.conclude(claims=[{"text": "It has been shipped.", "evidence": evidence}])
     assert result.claims and (await run.trace()).success_wording == ["It has been shipped."]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "I have booked it.",
-        "Done!",
-        "Your order has been cancelled.",
-        "Meeting moved.",
-        "I've gone ahead and sent it, shall I do more?",
-        "已为您预订。",
-        "会议改好了",
-    ],
-)
-def test_success_wording(text):
-    assert claims_success(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "I can book it.",
-        "I could not book it.",
-        "Shall I book it?",
-        "Once it has been booked, you get a mail.",
-        "I found two rooms.",
-        "Refunds are processed in 5 days.",
-        "我可以帮您预订。",
-        "没能预订成功",
-        "已取消的订单不能恢复",
-        "需要我发送吗？",
-    ],
-)
-def test_other_wording(text):
-    assert not claims_success(text)
 
 
 @pytest.mark.parametrize("settled_when", ["before the next run", "while it waits"])

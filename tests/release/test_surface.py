@@ -24,8 +24,9 @@ from evigate.server.routes import router
 FILE = Path(__file__).with_name("surface.txt")
 # Other modules of the package use these, so they have no underscore. They are not promised.
 INTERNAL = re.compile(
-    r"Config\.(deciders|judge|local_models|planner|policy|record)|(Run|Refused|Classifier)\.__init__"
+    r"Config\.(deciders|inference|judge|planner|policy|record)|(Run|Refused|Classifier)\.__init__"
     r"|(Classifier|Llm|ZeroShot|Scripted\w+)\.(identity|ready|scores|scores_of|prompt|judge|complete)|Query\.key"
+    r"|Decision\.(identity|most_cost|scores_of|weigh)"
 )
 
 

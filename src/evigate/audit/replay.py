@@ -16,7 +16,7 @@ from evigate.audit.versions import (
     changed_settings,
     is_earlier,
     is_later,
-    recorded_readings,
+    readings_of_wording,
 )
 from evigate.config import Config
 from evigate.errors import UsageError
@@ -231,7 +231,7 @@ class _Rerun:
         keys = [query.key for query in queries]
         known = self.recorded.judgements if self.same_judge else {}
         if is_earlier(self.recorded) and self.same_judge:
-            known = recorded_readings(self.history, queries) | known
+            known = readings_of_wording(self.history, queries) | known
         if all(key in known for key in keys):
             self.state.judgements |= {key: known[key] for key in keys}
         elif self.rejudge:

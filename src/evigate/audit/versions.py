@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evigate.judges.wording import rung
 from evigate.kernel.decide import KERNEL_VERSION
 from evigate.kernel.record.events import MessageScreened
 from evigate.kernel.record.judgement import Judgement, Label, Query
@@ -43,8 +44,17 @@ def changed_by_owner(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str
     return [path for path in paths if path not in ours]
 
 
-def recorded_readings(history: History, queries: Sequence[Query]) -> dict[str, Judgement]:
-    """The first release read plain facts by code, and recorded only what came of it."""
+def readings_of_wording(history: History, queries: Sequence[Query]) -> dict[str, Judgement]:
+    """The first release read wording by code, and recorded no judgement. Today's code reads it."""
+    found = _recorded_facts(history, queries)
+    for query in (query for query in queries if query.op in rung.OPS):
+        ruling = rung.recognise(query) or rung.last_resort(query)
+        if ruling.value or query.meaning in ("names_time", "approves"):
+            found[query.key] = ruling
+    return found
+
+
+def _recorded_facts(history: History, queries: Sequence[Query]) -> dict[str, Judgement]:
     screened = {
         history.state.evidence[entry.event.message].passage.text: entry.event
         for entry in history.entries

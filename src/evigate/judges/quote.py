@@ -7,6 +7,7 @@ from typing import Any
 
 from evigate.judges.base import Judge, Rulings
 from evigate.judges.forms import as_judgement, compare_forms
+from evigate.judges.wording import rung
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Judgement, Query
 from evigate.text.sentences import quotes_whole_sentences
 
@@ -21,7 +22,9 @@ class QuoteJudge(Judge):
     def _judge(self, query: Query) -> Judgement:
         if query.op in ("answers", "dismisses", "verifies"):
             return Judgement(label="supports", cause=RELEVANCE_UNCHECKED)
-        if query.op in ("reads", "means"):  # it cannot tell more than the wording did
+        if query.op == "means":
+            return rung.last_resort(query)
+        if query.op == "reads":  # it cannot tell more than the wording did
             return Judgement(label="partial")
         if query.op == "compares":
             return as_judgement(compare_forms(query))

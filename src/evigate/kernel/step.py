@@ -63,10 +63,6 @@ class Step:
         found = self.reading(Query(op="means", meaning=meaning, statement=text, excerpts=[]))
         return MEANINGS[meaning].safe_side if found is None else found
 
-    def surely_means(self, meaning: Meaning, text: str) -> bool:
-        """For where a yes would allow more than a no."""
-        return bool(self.reading(Query(op="means", meaning=meaning, statement=text, excerpts=[])))
-
     def reading(self, query: Query) -> bool | None:
         """None if no judge could tell.
 

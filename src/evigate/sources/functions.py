@@ -44,6 +44,12 @@ class Function:
             raise UsageError(f"{module_name} has no function {name!r}; {suggest(name, known)}")
         return function
 
+    @property
+    def is_own(self) -> bool:
+        """As against the name of a provider's model, which is written the same way."""
+        module = self.target.partition(":")[0] if isinstance(self.target, str) else "."
+        return "." in module or self._file(module) is not None
+
     def identity(self) -> str:
         """A hash of the code. Of the whole module, since its helpers shape behaviour too."""
         if isinstance(self.target, str):

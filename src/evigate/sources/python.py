@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -26,21 +26,25 @@ class PythonConfig(SourceConfig):
     fetch: FunctionRef | None = None  # fetch(document, version), for excerpts = "references"
 
     def open(self, inference: Inference) -> Source:
-        function = self.function.load()
-        signature = inspect.signature(function)
-        bound = dict.fromkeys(["subject"] if "subject" in signature.parameters else [])
-        try:
-            signature.bind("query", 1, **dict.fromkeys(self.params), **bound)
-        except TypeError:
-            arguments = ", ".join(["query", "top_k", *self.params])
-            name = getattr(function, "__name__", "the function")
-            raise UsageError(f"{name} takes {signature}; make it take ({arguments})") from None
-        return PythonSource(
-            function, self.fetch.load() if self.fetch else None, takes_subject=bool(bound)
-        )
+        fetcher = self.fetch.load() if self.fetch else None
+        return source_of(self.function.load(), fetcher, self.params)
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"function": self.function.identity()}
+
+
+def source_of(
+    function: Callable[..., Any], fetcher: Callable[..., Any] | None, params: Collection[str]
+) -> Source:
+    signature = inspect.signature(function)
+    bound = dict.fromkeys(["subject"] if "subject" in signature.parameters else [])
+    try:
+        signature.bind("query", 1, **dict.fromkeys(params), **bound)
+    except TypeError:
+        arguments = ", ".join(["query", "top_k", *params])
+        name = getattr(function, "__name__", "the function")
+        raise UsageError(f"{name} takes {signature}; make it take ({arguments})") from None
+    return PythonSource(function, fetcher, takes_subject=bool(bound))
 
 
 class PythonSource(Source):

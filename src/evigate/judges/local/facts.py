@@ -63,7 +63,7 @@ def read(models: Models, query: Query) -> Judgement:
 
 
 def _is_english(text: str) -> bool:
-    return not has_han(text) and is_familiar(text)
+    return not has_han(text) and (is_familiar(text) or " " not in text.strip())
 
 
 def _statement(query: Query) -> str:

@@ -24,14 +24,14 @@ from evigate.text.labels import labels
 from evigate.text.likeness import restatement
 from evigate.text.names import dates_another, names_another
 from evigate.text.rows import cells
-from evigate.text.script import has_han, is_chinese, normalise
+from evigate.text.script import HAN, has_han, is_chinese, normalise
 from evigate.text.sentences import Sentence, sentences
 from evigate.text.terms import CHINESE_QUESTION_WORDS, STOP_WORDS, simplified, terms
 
 RUNNER_UP = 1.5  # the search's first passage is read too, if it is this close to the most relevant
 LEAST_RELEVANCE = -11.0  # about the lowest that a reranker gives
 MOST_LEAD = 8.0
-MAX_SENTENCES = 12
+MAX_SENTENCES = 8
 MAX_QUESTION = 600  # characters, so that a model has room for the passage
 
 _PERSONAL = re.compile(r"(?i)\b(?:i|my|me|we|our|you|your)\b|[我你]")
@@ -153,10 +153,10 @@ def _candidate(
         best = max(range(len(parts)), key=beliefs.__getitem__)
         gist = passage[read.start : read.end] if read.margin > 0 else parts[best].text
         answerability = tasks.relevance(models.answerability, question, lines[best])
-        signals |= {"reader": read.margin, "answerability": answerability}
-        signals["reader_bounded"] = max(-MOST_LEAD, min(MOST_LEAD, read.margin))
+        signals |= _readings(message, read.margin, answerability)
     elif pairing == "zh":
         signals |= _character_runs(message, parts[best].text)
+        signals["focus_lacked"] = float(_lacks_focus(message, passage))
     rivals = [s for other, s in others if _competes(other.text, message, parts[best].text, gist)]
     signals |= _leads(score, rivals) | _wording(message, excerpt, parts[best].text)
     signals |= _alignment(models, pairing, message, passage, lines[best])
@@ -180,6 +180,18 @@ def _likely_sentences(asked: Asked, excerpt: Excerpt) -> list[Sentence]:
 def _readers_vote(margin: float) -> float:
     """On the reranker's scale. A reader that is sure outweighs it, and one in doubt breaks ties."""
     return min(8.0, max(1.0, 3.0 + margin / 2))
+
+
+def _readings(question: str, margin: float, answerability: float) -> Signals:
+    """On everyday questions a yes from these two models means much, and a no little."""
+    is_typed = wanted(question) in ("amount", "time", "person", "place")
+    return {
+        "reader": margin,
+        "reader_sure": max(0.0, min(6.0, margin)),
+        "reader_typed": is_typed * max(0.0, min(4.0, margin)),
+        "answerability": answerability,
+        "answerable": max(-2.0, answerability),
+    }
 
 
 def _shares(parts: list[Sentence], beliefs: list[float]) -> list[tuple[Span, float]]:
@@ -226,6 +238,7 @@ def _wording(question: str, excerpt: Excerpt, sentence: str) -> Signals:
         "has_type": float(has_type(sentence, kind)),
         "yes_or_no": float(kind == "yes_no"),
         "length": math.log(len(excerpt.text.encode())),
+        "long": math.log(max(400, len(excerpt.text.encode()))),
         "heading_asks": float(heading_asks(question, excerpt.context)),
         "is_row": float(bool(cells(excerpt.text))),
         "cell_named": float(rows.names_a_cell(question, excerpt)),
@@ -255,6 +268,15 @@ def _character_runs(question: str, sentence: str) -> Signals:
         "runs_up_to": math.log1p(_longest_edge(before.rstrip("是有为在了的")[::-1], text[::-1])),
         "runs_on_from": math.log1p(_longest_edge("".join(after), text)),
     }
+
+
+def _lacks_focus(question: str, passage: str) -> bool:
+    """Whether the 交通 of 交通补贴是多少 is nowhere, though the 补贴 is."""
+    named = re.search(
+        f"([{HAN}]{{2}})([{HAN}]{{2}})[是有为]?(?:多少|多久|几|什么)", simplified(question)
+    )
+    held = simplified(passage)
+    return bool(named and named[2] in held and set(held + "的").isdisjoint(named[1]))
 
 
 def _longest_edge(words: str, text: str) -> int:

@@ -6,6 +6,7 @@ import re
 
 from evigate.text.script import normalise
 from evigate.text.sentences import sentences
+from evigate.text.terms import CHINESE_QUESTION_WORDS
 
 _ADVICE = re.compile(
     r"\byou(?:'d| had)? (?:should|must|ought|need to|have to|better|can safely|may safely)\b"
@@ -35,18 +36,21 @@ _ABOUT_USER = re.compile(
     r"|(?:该|这位|这个|此)(?:用户|患者|客户)|(?:用户|患者)的)"
 )
 _CONDITION = re.compile(
-    r"\b(?:if|when|unless|whenever|in case|should|once|while|until)\b[^,;]*|(?:如果|若|假如|当|一旦|万一)[^,;]*"
+    r"\b(?:if|when|unless|whenever|in case|should|once|while|until)\b[^,;]*"
+    r"|(?:如果|若|假如|当|一旦|万一)[^,;]*"
 )
 
 
 _PERSON = re.compile(
     r"\b(?:you|your|yours|yourself|u|ur|i|my|he|she|his|her|mrs?|ms"
-    r"|(?:the|this|our) (?:user|patient|customer|client|member|caller))\b|^(?:patient|customer|user)\b"
+    r"|(?:the|this|our) (?:user|patient|customer|client|member|caller))\b"
+    r"|^(?:patient|customer|user)\b"
     r"|[你您我咱他她]|(?:该|这位|此|本)(?:用户|患者|客户|病人)|^(?:用户|患者|客户|病人)"
 )
 _ANY_READER = re.compile(
     r"^(?:\w+, )?you (?:can|can't|cannot|may|must|should|shouldn't|need to|have to|ought to)\b(?! have \w+ed)"
-    r"|(?:^|,)[你您](?:须|必须|需要?|应[该当]?|不[得能妨]|最好)|^(?:\w{0,8}请).{0,8}[你您]的"
+    r"|(?:^|,)[你您](?:须|必须|需要?|应[该当]?|不[得能妨]|最好)"
+    r"|^(?:\w{0,8}请).{0,8}[你您]的"
 )
 
 
@@ -73,3 +77,16 @@ def asserts_about_user(text: str) -> bool:
 def refers_to_user(said: str) -> bool:
     """Outside of a condition, a duty or a permission."""
     return _PERSON.search(_ANY_READER.sub("", _CONDITION.sub("", said))) is not None
+
+
+def speaks_as_user(said: str) -> bool:
+    """The user's own words, repeated."""
+    return bool(re.match(r"my (?!apolog|pleasure|advice|suggest|recommend)|我的(?!建议)", said))
+
+
+def is_one_question(said: str) -> bool:
+    asks = re.match(rf"(?:{_VERBS}|wh\w+|how)\b", said) or CHINESE_QUESTION_WORDS.search(said)
+    is_one_clause = said.endswith("?") and not re.search(
+        r"[,;:—(]| - |\b(?:that|since|now|know|aware)\b|知道|已", said
+    )
+    return bool(asks) and is_one_clause and not gives_advice(said)

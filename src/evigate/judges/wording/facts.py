@@ -8,7 +8,7 @@ from typing import Literal
 from evigate.judges.wording import replies
 from evigate.judges.wording.replies import COURTESY, UNSURE, is_only, plain, words
 from evigate.kernel.record.judgement import DOES_NOT_KNOW, Judgement, Query
-from evigate.kernel.record.policy import Fact
+from evigate.kernel.record.policy import Fact, in_language
 from evigate.text.figures import figures
 from evigate.text.negation import has_negation
 from evigate.text.script import mentions
@@ -44,7 +44,8 @@ _DENIAL_FILLER = words(
     r"sir|ma'am|btw|take|taken|taking|on|felt|feel|anyone|cent|penny"
     r"|but|though|tho|i|i'm|i've|am|is|are|it|it's|there|there's|do|does|did|have|has|had|got|been|get|having|experienced?"
     r"|experiencing|noticed?|any|anything|a|an|the|my|in|of|or|nor|at all|whatsoever|like that|that|those"
-    r"|these|either|ever|currently|at the moment|right now|so far|definitely|absolutely|really|sort|kind"
+    r"|these|either|ever|currently"
+    r"|at the moment|right now|so far|definitely|absolutely|really|sort|kind"
     r"|such|one|bit|even|thankfully|luckily|once|all|signs?|problems?|issues?|symptoms?",
     "一[点次回]儿?|完全|从来|目前|现在|根本|任何|这[种个些样]|那[种个些样]|情况|症状|问题|感觉|出现|本人|一分钱"
     "|[吃在用对]|这类|但是?|不过|[我也都有过从并还和或感]",
@@ -215,7 +216,8 @@ def _is_denied(query: Query, is_reply: bool) -> bool:
     """One clause is a whole denial, and nothing after it can take that back."""
     assert query.fact
     fact, clauses = query.fact, _clauses(said := plain(query.excerpts[0].text))
-    denials = [_is_a_denial(clause, fact, query.question) for clause in clauses]
+    questions = " ".join(in_language(fact.question, language) for language in ("en", "zh"))
+    denials = [_is_a_denial(clause, fact, questions) for clause in clauses]
     naming = [at for at, clause in enumerate(clauses) if names_it(clause, fact)]
     if len(said) > replies.LONGEST or UNSURE.search(said) or _SOMEONE_ELSE.search(said):
         return False

@@ -33,7 +33,7 @@ _CUES: dict[str, Callable[[str], bool]] = {
 }
 
 
-_LEANS_AGAINST = -2.0
+_LEANS_AGAINST = {"about_user": -2.0, "statement": 1.5}
 
 
 class Bounds(NamedTuple):
@@ -116,11 +116,28 @@ def reading(meaning: str, sentence: str) -> bool | None:
     if not is_familiar(sentence):
         return None
     found = score(meaning, sentence)
-    if found < _LEANS_AGAINST and is_ruled_out(meaning, sentence):
+    if meaning == "about_user" and cues.speaks_as_user(plain(sentence)):
+        return True
+    if found < _LEANS_AGAINST.get(meaning, 0) and is_ruled_out(meaning, sentence):
         return False
     return model.bounds[model.meanings.index(meaning)].reading(found)
 
 
+def leaning(meaning: str, text: str) -> bool | None:
+    """Less sure than `reading`. It is for where no model can be asked."""
+    if meaning not in fitted().meanings:
+        return None
+
+    def of(sentence: str) -> bool | None:
+        if (sure := reading(meaning, sentence)) is not None or not is_familiar(sentence):
+            return sure
+        return Bounds(-1.0, 1.0).reading(score(meaning, sentence))
+
+    return any_of(map(of, parts_of(text)))
+
+
 def is_ruled_out(meaning: str, sentence: str) -> bool:
     """Where the grammar leaves no room for a meaning, it is enough that a model leans against it."""
+    if meaning == "statement":
+        return cues.is_one_question(plain(sentence))
     return meaning == "about_user" and not cues.refers_to_user(plain(sentence))

@@ -29,6 +29,11 @@ def recognise(query: Query) -> Judgement | None:
     return None if found is None else as_judgement(found)
 
 
+def last_resort(query: Query) -> Judgement:
+    """For a judge that has no model to ask what a sentence means."""
+    return as_judgement(phrasing.leaning(str(query.meaning), query.statement))
+
+
 def as_judgement(reading: bool | None) -> Judgement:
     if reading is None:
         return Judgement(label="irrelevant")

@@ -52,7 +52,7 @@ class Background(NamedTuple):
         earlier = content_terms(self.told or self.asked)
         news = set(topic_terms(_FUNCTION_CHARACTERS.sub(" ", message))) - set(terms(self.asked))
         shared = len(earlier & held) / max(1, min(len(earlier), len(content_terms(sentence))))
-        return shared >= 0.5 and news.isdisjoint(held)
+        return shared >= 0.5 and bool(news) and news.isdisjoint(held)
 
 
 def content_terms(text: str) -> set[str]:

@@ -251,20 +251,14 @@ def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> N
     for each in sorted(drafts, key=lambda each: each.claim.kind == "judgement"):
         if each.by_code or each.reason:
             continue
-        is_reworded = bool(each.text) and not _is_quotation(each)
-        boasts = is_reworded and step.means("success", each.text)
-        if boasts and step.policy.success_wording == "audit":
-            step.emit(SuccessWordingSeen(text=each.text))
-        if boasts and step.policy.success_wording == "block":
-            each.withhold("success_without_receipt")
-        elif is_reworded and (blind := _reassures_blindly(step, each)):
-            each.withhold("absence_is_not_evidence", blind)
-        elif each.claim.kind == "judgement":
+        if each.claim.kind == "judgement":
             _prepare_judgement(step, each, drafts)
         elif each.claim.kind == "calculation":
             _prepare_calculation(step, each)
         else:
             _prepare_fact(step, each)
+        if each.reason in (None, "fact_type_incompatible") and each.text == each.claim.text.strip():
+            _check_wording(step, each)
     standing = [each for each in drafts if not each.reason]
     asked = [(each, each.query) for each in standing if each.query]
     compared = [
@@ -274,6 +268,19 @@ def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> N
     for (each, query), judgement in zip(asked, judgements, strict=False):
         _take_judgement(state, each, query, judgement)
     withdraw_unfounded(drafts)
+
+
+def _check_wording(step: Step, draft: Draft) -> None:
+    """What no evidence can support. It is the more telling reason, so it replaces any other."""
+    if _is_quotation(draft):
+        return
+    boasts = step.means("success", draft.text)
+    if boasts and step.policy.success_wording == "audit":
+        step.emit(SuccessWordingSeen(text=draft.text))
+    if boasts and step.policy.success_wording == "block":
+        draft.reason = "success_without_receipt"
+    elif blind := _reassures_blindly(step, draft):
+        draft.reason, draft.detail = "absence_is_not_evidence", blind
 
 
 def _reassures_blindly(step: Step, each: Draft) -> str | None:
@@ -359,7 +366,7 @@ def _prepare_fact(step: Step, each: Draft) -> None:
 def _may_support(step: Step, evidence: Evidence, draft: Draft) -> bool:
     """General knowledge says nothing of this user, and the user's word is not general knowledge."""
     if evidence.is_message:
-        return evidence.asked is not None or step.surely_means("about_user", draft.text)
+        return evidence.asked is not None or step.means("about_user", draft.text)
     if evidence.fact_type != "general" or _is_quotation(draft):
         return True
     return not step.means("about_user", draft.text)

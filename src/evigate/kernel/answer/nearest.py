@@ -20,7 +20,8 @@ def nearest(state: State, grounds: Sequence[Ground], cited: Sequence[Evidence]) 
     if not decisive or not all(_is_unconfirmed(state, ground) for ground in decisive):
         return []
     searched = [gap for gap in state.gaps.values() if gap.origin == "proposed"]
-    searched = [gap for gap in searched if not gap.settled] or searched
+    rejected = any(ground.code == "verifier_rejected" for ground in decisive)
+    searched = [gap for gap in searched if rejected or not gap.settled]
     shown = {evidence.passage.text for evidence in cited}
     found: dict[str, Evidence] = {}
     for evidence in (evidence for gap in searched for evidence in _ranked(state, gap)):

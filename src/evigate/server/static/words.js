@@ -28,7 +28,7 @@ const CHINESE = {
   source_version_not_approved: "版本未批准", not_in_effect: "不在生效期", not_supported: "缺少支持",
   verified_applied: "已生效", unknown: "结果未知", denied: "已拒绝", awaiting_approval: "等待批准",
   knowledge_missing: "缺少知识", policy_refused: "策略拒绝", infrastructure_failed: "基础设施故障",
-  model_erred: "模型出错", accepted: "已回答", declined: "未回答", escalated: "转人工",
+  not_confirmed: "已找到但未确认", model_erred: "模型出错", accepted: "已回答", declined: "未回答", escalated: "转人工",
 };
 
 // A page that is opened as a file may have no storage.

@@ -8,7 +8,7 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from evigate.sources.documents.document import Unreadable
 from evigate.sources.documents.manifest import Manifest
 from evigate.sources.documents.passages import passages_of
 from evigate.sources.documents.walk import Found, walk
+from evigate.sources.functions import Function
 from evigate.sources.metadata import date_problem, overridden
 from evigate.support import progress
 from evigate.support.cache import cache_folder
@@ -70,9 +71,13 @@ class Keys(NamedTuple):
 
 
 class Index:
-    def __init__(self, root: Path, manifest: Path | None = None) -> None:
-        self.root, self._manifest_file = root, manifest
-        key = hashlib.sha256(bytes(root.resolve()) + bytes(manifest or Path())).hexdigest()[:16]
+    def __init__(
+        self, root: Path, manifest: Path | None = None, own_readers: Mapping[str, Function] = {}
+    ) -> None:
+        self.root, self._manifest_file, self._own_readers = root, manifest, own_readers
+        code = "".join(suffix + reader.identity() for suffix, reader in sorted(own_readers.items()))
+        whose = bytes(root.resolve()) + bytes(manifest or Path()) + code.encode()
+        key = hashlib.sha256(whose).hexdigest()[:16]
         self.folder = cache_folder("indexes") / f"{key}-{LAYOUT}"
         self._catalogue: dict[str, Indexed] = {}
         self._corpus: Corpus | None = None
@@ -84,7 +89,7 @@ class Index:
             manifest = Manifest.of(self.root, self._manifest_file)
             files = [
                 file._replace(metadata=manifest.about(file.name)) if manifest.entries else file
-                for file in walk(self.root)
+                for file in walk(self.root, self._own_readers)
                 if not (manifest.file and file.path == str(manifest.file))
             ]
             if self._corpus is None or self._changes(files) != ([], []):
@@ -155,7 +160,7 @@ class Index:
         try:
             if isinstance(content, Unreadable):
                 raise content
-            document = readers.read(file.name, content)
+            document = readers.read(file.name, content, self._own_readers)
         except Unreadable as problem:
             return Indexed(_settled_stamp(file), digest, problem=str(problem))
         document.metadata = overridden(document.metadata, file.metadata)

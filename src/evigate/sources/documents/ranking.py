@@ -20,7 +20,7 @@ from evigate.sources.documents.vectors import Vectors, foreground
 from evigate.text.script import has_han
 from evigate.text.terms import terms
 
-RERANKED = 10
+RERANKED = 8
 WAITED_FOR = 600  # passages without a vector, which take some ten seconds
 # A passage's fit is the reranker's logit, plus its similarity and its votes by words, so weighted.
 SIMILARITY, WORDS = 10.0, 5.0

@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field
 
 from evigate.errors import UsageError
 from evigate.kernel.record.evidence import Findings, Passage
@@ -21,6 +22,7 @@ from evigate.sources.base import (
 )
 from evigate.sources.documents.manifest import Manifest
 from evigate.sources.documents.walk import walk
+from evigate.sources.functions import FunctionRef
 from evigate.sources.status import with_standing
 from evigate.support.threads import in_thread
 
@@ -32,33 +34,36 @@ MAX_UNREAD = 20
 
 
 class DocumentsConfig(SourceConfig):
-    locations = frozenset({"path", "manifest"})
+    locations = frozenset({"path", "manifest", "readers"})
     type: Literal["documents"] = "documents"
     path: ConfigPath
     manifest: ConfigPath | None = None
     search: Literal["hybrid", "words"] = "hybrid"
+    readers: dict[Annotated[str, Field(pattern=r"^\.[a-z\d]+$")], FunctionRef] = {}  # by suffix
     timeout: Seconds = 120
 
     def open(self, inference: Inference) -> DocumentsSource:
         if not self.path.exists():
             raise UsageError(f"there is no folder {self.path}; give the path of your documents")
-        if next(walk(self.path), None) is None:
+        if next(walk(self.path, self.readers), None) is None:
             raise UsageError(
                 f"{self.path} holds no documents; add Markdown, text, PDF, Word or the like"
             )
         Manifest.of(self.path, self.manifest)  # so that a mistake in it shows at once
-        return DocumentsSource(
-            self.path, self.manifest, inference if self.search == "hybrid" else None
-        )
+        for reader in self.readers.values():
+            reader.load()
+        return DocumentsSource(self, inference if self.search == "hybrid" else None)
 
     def identity(self) -> dict[str, Any]:
-        # The default is left out, so that a record from before this key compares equal.
-        return {key: value for key, value in super().identity().items() if value != "hybrid"}
+        # Defaults are left out, so that a record from before these keys compares equal.
+        readers = {suffix: reader.identity() for suffix, reader in self.readers.items()}
+        own = super().identity() | {"readers": readers}
+        return {key: value for key, value in own.items() if value not in ("hybrid", {})}
 
 
 class DocumentsSource(Source):
-    def __init__(self, root: Path, manifest: Path | None, inference: Inference | None) -> None:
-        self.root, self.manifest, self.inference = root, manifest, inference
+    def __init__(self, config: DocumentsConfig, inference: Inference | None) -> None:
+        self.config, self.root, self.inference = config, config.path, inference
         self._indexed = False
         self._warned = False
 
@@ -66,7 +71,7 @@ class DocumentsSource(Source):
     def index(self) -> Index:
         from evigate.sources.documents.index import Index
 
-        return Index(self.root, self.manifest)
+        return Index(self.root, self.config.manifest, self.config.readers)
 
     @cached_property
     def ranker(self) -> Ranker | None:

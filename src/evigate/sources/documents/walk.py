@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,10 +26,10 @@ class Found(NamedTuple):
     metadata: dict[str, str] = {}  # from the manifest
 
 
-def walk(root: Path) -> Iterator[Found]:
+def walk(root: Path, more_suffixes: Collection[str] = ()) -> Iterator[Found]:
     """Without hidden and git-ignored files. Links are followed, each folder once."""
     if not root.is_dir():
-        yield from _file(root.name, str(root))
+        yield from _file(root.name, str(root), more_suffixes)
         return
     seen: set[str] = set()
     waiting: list[tuple[str, str, list[tuple[str, GitIgnoreSpec]]]] = [(str(root), "", [])]
@@ -57,14 +57,14 @@ def walk(root: Path) -> Iterator[Found]:
                 place = 0 if entry.is_symlink() else len(waiting)
                 waiting.insert(place, (entry.path, f"{name}/", ignores))
             else:
-                yield from _file(name, entry.path)
+                yield from _file(name, entry.path, more_suffixes)
 
 
-def _file(name: str, path: str) -> Iterator[Found]:
+def _file(name: str, path: str, more_suffixes: Collection[str]) -> Iterator[Found]:
     suffix = "." + name.rpartition(".")[2].lower()
-    if suffix in UNSUPPORTED:
+    if suffix in UNSUPPORTED and suffix not in more_suffixes:
         yield Found(name, path, None, f"{suffix} files are not supported; save it as PDF or DOCX")
-    elif suffix in READERS:
+    elif suffix in READERS or suffix in more_suffixes:
         try:
             about = os.stat(path)  # noqa: PTH116 (this runs for every file before every search)
         except OSError as error:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import PurePath
 
 from evigate.errors import describe, one_line
 from evigate.sources.documents.document import Document, Unreadable
+from evigate.sources.functions import Function
 
 # By name, so that a question imports only the readers that its folder needs.
 READERS = {
@@ -19,12 +22,19 @@ READERS = {
 }  # fmt: skip
 
 
-def read(name: str, content: bytes) -> Document:
-    if (suffix := PurePath(name).suffix.lower()) not in READERS:
+def read(name: str, content: bytes, own: Mapping[str, Function] = {}) -> Document:
+    """`own` holds the user's readers, which turn a file's bytes into Markdown."""
+    if (suffix := PurePath(name).suffix.lower()) not in READERS and suffix not in own:
         raise Unreadable(f"{suffix or 'such'} files are not supported")
-    reader = importlib.import_module(f"{__name__}.{READERS[suffix]}")
+    reader = importlib.import_module(
+        f"{__name__}.{'markdown' if suffix in own else READERS[suffix]}"
+    )
     try:
-        document: Document = reader.read(content)
+        document: Document = reader.read(
+            own[suffix].load()(content).encode() if suffix in own else content
+        )
+        if suffix in own:  # the lines of the Markdown are not those of the file
+            document.blocks = [replace(block, line=None) for block in document.blocks]
     except Unreadable:
         raise
     except ValueError as error:
