@@ -81,7 +81,7 @@ RECIPES: dict[Pairing, Recipe] = {
         0.3,
         _ZH | {"cmrc-zh": 1},
         ["cmrc-zh"],
-        0.55,
+        0.45,
     ),
 }
 # A model with few cases of its own also learns from those of its neighbours.

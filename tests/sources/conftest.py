@@ -4,12 +4,14 @@ from support import knowledge_gap
 
 @pytest.fixture
 def search(runtime):
-    """Search the folder `docs` through one long-lived runtime."""
+    """Search the folder `docs` by words alone, through one long-lived runtime."""
     made = []
 
     async def go(query):
         if not made:
-            made.append(runtime(sources={"docs": {"type": "documents", "path": "docs"}}))
+            made.append(
+                runtime(sources={"docs": {"type": "documents", "path": "docs", "search": "words"}})
+            )
         run = await made[0].start(query)
         await run.acquire(gap=(await knowledge_gap(run)).id, source="docs", query=query)
         trace = await run.trace()

@@ -194,4 +194,5 @@ def test_two_processes_index_a_read_only_folder_at_once():
     assert reports[0] == reports[1] and reports[0]["docs"]["passages"] == 200
     assert sorted(Path("docs").iterdir()) == before
     assert len(evigate("ask", "177", "--docs", "docs", "--judge", "quote")["citations"]) == 1
-    assert len(evigate("trace", "last")["attempts"][0]["evidence"]) == 1
+    documents = [passage["document"] for passage in evigate("trace", "last")["evidence"]]
+    assert documents.count("177.md") == 1

@@ -131,6 +131,11 @@ class LocalPlanner:
             )
             return picked(self._gap(gap.id))
         closest = by_shared_words(gap.question, held)
+        context = self.journal.state.evidence[closest.evidence].passage.context
+        if not any(x.is_message for x in held) and set(query_terms(gap.question)).isdisjoint(
+            terms(f"{context} {closest.text}")
+        ):
+            return []  # found by meaning alone, which this judge cannot confirm
         await self.run.resolve(
             gap=gap.id, answer=closest.text, evidence=[closest.evidence], request_id=request_id
         )

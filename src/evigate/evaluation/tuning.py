@@ -157,10 +157,12 @@ def _refitted(shipped: Logistic, examples: Sequence[Example]) -> Logistic:
     right = np.array([example.is_right([option]) for example, option in options])
     start = np.array([*shipped.weights.values(), shipped.bias])
     weights, anchor = start.copy(), np.diag(ANCHOR * table.var(axis=0) + 0.1)
-    for _ in range(25):
+    # The greatest curvature stands in for the true one, so that no step can overshoot.
+    step = np.linalg.inv(table.T @ table / 4 + anchor)
+    for _ in range(500):
         chance = 1 / (1 + np.exp(-np.clip(table @ weights, -30, 30)))
         slope = table.T @ (chance - right) + anchor @ (weights - start)
-        weights -= np.linalg.solve((table.T * (chance * (1 - chance))) @ table + anchor, slope)
+        weights -= step @ slope
     *slopes, bias = (round(float(weight), 4) for weight in weights)
     fitted = {"weights": dict(zip(shipped.weights, slopes, strict=True)), "bias": bias}
     return shipped.model_copy(update=fitted)

@@ -90,3 +90,14 @@ def is_one_question(said: str) -> bool:
         r"[,;:—(]| - |\b(?:that|since|now|know|aware)\b|知道|已", said
     )
     return bool(asks) and is_one_clause and not gives_advice(said)
+
+
+def is_a_label(said: str) -> bool:
+    """A few words with no finite verb and no full stop, such as "holding period"."""
+    is_short = re.fullmatch(
+        r"[a-z'-]+(?: [a-z'-]+){0,3}:?" if said.isascii() else r"[^\W\d]{2,8}:?", said[:60]
+    )
+    has_verb = re.search(
+        rf"\b(?:{_VERBS}|i|you|we|it|yes|no|not)\b|[是已了不没可能会要我你您]|^[对行有]$", said
+    )
+    return bool(is_short) and len(said) < 60 and not (has_verb or gives_advice(said))

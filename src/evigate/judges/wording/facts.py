@@ -32,7 +32,8 @@ _YES = re.compile(
     "|会?有一?[点些]"
 )
 _NO = words(
-    r"n|no+|nope?|nah|false|negative|not|never|none|neither|nothing|zero|without|free(?: of)?|\w+n't(?<!can't)",
+    r"n|no+|nope?|nah|false|negative|not|never|none|neither|nothing|zero|without|free(?: of)?"
+    r"|\w+n't(?<!can't)",
     "不是|不会|没有|木有|[没不无否未]",
 )
 _ALL_IS_FINE = words(
@@ -58,8 +59,9 @@ _SOMEONE_ELSE = words(
     "|[婆舅姨叔猫狗]|闺蜜|对象|老板|些人",
 )
 _NOT_A_REPORT = words(
-    r"if|whether|in case|what|would|could|should|might|can|when|avoid|prevent|risk|read|heard|used to|free"
-    r"|gone|stopped|worried|afraid|scared|fine|normal|good",
+    r"if|whether|in case|what|would|could|should|might|can|when"
+    r"|avoid|prevent|risk|read|heard|used to|free"
+    r"|gone(?= away|$)|stopped|worried|afraid|scared|fine|normal|good",
     "如果|要是|万一|假如|会不会|是不是|什么|怎么|预防|避免|听说|以前|担心|怕|吗|好了|消失|[啥哪几]|排除|正常|多少",
 )
 _PUT_OFF = words(

@@ -33,7 +33,7 @@ _CUES: dict[str, Callable[[str], bool]] = {
 }
 
 
-_LEANS_AGAINST = {"about_user": -2.0, "statement": 1.5}
+_LEANS_AGAINST = {"about_user": -2.0, "statement": 2.0}
 
 
 class Bounds(NamedTuple):
@@ -139,5 +139,5 @@ def leaning(meaning: str, text: str) -> bool | None:
 def is_ruled_out(meaning: str, sentence: str) -> bool:
     """Where the grammar leaves no room for a meaning, it is enough that a model leans against it."""
     if meaning == "statement":
-        return cues.is_one_question(plain(sentence))
+        return cues.is_one_question(plain(sentence)) or cues.is_a_label(plain(sentence))
     return meaning == "about_user" and not cues.refers_to_user(plain(sentence))

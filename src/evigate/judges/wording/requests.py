@@ -70,6 +70,7 @@ _WEEKDAY = re.compile(
 )
 _NUMBER = re.compile(r"(?<![\d:/,.])\d{2,}(?![\d:/点号日月]|,\d| ?[ap]m|st|nd|rd|th)")
 _FREE_TEXT = ("subject", "title", "body", "text", "message", "content", "reason", "note")
+_QUESTION = re.compile(r"(?:^|(?<=[.!?] ))(?:what|when|where|which|who|how)\b[^.!?,]*\?")
 _FOLLOWS = re.compile(
     r"^(?:and|what about|how about|also|go on|continue|more|then)\b|^(?:那么?|还有|继续)|呢\??$"
 )
@@ -109,6 +110,10 @@ def requested(message: str, write: Write, proposal: str = "") -> bool | None:
     said = _ONLY_SEEMS_NEGATIVE.sub("please ", plain(message.replace("，", ", ")))
     said = re.sub('"[^"]*"', '""', said)
     said = _CONTENT.sub(lambda found: found[0].removesuffix(found["content"]), said)
+    # A question about something else qualifies nothing.
+    said = _QUESTION.sub(
+        lambda found: found[0] if verbs.search(found[0]) or _REFERS.search(found[0]) else " ", said
+    )
     clauses = [clause.strip() for clause in _CLAUSE.split(said) if re.search(r"\w", clause)]
     values = list(short_values(write.args))
     asking = [at for at, clause in enumerate(clauses) if _asks_for(clause, verbs)]

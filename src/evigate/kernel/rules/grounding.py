@@ -46,7 +46,7 @@ def line_objection(step: Step, line: str, *, check_figures: bool = True) -> str 
         return f"it must be one line of at most {MAX_LINE} characters"
     if re.search(r"://|www\.|\w\.[a-z]{2,}/", line):
         return "it must hold no link"
-    if step.means("statement", line):
+    if step.means("statement", line) or (step.policy.actions and step.means("success", line)):
         return "it must hold no statement, advice or report of success, only the question"
     if check_figures:
         held = usable_evidence(state)

@@ -26,6 +26,7 @@ WAITED_FOR = 600  # passages without a vector, which take some ten seconds
 SIMILARITY, WORDS = 10.0, 5.0
 # The fit below which 1 answer in 100 lies, for the English models and for the multilingual ones.
 OFF_TOPIC = {False: -8.5, True: -4.5}
+UNWORDED = 2.5  # how much more it takes for a passage that has no word of the query
 GOOD_FIT = 5.0  # an English question that finds this is not also searched for in Chinese
 
 
@@ -128,7 +129,7 @@ class Ranker:
         if not self._may_use(lane):
             return {hit.passage: -float(rank) for rank, hit in enumerate(hits)}
         texts = [_as_read(hit.passage) for hit in hits]
-        fits = {}
+        fits, least = {}, OFF_TOPIC[lane.multilingual]
         for hit, score in zip(
             hits, relevance.scores(self.models, question, texts, earlier), strict=True
         ):
@@ -136,7 +137,9 @@ class Ranker:
             fit += WORDS * by_words[hit]
             if heading_asks(question, hit.passage.context):
                 fits[hit.passage] = fit + 2 * SIMILARITY
-            elif fit > OFF_TOPIC[lane.multilingual] or _shares_words(question, hit.passage):
+            elif fit > least + UNWORDED * (not by_words[hit]) or _shares_words(
+                question, hit.passage
+            ):
                 fits[hit.passage] = fit
         return fits
 

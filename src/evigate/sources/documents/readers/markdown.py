@@ -81,11 +81,16 @@ def _visible(inline: Token) -> str:
     for token in inline.children or ():
         if token.type in ("softbreak", "hardbreak"):
             parts.append("\n")
-        elif token.type == "html_inline" and _ELEMENT.match(token.content):
+        elif token.type == "html_inline" and _is_formatting(token.content):
             parts.append(" " * token.content.lower().startswith("<br"))
         elif token.type != "image":
             parts.append(token.content)
     return "".join(parts)
+
+
+def _is_formatting(tag: str) -> bool:
+    """A tag that would run code is none, and stays in sight as text."""
+    return bool(_ELEMENT.match(tag)) and not re.search(r"(?i)\son\w+ ?=", tag)
 
 
 def _rows(tokens: list[Token]) -> Iterator[Block]:
