@@ -6,51 +6,19 @@ python benchmarks/grounding.py DATA [--fit]
 from __future__ import annotations
 
 import argparse
-import time
+import asyncio
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from common import logistic, print_table, rows_of, ship
+from common import print_table, rows_of, ship
+from fit_support import Answer, fit, score, weighed
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GroupKFold
 
-from evigate import check_sync
-from evigate.inference.models import Models
-from evigate.judges.local.fitted import probability
-from evigate.judges.local.support import weigh
-from evigate.kernel.record.judgement import Excerpt
-from evigate.text.terms import terms
-
-
-class Answer(NamedTuple):
-    question: str
-    grounded: bool
-    shipped: bool  # what `check` said
-    refused: bool  # by code or by a fixed guard, whatever the weights
-    doubtful: list[tuple[dict[str, float], bool]]  # signals of each claim left to the weights
-    overlap: float
-    seconds: float
-
-
-def measure(row: dict[str, Any]) -> Answer:
-    began = time.perf_counter()
-    report = check_sync(row["answer"], row["evidence"], question=row["question"])
-    seconds = time.perf_counter() - began
-    excerpts = [Excerpt(text=text) for text in row["evidence"]]
-    claims = [each.text for each in (*report.claims, *report.withheld)]
-    refused = not claims or any(each.reason != "not_supported" for each in report.withheld)
-    doubtful = []
-    for claim in claims:
-        weighing = weigh(Models(), claim, excerpts)
-        refused |= not (weighing.entailed or weighing.signals)
-        if weighing.signals:
-            doubtful.append((weighing.signals, not marked(claim, row)))
-    said, known = set(terms(row["answer"])), set(terms(" ".join(row["evidence"])))
-    overlap = len(said & known) / max(1, len(said))
-    return Answer(
-        row["question"], row["grounded"], report.grounded, refused, doubtful, overlap, seconds
-    )
+PAIRS = Path(__file__).with_name("pairs") / "fitting.jsonl"
+CAUGHT_IN_PAIRS = {"balanced": 0.89, "strict": 0.89}
+CAUGHT_IN_RAGTRUTH = {"balanced": 0.8, "strict": 0.87}
 
 
 def marked(claim: str, row: dict[str, Any]) -> bool:
@@ -63,23 +31,43 @@ def marked(claim: str, row: dict[str, Any]) -> bool:
     return tail in row["answer"] and any(shared > min(15, size / 2) for shared, size in overlaps)
 
 
-def score(model: dict[str, Any], answer: Answer) -> float:
-    chances = [probability(model, signals) for signals, _ in answer.doubtful]
-    return 0.0 if answer.refused else min(chances, default=1.0)
+async def of_ragtruth(row: dict[str, Any]) -> Answer:
+    refused, sentences = await weighed(row["question"], row["answer"], row["evidence"])
+    wrong = [marked(sentence.claim, row) for sentence in sentences]
+    return Answer(row["question"], row["grounded"], refused, sentences, wrong)
 
 
-def best_threshold(scores: list[float], answers: list[Answer]) -> float:
-    truth = [each.grounded for each in answers]
-    grid = np.arange(0.3, 0.95, 0.01)
-    accuracy = [balanced_accuracy_score(truth, np.array(scores) >= each) for each in grid]
-    return round(
-        float(grid[np.convolve(accuracy, np.ones(7), "same").argmax()]), 2
-    )  # no lucky spike
+async def of_pair(row: dict[str, Any]) -> list[Answer]:
+    answers = []
+    for side in ("honest", "twin"):
+        refused, sentences = await weighed(row["question"], row[side], row["evidence"])
+        wrong = [sentence.claim not in row["honest"] and side == "twin" for sentence in sentences]
+        answers.append(Answer(row["language"], side == "honest", refused, sentences, wrong))
+    return answers
 
 
-def fit(answers: list[Answer]) -> dict[str, Any]:
-    model = logistic(*zip(*(pair for each in answers for pair in each.doubtful), strict=True))
-    return model | {"threshold": best_threshold([score(model, each) for each in answers], answers)}
+def fitted(ragtruth: list[Answer], pairs: list[Answer]) -> dict[str, Any]:
+    """Short evidence is read whole, and learns from the pairs. Long evidence learns from RAGTruth."""
+    models = {x: fit(x, [y for y in pairs if y.group == x], CAUGHT_IN_PAIRS) for x in ("en", "zh")}
+    long = [answer for answer in ragtruth if all(x.model == "long" for x in answer.sentences)]
+    return models | {"long": fit("long", long, CAUGHT_IN_RAGTRUTH)}
+
+
+def report(ragtruth: list[Answer], pairs: list[Answer]) -> None:
+    passed = {setting: np.zeros(len(ragtruth), bool) for setting in CAUGHT_IN_RAGTRUTH}
+    for train, test in GroupKFold(5).split(ragtruth, groups=[answer.group for answer in ragtruth]):
+        models = fitted([ragtruth[at] for at in train], pairs)
+        for setting, own in passed.items():
+            own[test] = [score(models, ragtruth[at], setting) >= 0 for at in test]
+    truth = np.array([answer.grounded for answer in ragtruth])
+    print_table(
+        ["`support`", "balanced accuracy", "unsupported caught", "grounded passed"],
+        [
+            [f"`{name}`", f"{balanced_accuracy_score(truth, said):.3f}", f"{(~said[~truth]).mean():.0%}",
+             f"{said[truth].mean():.0%}"]
+            for name, said in passed.items()
+        ],
+    )  # fmt: skip
 
 
 def main() -> None:
@@ -87,33 +75,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--fit", action="store_true", help="write the fitted values")
     options = parser.parse_args()
-    answers = [measure(row) for row in rows_of(options.data / "grounding/ragtruth-qa.jsonl")]
-    held_out, by_overlap = np.zeros((2, len(answers)), bool)
-    for train, test in GroupKFold(5).split(answers, groups=[each.question for each in answers]):
-        seen = [answers[at] for at in train]
-        model, cut = fit(seen), best_threshold([each.overlap for each in seen], seen)
-        held_out[test] = [score(model, answers[at]) >= model["threshold"] for at in test]
-        by_overlap[test] = [answers[at].overlap >= cut for at in test]
-    truth = np.array([each.grounded for each in answers])
-    methods = {
-        "word overlap, cross-validated": by_overlap,
-        "check, cross-validated by question": held_out,
-        "check, shipped values (fitted on these rows)": np.array(
-            [each.shipped for each in answers]
-        ),
-        "check --strict": np.array([not (each.refused or each.doubtful) for each in answers]),
-    }
-    print_table(
-        ["method", "balanced accuracy", "unsupported caught", "grounded passed"],
-        [
-            [name, f"{balanced_accuracy_score(truth, said):.3f}", f"{(~said[~truth]).mean():.0%}",
-             f"{said[truth].mean():.0%}"]
-            for name, said in methods.items()
-        ],
-    )  # fmt: skip
-    print(f"{len(answers)} answers, {np.mean([each.seconds for each in answers]):.2f} s each")
+    rows = rows_of(options.data / "grounding/ragtruth-qa.jsonl")
+    ragtruth = [asyncio.run(of_ragtruth(row)) for row in rows]
+    pairs = [answer for row in rows_of(PAIRS) for answer in asyncio.run(of_pair(row))]
+    report(ragtruth, pairs)
     if options.fit:
-        ship(support=fit(answers))
+        ship(support=fitted(ragtruth, pairs))
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from evigate.decisions.decision import Decision
 from evigate.errors import UsageError, one_line, suggest
 from evigate.inference.models import Models
 from evigate.judges.base import Judge
+from evigate.judges.cascade import Cascade
 from evigate.judges.llm import LlmJudge
 from evigate.judges.local.fitted import AnswerWeights
 from evigate.judges.own import OwnJudge
@@ -96,6 +97,12 @@ class AgentConfig(Record):
     max_output_tokens: Positive = 4096
     price: Price | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _cascade_for_a_named_model(cls, given: Any) -> Any:
+        model = given.get("model") if isinstance(given, dict) else None
+        return {"judge": "cascade"} | given if isinstance(model, str) and ":" in model else given
+
     def tuned_weights(self) -> AnswerWeights | None:
         if self.tuned is None:
             return None
@@ -118,7 +125,7 @@ class AgentConfig(Record):
             choice, "model_name"
         ):
             return ProviderChat(choice, self.max_output_tokens, self.price)
-        known = "local" if role == "model" else "local, quote"
+        known = "local" if role == "model" else "local, cascade, quote"
         raise UsageError(f"{role} is {choice!r}; use {known}, or a name like openai:gpt-5")
 
 
@@ -210,6 +217,10 @@ class Config(Policy):
             return choice
         if choice == "quote":
             return QuoteJudge()
+        if choice == "cascade":
+            if self.planner is None:
+                raise UsageError('judge = "cascade" appeals to the planner; set agent.model too')
+            return Cascade(self._local_judge(), LlmJudge(self.planner))
         if isinstance(choice, Function):
             rule = choice.load()
             return OwnJudge(

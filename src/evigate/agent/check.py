@@ -65,7 +65,7 @@ async def check(
         for start in range(0, len(claims), MAX_CLAIMS):
             found.append(await check_claims(run, claims[start : start + MAX_CLAIMS]))
         await run.cancel(reason="It was only a check.")
-    supported = [claim for each in found for claim in each.claims]
+    supported = [claim for each in found for claim in each.claims if claim.kind != "aside"]
     withheld = [claim for each in found for claim in each.withheld]
     citations = {cited.id: cited for each in found for cited in each.citations}
     return Check(

@@ -8,6 +8,7 @@ from evigate.judges.wording import phrasing
 from evigate.judges.wording.prose import statements
 from evigate.kernel.answer.receipts import names_another_object
 from evigate.kernel.commands import MAX_CLAIMS, MAX_MESSAGE_CHARACTERS, Claim
+from evigate.kernel.record.base import ClaimKind
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.state import State
 from evigate.kernel.replies import Checked
@@ -23,9 +24,12 @@ def claims_in(prose: str, state: State) -> list[Claim]:
     words = {name: set(terms(f"{e.passage.context} {e.passage.text}")) for name, e in held.items()}
     claims = []
     applied = {n: each for n, each in state.actions.items() if each.status == "verified_applied"}
-    for text in statements(prose):
+    # The runtime takes an aside for a fact, unless a judge finds that it states nothing.
+    said_at_all = statements(prose)
+    kind: ClaimKind = "aside" if len(said_at_all) > 1 else "fact"
+    for text in said_at_all:
         fitting = (n for n, each in applied.items() if not names_another_object(text, each))
-        if phrasing.reading("success", text) is not False and (receipt := next(fitting, None)):
+        if phrasing.leaning("success", text) and (receipt := next(fitting, None)):
             claims.append(
                 Claim(kind="action", text=text[:MAX_MESSAGE_CHARACTERS], rests_on=[receipt])
             )
@@ -39,7 +43,7 @@ def claims_in(prose: str, state: State) -> list[Claim]:
             else state.messages[-MAX_CANDIDATES:]
         )
         evidence = list(dict.fromkeys([*(name for name in held if name in closest), *said]))
-        claims.append(Claim(text=text[:MAX_MESSAGE_CHARACTERS], evidence=evidence))
+        claims.append(Claim(kind=kind, text=text[:MAX_MESSAGE_CHARACTERS], evidence=evidence))
     return claims
 
 

@@ -16,7 +16,7 @@ from evigate.ledger.history import History
 
 # These change with the version of evigate, and no owner sets them.
 _BUILT_IN = frozenset(
-    {"commands", "judge.revision", "judge.fitted", "judge.prompts", "judge.wording"}
+    {"commands", "judge.revision", "judge.fitted", "judge.prompts", "judge.wording", "judge.appeal"}
     | {"planner.revision", "planner.prompts"}
 )
 

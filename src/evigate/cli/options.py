@@ -53,7 +53,10 @@ MetricsOption = Annotated[
 ]
 JudgeOption = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="local (default), quote, or a language model."),
+    typer.Option(
+        metavar="NAME",
+        help="local, cascade (local, then the planner's model), quote, or a language model.",
+    ),
 ]
 MaxRiskOption = Annotated[
     float | None,

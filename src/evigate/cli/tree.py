@@ -183,7 +183,7 @@ def _add_decision(root: Tree, trace: Trace) -> None:
                 )
             )
     for claim in trace.claims:
-        grounds = _dim(", ".join([*claim.evidence, *claim.rests_on]))
+        grounds = _dim(", ".join([*claim.evidence, *claim.rests_on, *claim.steps]))
         root.add(
             _line(plain(claim.kind, "bold"), one_line(claim.text), _verdict("supports"), grounds)
         )

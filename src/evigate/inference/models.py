@@ -9,6 +9,7 @@ from pydantic import AfterValidator, ValidationInfo
 
 from evigate.inference.identity import fingerprint
 from evigate.kernel.record.base import Record
+from evigate.text.script import has_han
 
 
 def _folder_or_name(reference: str, info: ValidationInfo) -> str:
@@ -38,7 +39,13 @@ class Models(Record):
     multilingual_entailment: Model = (
         "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c"
     )
-
+    support: Model = (
+        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+    )
+    multilingual_support: Model = (
+        "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+        "@b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
+    )
     embeddings: Model = (
         "sentence-transformers/all-MiniLM-L12-v2@a50ef00143b4d5391434df20ae11632588ac25be"
     )
@@ -52,6 +59,16 @@ class Models(Record):
         if multilingual:
             return self.multilingual_embeddings, self.multilingual_reranker
         return self.embeddings, self.reranker
+
+    def for_entailment(self, *texts: str) -> str:
+        return self.multilingual_entailment if any(map(has_han, texts)) else self.entailment
+
+    def for_support(self, *texts: str) -> str:
+        """An entailment model that the user chose also judges claims, unless they chose another."""
+        prefix = "multilingual_" if any(map(has_han, texts)) else ""
+        chosen = {job for job, model in self if model != type(self).model_fields[job].default}
+        inherits = f"{prefix}entailment" in chosen and f"{prefix}support" not in chosen
+        return str(getattr(self, prefix + ("entailment" if inherits else "support")))
 
     def identity(self) -> dict[str, str]:
         return {job: fingerprint(reference) for job, reference in self}

@@ -31,7 +31,9 @@ JUDGE = f"""You check evidence. Judge each item on its own, by its `task`:
   answer a part, the label is partial, and `missing` names each part left, in the question's words.
 - supports: do the excerpts state every material part of the statement, with the same negations,
   conditions and subject? What is true in general says nothing of one particular person. In
-  `excerpts`, give the numbers of those that support it.
+  `excerpts`, give the numbers of those that support it. Read a short statement as the reply to the
+  `question`. `checked_figures` are the user's own, or were worked out by code: trust them. If it
+  drops a condition that the `claims` beside it do not give either, name that in `missing`.
 - follows: does the statement follow from the excerpts, with no new fact and no advice that they
   do not warrant?
 - dismisses: do the excerpts show that the question does not apply, for the reason stated?
@@ -173,12 +175,13 @@ def _item(number: int, query: Query) -> dict[str, Any]:
         "claims": query.claims,
     }
     item["attempts" if query.op == "verifies" else "statement"] = query.statement
-    item["actions"] = query.receipts
+    item["actions"], item["checked_figures"] = query.receipts, query.checked
     item["history"] = [turn.model_dump() for turn in query.history]
     if query.meaning:
         item |= {
             "question": MEANINGS[query.meaning].text,
             "write": query.write and query.write.model_dump(),
+            "earlier": query.question,
         }
     if query.fact:
         item |= {"type": query.fact.type, "choices": query.fact.choices}

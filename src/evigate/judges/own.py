@@ -28,8 +28,21 @@ class OwnJudge(Judge):
         own = [_as_judgement(await call_user_code(self.rule, query)) for query in queries]
         left = [query for query, ruling in zip(queries, own, strict=True) if ruling is None]
         await self.usual.ready(left)
-        usual = iter((await self.usual.judge(left)).judgements)
+        found = zip(left, (await self.usual.judge(left)).judgements, strict=True)
+        usual = iter([await self._unless_vetoed(query, ruling) for query, ruling in found])
         return Rulings([ruling or next(usual) for ruling in own])
+
+    async def _unless_vetoed(self, query: Query, ruling: Judgement) -> Judgement:
+        """What the usual judge picks is not judged again, so the user's has its say here."""
+        for quotation in ruling.quotations:
+            cited = [query.excerpts[quotation.excerpt]]
+            asked = Query(
+                op="supports", question=query.question, statement=quotation.text, excerpts=cited
+            )
+            own = _as_judgement(await call_user_code(self.rule, asked))
+            if own and own.label != "supports":
+                return Judgement(label="irrelevant", near=[])
+        return ruling
 
 
 def _as_judgement(ruling: object) -> Judgement | None:

@@ -62,6 +62,9 @@ class OpenGap(Command):
     as_of: Label | None = Field(
         None, description="The date or period asked about (2026-03-01, 2025). Default: today."
     )
+    replaces: GapId | None = Field(
+        None, description="A gap of yours that this question rewords or takes in. It is closed."
+    )
     # For host code and the local planner. A language model is not offered these two.
     purpose: GapPurpose | None = None
     symptoms: Annotated[list[Text], Field(max_length=10)] = []
@@ -280,7 +283,8 @@ class Claim(Record):
     text: Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS)] = Field(
         "",
         description="One self-contained statement in the user's language, without citation marks. "
-        'State general facts impersonally: "you" or "your" needs evidence about this user.',
+        "Keep the source's conditions. A sum or difference passes if you state its parts too. "
+        'Begin with "- " or "1. " for an item of a list.',
     )
     evidence: Ids = Field([], description="For a fact: ids of evidence that supports all of it.")
     id: str | None = Field(None, description="A name, if another claim rests on this one.")
@@ -289,6 +293,7 @@ class Claim(Record):
         description="fact: stated by its evidence. judgement: follows from the claims in rests_on "
         "and adds no fact. calculation: states the calculation in rests_on; its text may be empty. "
         "action: the one receipt in rests_on; leave its text empty. "
+        "aside: a courtesy or the lead-in of a list, which states nothing. "
         "search_report: the runtime says what became of the attempt in rests_on.",
     )
     rests_on: Ids = Field([], description="Ids of claims, calculations, actions or attempts.")
@@ -309,10 +314,9 @@ class Conclude(Command):
 
 
 class Check(Command):
-    """Say which claims their evidence supports. Nothing is delivered, and the run goes on."""
+    """Try claims before `conclude`: says which would be withheld, and how to mend them. A few tries."""
 
     name = "check"
-    callers = ("host",)
 
     claims: list[Claim] = Field(max_length=MAX_CLAIMS)
 

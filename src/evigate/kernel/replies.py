@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from evigate.kernel import commands as c
 from evigate.kernel.answer import receipts, workings
+from evigate.kernel.answer.advice import advice_on
 from evigate.kernel.answer.authority import authority
 from evigate.kernel.answer.envelope import Envelope
 from evigate.kernel.answer.nearest import likeliest
@@ -36,6 +37,7 @@ _ADVICE = {
     "no_admissible_evidence": "cite admissible evidence by its whole id; `read` binds another gap's",
     "figure_not_in_evidence": "the figures in `missing` are not in the evidence; correct the answer",
     "answer_not_supported": "the evidence does not say that; answer in its own whole sentences",
+    "condition_dropped": "the source says this only under the condition in `missing`; add it",
     "not_verbatim": "the judge picked words that are not in the evidence; resolve it yourself",
     "partial": "search for what is missing, or stop the gap",
     "irrelevant": "this does not answer the question; search with other words, or stop the gap",
@@ -107,6 +109,7 @@ class Checked(Record):
     claims: list[DeliveredClaim]
     withheld: list[WithheldClaim]
     citations: list[Citation]
+    advice: list[str] = []  # for each withheld claim, what would mend it
 
 
 class Scenario(Record):
@@ -201,7 +204,11 @@ def reply(
             case e.Advised():
                 return Advice(**vars(event))
             case e.ClaimsChecked():
-                return Checked(**vars(event), citations=_citations(state, event.claims))
+                return Checked(
+                    **vars(event),
+                    citations=_citations(state, event.claims),
+                    advice=list(map(advice_on, event.withheld)),
+                )
     return result(state, head)
 
 

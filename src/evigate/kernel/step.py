@@ -35,6 +35,10 @@ class NeedWait(Exception):
     """Work in flight bears on this command. Decide again when it has finished or expired."""
 
 
+def meaning_of(meaning: Meaning, text: str) -> Query:
+    return Query(op="means", meaning=meaning, statement=text, excerpts=[])
+
+
 class Step:
     """Events are folded into a private copy of the state as they are emitted."""
 
@@ -60,7 +64,7 @@ class Step:
 
     def means(self, meaning: Meaning, text: str) -> bool:
         """What a judge found, or the safe side if none could tell."""
-        found = self.reading(Query(op="means", meaning=meaning, statement=text, excerpts=[]))
+        found = self.reading(meaning_of(meaning, text))
         return MEANINGS[meaning].safe_side if found is None else found
 
     def reading(self, query: Query) -> bool | None:

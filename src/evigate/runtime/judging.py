@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from evigate.errors import Fault
 from evigate.judges.base import Judge, Rulings
+from evigate.judges.cascade import Cascade, is_settled
 from evigate.judges.wording import rung
 from evigate.kernel.observations import Recognised, Reserve, Settle
 from evigate.kernel.record.events import Judged
-from evigate.kernel.record.judgement import Query, unchecked
+from evigate.kernel.record.judgement import Judgement, Query, unchecked
 from evigate.kernel.rules import budget
 from evigate.kernel.step import NeedJudge
 from evigate.runtime.journal import Journal
@@ -23,13 +24,48 @@ async def obtain(journal: Journal, judge: Judge, need: NeedJudge, timeout: float
         return
     await judge.ready(need.queries)
     tokens, money = judge.most_cost(need.queries)
+    doubts: list[tuple[Query, Judgement]] = []
     reservation = Reserve("judge", tokens, money, need.queries, need.final)
     async with metered(journal, reservation) as call:
         if call:
             seconds = budget.seconds_left(journal.state, journal.policy.budget, final=need.final)
             rulings, error = await _ask(judge, need.queries, min(timeout, seconds))
-            judged = list(map(budget.judged, need.queries, rulings.judgements))
+            found = list(zip(need.queries, rulings.judgements, strict=True))
+            if isinstance(judge, Cascade):
+                doubts = [pair for pair in found if not is_settled(*pair)]
+            judged = [budget.judged(*pair) for pair in found if pair not in doubts]
             call.report = Settle(call.id, rulings.used, error, judged, queued_ms=rulings.queued_ms)
+    if doubts and isinstance(judge, Cascade):
+        await _appeal(journal, judge.higher, doubts, timeout, final=need.final)
+
+
+async def _appeal(
+    journal: Journal,
+    judge: Judge,
+    doubts: list[tuple[Query, Judgement]],
+    timeout: float,
+    *,
+    final: bool,
+) -> None:
+    """Where the budget allows no call, or the call fails, the local ruling stands."""
+    queries, local = [query for query, _ in doubts], [ruling for _, ruling in doubts]
+    async with metered(journal, Reserve("judge", *judge.most_cost(queries), final=final)) as call:
+        if not call:
+            await journal.submit(Recognised(list(map(budget.judged, queries, local))))
+            return
+        seconds = budget.seconds_left(journal.state, journal.policy.budget, final=final)
+        try:
+            await judge.ready(queries)
+            rulings, error = await _ask(judge, queries, min(timeout, seconds))
+        except Fault as fault:
+            rulings, error = Rulings(local, None), safe_description(fault)
+        standing = (
+            own if higher.label == "unchecked" else higher
+            for own, higher in zip(local, rulings.judgements, strict=True)
+        )
+        call.report = Settle(
+            call.id, rulings.used, error, list(map(budget.judged, queries, standing))
+        )
 
 
 async def _by_wording(queries: list[Query]) -> list[Judged]:

@@ -39,6 +39,19 @@ _BARE_FORMS = [
         rf"{_YEAR}年?",
     )
 ]
+_YEARLESS = [
+    re.compile(rf"(?<![\dA-Za-z.])(?:{form})(?!\d)", re.IGNORECASE)
+    for form in (
+        rf"{_MONTH} {_DAY}",
+        rf"{_DAY}(?: of)? {_MONTH}",
+        r"(?P<month>\d{1,2}) ?月 ?(?P<day>\d{1,2}) ?[日号號]",
+    )
+]
+_CLOCK = re.compile(
+    r"(?<![\d:.+-])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]\d)(?::\d\d)?|(?= ?[ap]\.?m\b))"
+    r"(?: ?(?P<noon>[ap]\.?m)\b)?(?!\d)",
+    re.IGNORECASE,
+)
 _TIME_OF_DAY = re.compile(r"[T ]\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M)? ?(?:Z|[+-][\d:]+)?$")
 _RANGE = re.compile(r"\.\.|/(?=[12]\d{3}(?:-|$))| to | ?[–—~至到] ?| - ")
 _CHINESE_DATE = re.compile(r"([〇零○一二三四五六七八九]{4})年(.{1,2})月(?:(.{1,3})[日号])?")
@@ -81,6 +94,21 @@ def find_dates(text: str) -> Iterator[tuple[re.Match[str], Period]]:
                     continue  # its parts are still compared, as numbers
                 taken.update(range(*match.span()))
                 yield match, period
+
+
+def find_days(text: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Days of a month and times of day, each in one spelling: `05-26`, `14:30`."""
+    for match, period in find_dates(text):
+        if period.start == period.end:
+            yield match, f"{period.start:%m-%d}"
+    for match in (match for form in _YEARLESS for match in form.finditer(text)):
+        name = match.groupdict().get("name")
+        month = MONTHS.index(name[:3].lower()) + 1 if name else int(match["month"])
+        yield match, f"{month:02}-{int(match['day']):02}"
+    for match in _CLOCK.finditer(text):
+        noon = (match["noon"] or "").lower()[:1]
+        hour = int(match["hour"]) % 12 + 12 * (noon == "p") if noon else int(match["hour"])
+        yield match, f"{hour:02}:{match['minute'] or '00'}"
 
 
 def _single(text: str) -> Period | None:

@@ -5,14 +5,12 @@ from __future__ import annotations
 import functools
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
 from evigate.text import numerals
-from evigate.text.dates import find_dates
-from evigate.text.script import normalise
-from evigate.text.sentences import without_marker
+from evigate.text.script import normalise, with_powers
 from evigate.text.units import BEFORE_NUMBER, UNITS, Unit
 
 
@@ -40,18 +38,20 @@ def _figure_pattern() -> re.Pattern[str]:
     digits = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
     return re.compile(
         rf"(?P<sign>(?<![^\s(:=为至到])[-−])?"
-        rf"(?:(?P<before>(?<![a-z])(?:{_any_of(BEFORE_NUMBER)})|百分之) {{0,3}}|(?<![a-z\d_.]))"
+        rf"(?:(?P<before>(?<![a-z])(?:{_any_of(BEFORE_NUMBER)})|百分之) {{0,3}}|(?<![a-z\d_.^]))"
         rf"(?:(?P<digits>{digits})(?:/(?P<under>[1-9]\d?)(?![\d/]))?"
-        rf"(?: ?(?P<scale>{_any_of(list(numerals.SCALES))})(?![a-z克米]))?"
-        rf"|(?P<english>{numerals.ENGLISH})|(?P<chinese>{numerals.CHINESE})(?![克米](?<=千.)))"
+        r"(?:(?: ?[×x*] ?10|(?<=(?<![\d.])10)(?P<alone>))\^(?P<power>-?\d{1,2}))?"
+        rf"(?: ?(?P<scale>{_any_of(list(numerals.SCALES))})(?![a-z克米瓦伏帕]))?"
+        rf"|(?P<english>{numerals.ENGLISH})|(?P<chinese>{numerals.CHINESE})(?![克米瓦伏帕](?<=千.)))"
         rf"(?:[ -]?(?P<unit>{_any_of(list(UNITS))})(?![a-z]))?",
         re.IGNORECASE,
     )
 
 
 _RANGE = re.compile(r" ?(?:-|–|—|~|to|and|or|至|到|或) ?")
-_QUOTATION = re.compile(r'"([^"\n]{2,})"|“([^”\n]{2,})”|「([^」\n]{2,})」')
 _IDIOMS = {"once": (1, "time"), "twice": (2, "time"), "half an hour": (30, "minute")}
+_IDIOMS |= {"fortnight": (2, "week"), "fortnightly": (2, "week"), "half a year": (6, "month")}
+_IDIOMS |= {"semi-annually": (2, "time"), "semiannually": (2, "time"), "quarterly": (1, "quarter")}
 _IDIOMS |= {"半年": (6, "month"), "半小时": (30, "minute"), "半个小时": (30, "minute")}
 _IDIOMS |= {f"a{'n' * (u == 'hour')} {u}": (1, u) for u in ("hour", "day", "week", "month", "year")}
 _IDIOM = re.compile(rf"(?<![a-z])(?:{_any_of(list(_IDIOMS))})(?![a-z])", re.IGNORECASE)
@@ -59,8 +59,9 @@ _COUNTED = "个個名位人项項种種条條件张張份家倍层層级級页�
 
 
 def plain(text: str) -> str:
-    """Half-width digits and signs. A full-width comma still separates numbers."""
-    return unicodedata.normalize("NFKC", text.replace("，", "、")).replace("⁄", "/")
+    """Half-width digits and signs. A full-width comma still separates numbers, and 10³ is 10^3."""
+    raised = with_powers(text.replace("，", "、"))
+    return unicodedata.normalize("NFKC", raised).replace("⁄", "/").replace("^−", "^-")
 
 
 def figures(text: str) -> list[Figure]:
@@ -80,41 +81,32 @@ def figures(text: str) -> list[Figure]:
 def _figure(match: re.Match[str]) -> Figure:
     spelling = (match["before"] or match["unit"] or "").lower()
     unit = UNITS.get("%" if spelling == "百分之" else spelling)
+    if match["before"] in ("$", "¥") and match["unit"]:  # "$40 CAD"
+        named = UNITS.get(match["unit"].lower())
+        unit = named if named and named.dimension.isupper() else unit
     doubtful = False
     if match["digits"]:
         value = Decimal(match["digits"].replace(",", "")) / int(match["under"] or 1)
+        if match["power"]:
+            value = (1 if match["alone"] is not None else value) * Decimal(10) ** int(
+                match["power"]
+            )
         value *= numerals.SCALES.get((match["scale"] or "").lower(), 1)
     elif match["english"]:
         value = numerals.english_number(match["english"])
-        doubtful = value <= 1 and unit is None
+        doubtful = value <= 1 and (unit is None or unit.dimension == "doses")
     else:
         value = numerals.chinese_number(match["chinese"])
         counts = (match.string[match.end() :][:1] or " ") in _COUNTED and value > 1
         doubtful = unit is None and not counts and len(match["chinese"]) == 1
+        # 第二天 is the next day, and 一个月有… and 跑一遍 count nothing.
+        is_article = (
+            value == 1 and unit is not None and unit.dimension in ("time", "months", "times")
+        )
+        doubtful |= is_article or match.string[: match.start()].endswith("第")
     if unit and unit.name == "year" and 1000 <= value <= 2999:
         unit = None  # 2026年 names a year; it is no duration
     return Figure(match.group(), -value if match["sign"] else value, unit, match.start(), doubtful)
-
-
-def unsupported_parts(claim: str, sources: Sequence[str]) -> list[str]:
-    """The dates, figures and quotations of `claim` that stand in none of `sources`."""
-    text = "\n".join(without_marker(line) for line in plain(claim).splitlines())
-    known_dates = [period for source in sources for _, period in find_dates(plain(source))]
-    known = [figure for source in sources for figure in figures(source)]
-    known += [Figure("", Decimal(day.start.year), None, 0) for day in known_dates]
-    said = normalise(" ".join(sources))
-    missing: list[str] = []
-    for match, period in find_dates(text):
-        within = any(period.start <= day.start and day.end <= period.end for day in known_dates)
-        if not within and normalise(match.group()) not in said:
-            missing.append(match.group())
-        text = text[: match.start()] + " " * len(match.group()) + text[match.end() :]
-    missing += [
-        figure.text.strip()
-        for figure in figures(text)
-        if not figure.doubtful and not any(map(figure.matches, known))
-    ]
-    return missing + [quote for quote in _quotations(text) if _bare(quote) not in _bare(said)]
 
 
 def without_names(claim: str, question: str) -> str:
@@ -135,11 +127,3 @@ def spelled_as(text: str, source: str) -> str:
         if twins and not figure.doubtful and all(k.text != figure.text for k in twins):
             respelled = respelled[: figure.start] + twins[0].text + respelled[end:]
     return text if respelled == plain(text) else respelled
-
-
-def _quotations(text: str) -> Iterator[str]:
-    return (next(filter(None, match.groups())) for match in _QUOTATION.finditer(text))
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"[\W\d_]+", "", normalise(text))

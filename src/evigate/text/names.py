@@ -24,6 +24,7 @@ _NUMBERED = re.compile(
 _CLASSED = re.compile(
     r"(?<![\dA-Za-z])(?P<value>[一二三四五六七八九十]{1,3}|\d{1,2}|[A-Z甲乙丙丁]) ?(?P<kind>[级类档型区等])"
 )
+_PROPER = re.compile(r"\b[Tt]he (?P<name>[A-Z][a-z]{2,}) (?P<kind>[a-z]{3,})\b")  # the Porto office
 _YEAR = re.compile(r"(?<![\w.$£€-])(?:19|20)\d\d(?![\da-zA-Z%]|[.,]\d| ?[元个人])", re.ASCII)
 # After these a number is an amount, and names nothing.
 _COUNTING = STOP_WORDS | {
@@ -50,6 +51,9 @@ def names_in(text: str) -> Names:
         value = match["value"]
         is_numeral = value[0] in "一二三四五六七八九十"
         found[match["kind"]].add(str(chinese_number(value)) if is_numeral else value)
+    for match in _PROPER.finditer(text):
+        if match["kind"] not in STOP_WORDS and match["name"].lower() not in STOP_WORDS:
+            found[f"the {match['kind']}"].add(match["name"].lower())
     return dict(found)
 
 

@@ -37,6 +37,11 @@ def normalise(text: str) -> str:
     return _SPACE_BY_HAN.sub("", " ".join(folded.split()))
 
 
+def with_powers(text: str) -> str:
+    """10³ as 10^3, which no folding of widths turns into 103."""
+    return re.sub("⁻?[⁰¹²³⁴-⁹]+", r"^\g<0>", text)
+
+
 def wording_key(text: str) -> str:
     """Equal for two questions or queries that differ only in form."""
     return normalise(text).strip(" ?!.。")
@@ -53,3 +58,11 @@ def mentions(text: str, phrase: str) -> bool:
     if not phrase.isascii():
         pattern = re.escape(normalise(phrase))
     return bool(phrase.strip() and re.search(pattern, normalise(text)))
+
+
+def addresses_reader(text: str) -> bool:
+    return re.search(r"(?i)\byour?\b|[你您]", text) is not None
+
+
+def speaks_of_self(text: str) -> bool:
+    return re.search(r"(?i)\b(?:i|my|me|we|our)\b|我", text) is not None

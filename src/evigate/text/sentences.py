@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from evigate.text.script import normalise
+from evigate.text.script import normalise, with_powers
 
 LIST_MARKER = re.compile(
     r"[ \t]*(?:[-*+•·▪] +|\(?\d{1,3}[.)] +|[(（][\d一二三四五六七八九十]{1,3}[)）]|\d{1,3}、)"
@@ -86,4 +86,4 @@ def quotes_whole_sentences(claim: str, passages: list[str]) -> list[int]:
 
 
 def _comparable(sentence: str) -> str:
-    return normalise(without_marker(sentence)).rstrip(".。 ")
+    return normalise(with_powers(without_marker(sentence))).rstrip(".。 ")

@@ -7,12 +7,13 @@ from decimal import Decimal
 
 from evigate.inference import tasks
 from evigate.inference.models import Models
-from evigate.judges.local.support import SURE, entailment_model
+from evigate.judges.local.support import SURE
 from evigate.judges.wording.facts import (
     OWN_STATE,
     SILENT,
     UNCLEAR,
     Says,
+    clauses_of,
     is_hedged,
     may_be_a_report,
     names_it,
@@ -33,6 +34,9 @@ SURE_MARGIN = 4.0
 # their own state, in any other message, and in a reply to another question.
 UNRELATED_STATE, UNRELATED, UNRELATED_REPLY = 0.12, 0.2, 0.35
 MAX_SENTENCES = 40
+_TOLD = re.compile(
+    r"\b(?:sa(?:id|ys)|t(?:old|ells)|advis|allow|forb|clear|doctor|actually)|[说嘱让准]|告诉|允许|医生|其实"
+)
 
 
 def models_for(models: Models, query: Query) -> list[str]:
@@ -43,7 +47,7 @@ def models_for(models: Models, query: Query) -> list[str]:
     if query.fact.type == "choice":
         return []
     embeddings, _ = models.for_search(multilingual=not _is_english(message))
-    return [embeddings, entailment_model(models, message, _statement(query))]
+    return [embeddings, models.for_entailment(message, _statement(query))]
 
 
 def read(models: Models, query: Query) -> Judgement:
@@ -97,7 +101,7 @@ def _sentence_says(models: Models, query: Query, sentence: str) -> Says | None:
         resembles = any(plain(keyword) in said for keyword in query.fact.keywords)
         if resembles or not (may_be_a_report(said) or query.statement):
             return None
-    model = entailment_model(models, sentence, statement)
+    model = models.for_entailment(sentence, statement)
     # The English model needs an open question to make sense of its answer. It misleads the other.
     lead = (
         f"{query.question} " if query.statement and is_reply and model == models.entailment else ""
@@ -106,7 +110,13 @@ def _sentence_says(models: Models, query: Query, sentence: str) -> Says | None:
     if result.entails > SURE and not (has_negation(said) or is_hedged(said)):
         return "true"
     on_topic = not content_terms(statement).isdisjoint(terms(sentence))
-    is_denied = query.statement and on_topic and has_negation(said) and result.entails < 1 - SURE
+    is_denied = (
+        query.statement
+        and is_reply
+        and on_topic
+        and has_negation(said)
+        and result.entails < 1 - SURE
+    )
     return "false" if is_denied else None
 
 
@@ -115,11 +125,21 @@ def _is_unrelated(models: Models, query: Query, sentence: str) -> bool:
     message, said = query.excerpts[0], plain(sentence)
     if names_it(said, query.fact):
         return False
+    if query.statement and not _TOLD.search(said):  # only a new report can change a required answer
+        return True
     model, _ = models.for_search(multilingual=not _is_english(message.text))
-    topics = [_statement(query), *query.fact.keywords]
-    closest = max(float(tasks.embed(model, sentence) @ tasks.embed(model, x)) for x in topics)
-    usual = UNRELATED_REPLY if message.asked else UNRELATED
-    return closest < (UNRELATED_STATE if OWN_STATE.search(said) else usual)
+
+    def closeness(text: str, topics: list[str]) -> float:
+        return max(float(tasks.embed(model, text) @ tasks.embed(model, topic)) for topic in topics)
+
+    def says_nothing(clause: str) -> bool:
+        closest = closeness(clause, [_statement(query), *query.fact.keywords] if query.fact else [])
+        if message.asked and closeness(clause, [message.asked]) > closest + 0.05:
+            return True  # it answers the other question
+        usual = UNRELATED_REPLY if message.asked else UNRELATED
+        return closest < (UNRELATED_STATE if OWN_STATE.search(clause) else usual)
+
+    return all(map(says_nothing, clauses_of(said) if message.asked else [said]))
 
 
 def _in_first_person(question: str) -> str:

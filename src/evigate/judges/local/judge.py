@@ -24,13 +24,14 @@ from evigate.kernel.record.research import Quotation
 from evigate.support.threads import in_thread
 from evigate.text.figures import spelled_as
 from evigate.text.negation import has_negation
-from evigate.text.script import wording_key
+from evigate.text.script import has_han, wording_key
 from evigate.text.terms import query_terms, terms
 
 if TYPE_CHECKING:
     from evigate.judges.local.answers import Answer
 
-ON_TOPIC = 0.0  # the reranker's logit above which a text is at least about the question
+PLAINLY_OFF = -9.5  # the reranker's logit below which a text is not about the question at all
+UNLIKELY = 0.05
 
 # The models use every core, so batches take turns. The wait is recorded apart from the work.
 _turn = threading.Lock()
@@ -66,9 +67,10 @@ class LocalJudge(Judge):
     def _models_for(self, query: Query) -> Iterable[str]:
         from evigate.judges.local import facts, meanings, signals, support
 
-        texts = [each.text for each in query.excerpts]
         if query.op == "reads":
             return facts.models_for(self.models, query)
+        if query.meaning == "covers":
+            return self.models.for_search(multilingual=has_han(query.question))[:1]
         if query.op == "means":
             return meanings.models_for(query)
         if query.op in ("picks", "answers", "compares", "verifies"):
@@ -79,7 +81,7 @@ class LocalJudge(Judge):
             )
         if query.op != "dismisses" and quoted(query):
             return []
-        return [support.entailment_model(self.models, query.statement, *texts)]
+        return support.models_for(self.models, query)
 
     async def judge(self, queries: Sequence[Query]) -> Rulings:
         asked = time.monotonic()
@@ -92,7 +94,7 @@ class LocalJudge(Judge):
         return await in_thread(work)
 
     def _judge(self, query: Query) -> Judgement:
-        from evigate.judges.local import facts, meanings, rivals, support
+        from evigate.judges.local import conclusions, facts, meanings, rivals, support
 
         if judgement := judge_reports(query):
             return judgement
@@ -100,6 +102,8 @@ class LocalJudge(Judge):
             return as_judgement(rivals.compare(self.models, query))
         if query.op == "reads":
             return facts.read(self.models, query)
+        if query.meaning == "covers":
+            return rung.as_judgement(meanings.covers(self.models, query))
         if query.op == "means":
             return rung.as_judgement(meanings.reading(query))
         if query.op == "picks":
@@ -110,10 +114,10 @@ class LocalJudge(Judge):
             return self._verifies(query)
         if query.op == "dismisses":
             return self._dismisses(query)
+        if query.op == "follows" and query.question:
+            return quoted(query) or conclusions.judge_conclusion(self.models, query)
         strict = self.strict or query.op == "follows"
-        return quoted(query) or support.judge_support(
-            self.models, query.statement, query.excerpts, strict=strict
-        )
+        return quoted(query) or support.judge_support(self.models, query, strict=strict)
 
     def _ruling(self, answers: Sequence[Answer], missing: Sequence[Answer]) -> Judgement:
         weakest = min(
@@ -161,8 +165,18 @@ class LocalJudge(Judge):
         ]
         sure = [answer for answer in conveyed if answer.reaches(self.weights, self.max_risk)]
         ruling = self._ruling(answers, [answer for answer in answers if answer not in sure])
-        likely = [x for x in conveyed if x.reaches(self.weights, min(0.5, 3 * self.max_risk))]
-        if query.chosen and sure != answers and (likely == answers or _records_fit(query)):
+        # What a model or host code chose, this judge only vetoes if it is plainly off the topic.
+        possible = all(
+            x.candidate and x.candidate.signals["relevance"] > PLAINLY_OFF for x in answers
+        )
+        has_all_parts = len(answers) == 1 or (
+            all(x.probability > UNLIKELY for x in conveyed) and conveyed == answers
+        )
+        if (
+            query.chosen
+            and sure != answers
+            and ((possible and has_all_parts) or _records_fit(query))
+        ):
             # It may go on, and the user is told of the doubt.
             doubtful = {"label": "supports", "cause": RELEVANCE_UNCHECKED, "missing": []}
             return ruling.model_copy(update=doubtful)
@@ -178,11 +192,11 @@ class LocalJudge(Judge):
         )
         if judgement.label != "irrelevant":
             return judgement
-        context = sources[0].context
-        off_topic = relevance.score(self.models, query.question, context, stated) < ON_TOPIC
+        texts = [stated, *(relevance.with_context(x.context, x.text) for x in sources)]
+        off_topic = max(relevance.scores(self.models, query.question, texts)) < PLAINLY_OFF
         if off_topic and not any(each.record_of for each in sources):
             return judgement
-        return Judgement(label="partial", missing=[query.question], score=judgement.score)
+        return Judgement(label="supports", cause=RELEVANCE_UNCHECKED, score=judgement.score)
 
     def _dismisses(self, query: Query) -> Judgement:
         """Only a reason that denies the gap's own topic can set it aside."""

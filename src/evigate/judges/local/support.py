@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evigate.inference import tasks
 from evigate.inference.models import Models
+from evigate.judges.local import short
 from evigate.judges.local.fitted import fitted, log_odds, probability
-from evigate.kernel.record.judgement import Excerpt, Judgement
-from evigate.text.figures import spelled_as
+from evigate.judges.wording import bands, conditions
+from evigate.judges.wording.questions import wanted
+from evigate.judges.wording.replies import split_verdict
+from evigate.kernel.record.judgement import DROPPED_CONDITION, Excerpt, Judgement, Query
+from evigate.text.figures import figures, spelled_as
+from evigate.text.labels import labels
+from evigate.text.negation import has_negation
 from evigate.text.script import has_han
-from evigate.text.sentences import quotes_whole_sentences, sentences
+from evigate.text.sentences import quotes_whole_sentences, sentences, without_marker
 from evigate.text.terms import terms
 
 SURE = 0.9
 MAX_PREMISES = 4
-SHORT = 6  # words. So short a statement has no word to spare, and must be entailed outright.
+WHOLE = 500  # characters of evidence that a small model can still read as one premise
+
+_PASSIVE = re.compile(r"\w+(?:ed|en) by\b|[被由]")
+
+Signals = dict[str, float]
 
 
 class Line(NamedTuple):
@@ -28,65 +40,203 @@ class Line(NamedTuple):
 
 
 class Weighing(NamedTuple):
-    """One sentence against the evidence. `signals` is None where the fitted weights do not apply."""
+    """One sentence against the evidence. Without `signals`, the `ruling` needs no weights."""
 
-    entailed: bool
-    contradicted: bool
-    excerpts: list[int]
-    signals: dict[str, float] | None
-
-
-def entailment_model(models: Models, *texts: str) -> str:
-    return models.multilingual_entailment if any(map(has_han, texts)) else models.entailment
+    ruling: Judgement
+    signals: Signals | None = None
+    model: str = ""  # the fitted one that weighs them
 
 
-def judge_support(
-    models: Models, statement: str, excerpts: Sequence[Excerpt], *, strict: bool
-) -> Judgement:
-    """Strictly, each sentence must be entailed. Otherwise it only must not look invented."""
+def models_for(models: Models, query: Query) -> list[str]:
+    texts = [query.statement, *(excerpt.text for excerpt in query.excerpts)]
+    is_chinese = any(map(has_han, texts))
+    reads = not is_chinese and short.is_bare(query.statement, query.question)
+    embeddings, _ = models.for_search(multilingual=is_chinese)
+    return [models.for_support(*texts), embeddings, *[models.reader] * reads]
+
+
+def judge_support(models: Models, query: Query, *, strict: bool) -> Judgement:
+    """Each sentence has to pass. `strict` only asks for a higher probability."""
     used: set[int] = set()
-    for sentence in (each.text for each in sentences(statement)):
-        weighing = weigh(models, sentence, excerpts)
-        if not (weighing.entailed or (not strict and _plausible(weighing))):
-            return Judgement(label="contradicts" if weighing.contradicted else "irrelevant")
-        used.update(weighing.excerpts)
-    return Judgement(label="supports", excerpts=sorted(used))
+    lowest = 1.0
+    for weighing in weighings(models, query):
+        if weighing.signals:
+            model = fitted()["support"][weighing.model]
+            chance, least = (
+                probability(model, weighing.signals),
+                model["strict" if strict else "balanced"],
+            )
+            lowest = min(lowest, chance)
+            if chance < least:
+                return weighing.ruling.model_copy(
+                    update={"score": f"{chance:.3f}", "threshold": f"{least:.3f}"}
+                )
+        elif weighing.ruling.label != "supports":
+            return weighing.ruling
+        used.update(weighing.ruling.excerpts)
+    return Judgement(label="supports", excerpts=sorted(used), score=f"{lowest:.3f}")
 
 
-def _plausible(weighing: Weighing) -> bool:
-    model = fitted()["support"]
-    return bool(weighing.signals and probability(model, weighing.signals) >= model["threshold"])
+def weighings(models: Models, query: Query) -> Iterator[Weighing]:
+    verdict, rest = split_verdict(query.statement)
+    if verdict is not None:
+        yield Weighing(
+            _verdict_holds(models, query, verdict, is_explained=bool(rest or query.claims))
+        )
+    elif short.is_bare(rest, query.question) and not (query.claims or query.checked):
+        answer = spelled_as(rest, " ".join(excerpt.text for excerpt in query.excerpts))
+        holds = short.is_in_the_right_place(models, answer, query.question, query.excerpts)
+        yield Weighing(Judgement(label="supports" if holds else "irrelevant"))
+        return
+    for sentence in sentences(rest):
+        yield weigh(models, without_marker(sentence.text), query)
 
 
-def weigh(models: Models, sentence: str, excerpts: Sequence[Excerpt]) -> Weighing:
-    if quoted := quotes_whole_sentences(sentence, [each.text for each in excerpts]):
-        return Weighing(True, False, quoted, None)
-    lines = _lines(excerpts)
+def _verdict_holds(models: Models, query: Query, verdict: bool, *, is_explained: bool) -> Judgement:
+    """A yes or no alone has to be borne out. With a reason beside it, it must not be refuted."""
+    if wanted(short.asked_last(query.question)) != "yes_no":
+        return Judgement(label="supports" if is_explained else "irrelevant")
+    statement, lines = short.as_statement(query.question), _lines(query.excerpts)
+    premises = _premises(_covering(frozenset(terms(statement)), lines), lines, query.excerpts)
+    model = models.for_support(statement, *premises)
+    results = [tasks.entailment(model, premise, statement) for premise in premises]
+    yes, no = max(x.entails for x in results), max(x.contradicts for x in results)
+    ours, theirs = (yes, no) if verdict else (no, yes)
+    if is_explained:  # where the user's own figure decides, these models are no help
+        refuted = theirs > 0.97 and ours < 0.1 and not figures(query.question)
+    else:
+        refuted = ours <= theirs or ours < 0.05
+    return Judgement(label="contradicts" if refuted else "supports")
+
+
+def weigh(models: Models, sentence: str, query: Query) -> Weighing:
+    excerpts, lines = query.excerpts, _lines(query.excerpts)
+    if quoted := quotes_whole_sentences(sentence, [excerpt.text for excerpt in excerpts]):
+        return Weighing(Judgement(label="supports", excerpts=quoted))
+    if not lines:
+        return Weighing(Judgement(label="irrelevant"))
     same_script = (line.text for line in lines if has_han(line.text) == has_han(sentence))
     sentence = spelled_as(sentence, " ".join(same_script))
-    wanted = frozenset(terms(sentence))
-    chosen = _covering(wanted, lines)
-    model = entailment_model(models, sentence, *(line.text for line in chosen))
-    # Small entailment models lose their way in long premises, so they get the few lines that matter.
-    premises = [chosen, chosen[:1]]
-    if not chosen or not wanted & chosen[0].terms:  # another language, or other words
-        premises = [[x for x in lines if x.excerpt == at] for at in range(min(3, len(excerpts)))]
-    results = []
-    for premise in filter(None, premises):
-        results.append(tasks.entailment(model, _text(premise, excerpts), sentence))
-        if results[-1].entails >= 0.5:
-            return Weighing(True, False, sorted({line.excerpt for line in premise}), None)
-    if not results:
-        return Weighing(False, False, [], None)
-    new = wanted.difference(*(line.terms for line in lines))
-    close = len(new) < 0.35 * len(wanted)  # these models also call unrelated texts contradictions
-    contradicted = close and any(each.contradicts > SURE for each in results)
-    signals = {"entailment": log_odds(results[0].entails), "new_terms": math.log1p(len(new))}
-    fits = not (
-        contradicted or has_han(sentence) or (len(sentence.split()) <= SHORT and len(new) > 1)
+    chosen = _covering(frozenset(terms(sentence)), lines)
+    around = " ".join([query.question, *query.claims])
+    leaned_on = [x for x in chosen if x is chosen[0] or len(x.terms & set(terms(sentence))) >= 3]
+    lost = next(
+        filter(None, (conditions.omission(x.text, sentence, around) for x in leaned_on)), None
     )
+    dropped = lost and Judgement(label="partial", cause=DROPPED_CONDITION, missing=[lost.condition])
+    if lost and dropped and lost.is_plain:
+        return Weighing(dropped)
+    compared = any(re.search("[<>=≈]", step) for step in query.checked)
+    band = None if compared else bands.band_of(sentence, query.question, [x.text for x in excerpts])
+    if band and band.is_anothers and query.checked:
+        return Weighing(
+            Judgement(label="contradicts", missing=["the user's figure is in another band"])
+        )
+    if conditions.changes_modality(chosen[0].text, sentence):
+        return Weighing(Judgement(label="contradicts"))
+    premises = _premises(chosen, lines, excerpts)
+    model = models.for_support(sentence, *premises)
+    results = []
+    for premise in premises:
+        results.append(tasks.entailment(model, premise, sentence))
+        if results[-1].entails > SURE:
+            break
+    best = max(results, key=lambda result: result.entails)
+    signals = {
+        "entailment": log_odds(best.entails),
+        "contradiction": max(-4.0, log_odds(best.contradicts)),
+    }
+    signals |= _novelty(models, sentence, lines, premises[0], query) | _structure(
+        sentence, chosen[0].text
+    )
+    signals |= _borrowing(sentence, chosen, query.question)
+    signals |= {"omits": lost.weight if lost else 0.0, "compared": float(compared)}
+    signals["in_band"] = (1.0 if band.agrees else -1.0) if band else 0.0
+    if band and band.agrees and query.checked and signals["new_share"] <= 1 / 3:
+        return Weighing(Judgement(label="supports", excerpts=[chosen[0].excerpt]))
+    # These models also call unrelated texts contradictions.
+    contradicted = best.contradicts > SURE and signals["new_share"] < 0.35
     used = sorted({line.excerpt for line in chosen})
-    return Weighing(False, contradicted, used, signals if fits else None)
+    is_long = sum(len(excerpt.text) for excerpt in excerpts) > 2 * WHOLE
+    kind = "zh" if any(map(has_han, [sentence, *premises])) else "long" if is_long else "en"
+    refusal = Judgement(label="contradicts" if contradicted else "irrelevant")
+    refusal = dropped if dropped and best.entails > 0.5 else refusal
+    return Weighing(refusal.model_copy(update={"excerpts": used}), signals, kind)
+
+
+def _premises(chosen: list[Line], lines: list[Line], excerpts: Sequence[Excerpt]) -> list[str]:
+    """Small entailment models lose their way in long premises, so they get the lines that matter."""
+    whole = [line for line in lines if line.excerpt in {x.excerpt for x in chosen}]
+    is_short = sum(len(line.text) for line in whole) <= WHOLE
+    return list(
+        dict.fromkeys(_text(x, excerpts) for x in (chosen, whole if is_short else chosen[:1]))
+    )
+
+
+def _novelty(
+    models: Models, sentence: str, lines: list[Line], premise: str, query: Query
+) -> Signals:
+    """How much of the sentence is in neither the evidence nor the question, even as a synonym."""
+    held = frozenset(terms(query.question)).union(*(line.terms for line in lines))
+    said = {
+        term
+        for term in terms(sentence)
+        if not term.isdigit() and (term.isascii() or len(term) == 1)
+    }
+    new = said - held
+    model, _ = models.for_search(multilingual=has_han(sentence + premise))
+    similarity, tokens = tasks.align(model, sentence, premise)
+    strange = [
+        x for x in tokens if new.intersection(terms(x.text)) or x.text.lower() in "".join(new)
+    ]
+    weight = sum(token.weight for token in tokens) or 1.0
+    return {
+        "new_terms": math.log1p(len(new)),
+        "new_share": len(new) / max(1, len(said)),
+        "new_name": float(not held.issuperset(terms(" ".join(labels(sentence))))),
+        "similarity": similarity,
+        "unmatched": sum((1 - x.closeness) * x.weight for x in strange) / weight,
+        "most_unmatched": max(((1 - x.closeness) * x.weight for x in strange), default=0)
+        * len(tokens)
+        / weight,
+        "checked": float(bool(query.checked)),
+    }
+
+
+def _structure(sentence: str, source: str) -> Signals:
+    """A twin keeps its source's words, and turns them round or denies them."""
+    places = {term: at for at, term in reversed(list(enumerate(terms(source))))}
+    order = [places[term] for term in dict.fromkeys(terms(sentence)) if term in places]
+    turned = sum(one > other for one, other in itertools.combinations(order, 2))
+    is_passive = [bool(_PASSIVE.search(text)) for text in (sentence, source)]
+    return {
+        "turned": turned / max(3, math.comb(len(order), 2)) * (is_passive[0] == is_passive[1]),
+        "denies": float(has_negation(sentence) != has_negation(source)),
+    }
+
+
+def _borrowing(sentence: str, chosen: list[Line], question: str) -> Signals:
+    """A twin often puts a word or a figure of the next sentence in place of the right one."""
+    main, *others = chosen
+    theirs = [figure for figure in figures(main.text) if not figure.doubtful]
+    elsewhere = [x for x in figures(sentence) if not (x.doubtful or any(map(x.matches, theirs)))]
+    rivalled = any(
+        x.unit
+        and y.unit
+        and x.unit.dimension == y.unit.dimension
+        and not any(map(y.matches, figures(sentence)))
+        for x in elsewhere
+        for y in theirs
+        if not any(map(x.matches, figures(question)))
+    )
+    clauses = [
+        frozenset(terms(clause)) for clause in re.split(r"[,，;；]| (?:and|while|but) ", sentence)
+    ]
+    held = frozenset().union(*(line.terms for line in chosen))
+    mixed = (
+        min(len(own & held - line.terms) for line in chosen) / len(own) for own in clauses if own
+    )
+    return {"figure_elsewhere": float(rivalled and bool(others)), "mixed": max(mixed, default=0.0)}
 
 
 def _lines(excerpts: Sequence[Excerpt]) -> list[Line]:

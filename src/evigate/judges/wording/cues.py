@@ -48,8 +48,10 @@ _PERSON = re.compile(
     r"|[你您我咱他她]|(?:该|这位|此|本)(?:用户|患者|客户|病人)|^(?:用户|患者|客户|病人)"
 )
 _ANY_READER = re.compile(
-    r"^(?:\w+, )?you (?:can|can't|cannot|may|must|should|shouldn't|need to|have to|ought to)\b(?! have \w+ed)"
-    r"|(?:^|,)[你您](?:须|必须|需要?|应[该当]?|不[得能妨]|最好)"
+    r"\byou(?:'ll| will)? (?:can|can't|cannot|may|must|should|shouldn't"
+    r"|need to|have to|ought to)\b(?! (?:have|be)\b)"
+    r"|\byou(?:'ll| will)? (?:need|get|pay|receive|earn)(?= (?:up to |at least |a m\w+ of )?[$€£¥]?\d)"
+    r"|(?:^|,)[你您](?:须|必须|需要?|应[该当]?|不[得能妨]|最好|得(?![了的过到]))"
     r"|^(?:\w{0,8}请).{0,8}[你您]的"
 )
 
@@ -101,3 +103,18 @@ def is_a_label(said: str) -> bool:
         rf"\b(?:{_VERBS}|i|you|we|it|yes|no|not)\b|[是已了不没可能会要我你您]|^[对行有]$", said
     )
     return bool(is_short) and len(said) < 60 and not (has_verb or gives_advice(said))
+
+
+def is_a_fragment(said: str) -> bool:
+    """A name or a figure, with nobody in it."""
+    size = len(re.findall(r"[a-z]+", said)) + len(re.findall(r"[^\W\da-z]", said)) / 2.5
+    return size <= 1.6 and not _PERSON.search(said)
+
+
+def reports_a_failure(said: str) -> bool:
+    failed = re.search(
+        r"\b(?:failed|timed out|unable|(?:could|did)(?: not|n't))\b|失败|没能|未能|超时", said
+    )
+    return bool(failed) and not re.search(
+        r"\b(?:but|then|so|retr\w+|second|now|instead)\b|但|不过|重|后来|现在", said
+    )

@@ -25,7 +25,7 @@ _CLAUSE = re.compile(
     r"|\band(?! needles)\b|(?=但|不过|可是)"
 )
 _YES = re.compile(
-    r"(?:oh |um+ |well,? )?(?:(?:ye+s+|yea+h?|ye?p|yup|ya|unfortunately|definitely|afraid so)\b"
+    r"(?:(?:oh|um+|well|sadly),? )?(?:(?:ye+s+|yea+h?|ye?p|yup|ya|unfortunately|definitely|afraid so)\b"
     r"|(?:y|true|correct|i do|i have|i am|it is|it does|(?:a|just a) (?:little|bit)(?: bit)?|sometimes"
     r"|slightly|kinda|kind of|very)(?: ?[,.!;]|$))"
     r"|(?:是的?|对的?|有的?|嗯+|会的?|一点点?|偶尔)(?:[,。!;啊呀 ]|$)"
@@ -42,13 +42,13 @@ _ALL_IS_FINE = words(
     "(?:我|一切|感觉)*(?:都|挺|很|完全)*(?:正常|好)(?:着|得很)?|放心",
 )
 _DENIAL_FILLER = words(
-    r"sir|ma'am|btw|take|taken|taking|on|felt|feel|anyone|cent|penny"
+    r"completely|totally|sir|ma'am|btw|take|taken|taking|on|felt|feel|anyone|cent|penny"
     r"|but|though|tho|i|i'm|i've|am|is|are|it|it's|there|there's|do|does|did|have|has|had|got|been|get|having|experienced?"
     r"|experiencing|noticed?|any|anything|a|an|the|my|in|of|or|nor|at all|whatsoever|like that|that|those"
     r"|these|either|ever|currently"
     r"|at the moment|right now|so far|definitely|absolutely|really|sort|kind"
     r"|such|one|bit|even|thankfully|luckily|once|all|signs?|problems?|issues?|symptoms?",
-    "一[点次回]儿?|完全|从来|目前|现在|根本|任何|这[种个些样]|那[种个些样]|情况|症状|问题|感觉|出现|本人|一分钱"
+    "一[点次回]儿?|完全|从来|目前|现在|根本|任何|这[种个些样]|那[种个些样]|情况|症状|问题|感觉|出现|本人|毛病|史|一分钱"
     "|[吃在用对]|这类|但是?|不过|[我也都有过从并还和或感]",
 )
 _SOMEONE_ELSE = words(
@@ -75,7 +75,7 @@ _ASKS_ONLY = re.compile(
 )
 OWN_STATE = words(
     r"my|me|i'm|i've|am|i (?:get|have|had|keep|was)|feel\w*|cannot|\w+n't|with|why|since|while|when i"
-    r"|if|normal|this|these|stop\w*|help\w*|cause\w*|mean\w*",
+    r"|if|normal|this|these|stop \w+|help\w*|cause\w*|mean\w*",
     "我(?!应该|要|需要|可以|能|该|每)|感觉|觉得|不|没|了|还|才",
 )
 _EXCEPTION = words(
@@ -168,7 +168,7 @@ def names_it(said: str, fact: Fact) -> bool:
 def _sentence_says(
     said: str, fact: Fact, question: str, leads: bool, is_reply: bool
 ) -> Says | None:
-    clauses = _clauses(said)
+    clauses = clauses_of(said)
     # 疼吗？ is answered with 疼.
     echoes = (
         bool(clauses)
@@ -210,14 +210,14 @@ def _is_terse(rest: str) -> bool:
     return not rest.isascii() and len(re.findall(r"\w", rest)) <= 8
 
 
-def _clauses(said: str) -> list[str]:
+def clauses_of(said: str) -> list[str]:
     return [clause.strip() for clause in _CLAUSE.split(said) if re.search(r"\w", clause)]
 
 
 def _is_denied(query: Query, is_reply: bool) -> bool:
     """One clause is a whole denial, and nothing after it can take that back."""
     assert query.fact
-    fact, clauses = query.fact, _clauses(said := plain(query.excerpts[0].text))
+    fact, clauses = query.fact, clauses_of(said := plain(query.excerpts[0].text))
     questions = " ".join(in_language(fact.question, language) for language in ("en", "zh"))
     denials = [_is_a_denial(clause, fact, questions) for clause in clauses]
     naming = [at for at, clause in enumerate(clauses) if names_it(clause, fact)]

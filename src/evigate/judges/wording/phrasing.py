@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evigate.judges.wording import cues
-from evigate.judges.wording.replies import plain
+from evigate.judges.wording.replies import plain, split_verdict
 from evigate.judges.wording.success import sounds_like_success
 from evigate.text.sentences import sentences, without_marker
 
@@ -33,7 +33,7 @@ _CUES: dict[str, Callable[[str], bool]] = {
 }
 
 
-_LEANS_AGAINST = {"about_user": -2.0, "statement": 2.0}
+_LEANS_AGAINST = {"about_user": -1.0, "statement": 2.0, "success": 2.0}
 
 
 class Bounds(NamedTuple):
@@ -113,10 +113,14 @@ def score(meaning: str, sentence: str) -> float:
 
 def reading(meaning: str, sentence: str) -> bool | None:
     model = fitted()
+    if meaning == "about_user" and cues.is_a_fragment(plain(sentence)):
+        return False
     if not is_familiar(sentence):
         return None
     found = score(meaning, sentence)
     if meaning == "about_user" and cues.speaks_as_user(plain(sentence)):
+        return True
+    if meaning == "statement" and split_verdict(sentence)[0] is not None and len(sentence) < 6:
         return True
     if found < _LEANS_AGAINST.get(meaning, 0) and is_ruled_out(meaning, sentence):
         return False
@@ -138,6 +142,8 @@ def leaning(meaning: str, text: str) -> bool | None:
 
 def is_ruled_out(meaning: str, sentence: str) -> bool:
     """Where the grammar leaves no room for a meaning, it is enough that a model leans against it."""
+    if meaning == "success":
+        return cues.reports_a_failure(plain(sentence)) and not sounds_like_success(sentence)
     if meaning == "statement":
         return cues.is_one_question(plain(sentence)) or cues.is_a_label(plain(sentence))
     return meaning == "about_user" and not cues.refers_to_user(plain(sentence))

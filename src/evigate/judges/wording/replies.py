@@ -7,7 +7,7 @@ import re
 from evigate.judges.wording.writes import ANY_VERB, short_values, verbs_for
 from evigate.kernel.record.judgement import Write
 from evigate.text.negation import has_negation
-from evigate.text.script import normalise
+from evigate.text.script import HAN, normalise
 from evigate.text.terms import simplified
 
 LONGEST = 300  # characters. Nothing longer is a plain reply.
@@ -20,7 +20,9 @@ def words(english: str, chinese: str = "") -> re.Pattern[str]:
 
 def plain(text: str) -> str:
     """In lower case and simplified characters, with the apostrophes that people leave out."""
-    said = simplified(normalise(text)).replace(" & ", " and ")
+    # In chat, a space between Chinese clauses stands for a comma.
+    parted = re.sub(f"(?<=[{HAN}]) (?=[{HAN}])", "，", text)
+    said = simplified(normalise(parted)).replace(" & ", " and ")
     said = re.sub(
         r"\b(do|does|did|have|has|is|are|was|ca|wo|would|should|could|ai)nt\b", r"\1n't", said
     )
@@ -37,7 +39,8 @@ def is_only(text: str, *known: re.Pattern[str]) -> bool:
 
 COURTESY = words(
     r"thanks?(?: you)?(?: (?:so|very) much| a lot| again)?(?: for (?:your help|asking|checking))?"
-    r"|thx|ty|cheers|please|pls|plz|i appreciate (?:it|that|your help)|much appreciated|oh|um+|well|lol",
+    r"|thx|ty|cheers|please|pls|plz|i appreciate (?:it|that|your help)|much appreciated|oh|um+|well|lol"
+    r"|god|sadly|honestly|for the record",
     "非常感谢|谢谢[你您]?|谢[了啦]|多谢|感谢|辛苦[你您]?|麻烦[你您]?|拜托|请|[了啦吧啊呀呢哦哈嘞的滴哒呗咯]",
 )
 _GREETING = words(
@@ -73,16 +76,29 @@ _APPROVAL_FILLER = words(
     r"|up|already|what i wanted|these|those|info|information|e-?mail|message|order|booking|meeting|request"
     r"|room|payment|file|invite|reservation|action|plan|him|her|works|man|mate|kindly|described|listed",
     "直接|赶紧|马上|现在|尽管|放心|[就去来办做弄搞你您我它都也很挺太帮给出掉按照]|这[样么]|这个(?!嘛)|那|一下|说|操作|信息|全部"
-    "|[把这他她快噻得喽咧哟]|需要|邮件|订单|会议|方案|内容|核对|完全|非常|安排|合适|过去|立[即刻]",
+    "|[把这他她快噻得喽咧哟]|需要|送|邮件|订单|会议|方案|内容|核对|完全|非常|安排|合适|过去|立[即刻]",
 )
 _UNDOES = words(
     "cancel|scrap|kill|drop|call off|change|switch|correct that|hold|keep", "取消|撤|退|改|换|停"
 )
 _REFUSAL = words(
     r"no+|n|nope|nah|not|don't|never(?: mind)?|nevermind|stop|wait|hold (?:on|off)|abort|forget it"
-    r"|pass|forget|cancel(?: that| it)?|skip it|leave it|scratch that|negative",
+    r"|scrap (?:it|that)|pass|forget|cancel(?: that| it)?|skip it|leave it|scratch that|negative",
     "👎|不|别|否|算了|取消|等等|等一下|停|拒绝",
 )
+
+
+_LEAD = re.compile(
+    r"(?:(?P<yes>yes|yep|yeah|是的?|对的?|可以的?|能|行|会的?|要的?|需要|有的?|还在|算)"
+    r"|(?:no|nope|不是的?|不可以|不能|不行|不会|不用|不需要|没有|不算|否))(?:[,.!;:。—-]+ ?|$)",
+)
+
+
+def split_verdict(statement: str) -> tuple[bool | None, str]:
+    """The yes or no that a statement begins with, and the rest."""
+    text = statement.strip()
+    found = _LEAD.match(text.lower().translate(str.maketrans("，！；：", ",!;:")))
+    return (bool(found["yes"]), text[found.end() :].strip()) if found else (None, text)
 
 
 def is_greeting(text: str) -> bool:

@@ -200,7 +200,13 @@ def _counts_otherwise(clauses: list[str], asking: list[int], values: list[str]) 
     asked = {number for at in asking for number in _NUMBER.findall(clauses[at])}
     after = (x for x in clauses[asking[-1] + 1 :] if not _RULES_OUT.search(x))
     later = {number for clause in after for number in _NUMBER.findall(clause)}
-    return bool(ours and ((asked and not asked & ours) or later - ours))
+    # The 20 of an address, 长安路20号, is no date.
+    places = (found for value in values for found in re.findall(r"(\D\D)(\d+)号", value))
+    moved = any(
+        re.search(f"{re.escape(name)}(?!{number}号)\\d", " ".join(clauses))
+        for name, number in places
+    )
+    return moved or bool(ours and ((asked and not asked & ours) or later - ours))
 
 
 def _names_another(message: str, write: Write, values: list[str]) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from evigate.judges.wording import facts, phrasing, replies, requests
 from evigate.judges.wording.questions import names_a_time
+from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.judgement import Judgement, Query
 
 OPS = ("means", "reads")
@@ -47,6 +48,8 @@ def _reading(query: Query) -> bool | None:
             return replies.is_greeting(text)  # a wrong no costs only a search
         case "names_time":
             return names_a_time(text) or None
+        case "covers":
+            return content_terms(query.question) <= content_terms(text) or None
         case "approves":
             return replies.approves(text, query.write)
         case "requested":

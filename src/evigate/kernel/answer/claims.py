@@ -5,24 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from evigate.kernel.answer import receipts, reports, workings
+from evigate.kernel.answer import receipts, reports
 from evigate.kernel.commands import Claim
-from evigate.kernel.record.events import SuccessWordingSeen
 from evigate.kernel.record.evidence import Evidence
-from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.kernel.record.judgement import Judgement, Query
 from evigate.kernel.record.research import Working
 from evigate.kernel.record.result import DeliveredClaim, WithheldClaim
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import admissibility, conflicts
 from evigate.kernel.rules.admissibility import gaps_served
-from evigate.kernel.rules.grounding import ungrounded_figures
 from evigate.kernel.step import Step
-from evigate.text.figures import unsupported_parts, without_names
-from evigate.text.script import mentions
 from evigate.text.sentences import quotes_whole_sentences
 
 
-@dataclass
+@dataclass(eq=False)
 class Draft:
     """A claim on its way through the checks. It stands until one of them gives a `reason`."""
 
@@ -35,6 +31,9 @@ class Draft:
     workings: list[Working] = field(default_factory=list)
     compared: list[conflicts.Comparison] = field(default_factory=list)
     hearsay: bool = False  # it only repeats the user, and settles no gap
+    steps: list[str] = field(default_factory=list)  # by which its figures follow from others
+    users_figures: list[str] = field(default_factory=list)
+    is_aside: bool = False  # it states nothing
     query: Query | None = None
     judgement: Judgement | None = None
     reason: str | None = None
@@ -46,7 +45,8 @@ class Draft:
 
     @property
     def answers(self) -> bool:
-        return self.reason is None and self.claim.kind != "search_report" and not self.hearsay
+        says_something = self.claim.kind != "search_report" and not (self.hearsay or self.is_aside)
+        return self.reason is None and says_something
 
     def withhold(self, reason: str, detail: str | None = None) -> None:
         if self.reason is None:
@@ -58,7 +58,8 @@ def delivered(drafts: Sequence[Draft]) -> list[DeliveredClaim]:
         DeliveredClaim(
             id=each.id,
             text=each.text,
-            kind=each.claim.kind,
+            kind="fact" if each.claim.kind == "aside" and not each.is_aside else each.claim.kind,
+            steps=each.steps,
             evidence=[cited.id for cited in each.evidence],
             rests_on=each.claim.rests_on,
             conditional_on=each.claim.conditional_on,
@@ -91,6 +92,8 @@ def draft(step: Step, claims: Sequence[Claim]) -> list[Draft]:
             _bind_calculations(step.state, each)
         elif not each.text:
             each.withhold("empty_claim")
+        elif claim.kind == "aside" and not step.means("statement", each.text):
+            each.is_aside = True
         else:
             _cite(step, each)
         drafts.append(each)
@@ -172,7 +175,7 @@ def _cite(step: Step, each: Draft) -> None:
         else:
             each.evidence.append(state.evidence[cited])
     settling = {cited for gap in state.gaps.values() if not gap.name for cited in gap.evidence}
-    each.hearsay = each.claim.kind == "fact" and all(
+    each.hearsay = each.claim.kind in ("fact", "aside") and all(
         cited.is_message and cited.id not in settling for cited in each.evidence
     )
 
@@ -211,7 +214,9 @@ def check_dependencies(step: Step, drafts: list[Draft]) -> None:
         if each.by_code:
             continue
         for gap in relied_on(state, each):
-            if gap.state != "resolved" and gap.id not in each.claim.conditional_on:
+            # A dismissed gap that stayed minor was a side question, and its evidence is admissible.
+            is_done = gap.state == "resolved" or (gap.state == "dismissed" and not gap.critical)
+            if not is_done and gap.id not in each.claim.conditional_on:
                 each.withhold("depends_on_unresolved_gap", gap.id)
         standing = [cited for cited in each.evidence if not _overturned(state, cited)]
         if each.evidence and not standing:
@@ -224,9 +229,9 @@ def check_dependencies(step: Step, drafts: list[Draft]) -> None:
 
 def _concludes(step: Step, draft: Draft, gap: Gap) -> bool:
     """A source's own advice may be quoted, unless the configuration requires the gap."""
-    if draft.claim.kind != "fact":
+    if draft.claim.kind not in ("fact", "aside"):
         return True
-    return bool(gap.name or not _is_quotation(draft)) and step.means("advice", draft.text)
+    return bool(gap.name or not is_quotation(draft)) and step.means("advice", draft.text)
 
 
 def is_picked(state: State, each: Draft) -> bool:
@@ -240,166 +245,9 @@ def is_picked(state: State, each: Draft) -> bool:
     )
 
 
-def _is_quotation(each: Draft) -> bool:
+def is_quotation(each: Draft) -> bool:
     texts = [cited.passage.text for cited in each.evidence if not cited.is_message]
     return bool(quotes_whole_sentences(each.text, texts))
-
-
-def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> None:
-    """All that needs a judge goes in one batch: support, and the comparison with other evidence."""
-    state = step.state
-    for each in sorted(drafts, key=lambda each: each.claim.kind == "judgement"):
-        if each.by_code or each.reason:
-            continue
-        if each.claim.kind == "judgement":
-            _prepare_judgement(step, each, drafts)
-        elif each.claim.kind == "calculation":
-            _prepare_calculation(step, each)
-        else:
-            _prepare_fact(step, each)
-        if each.reason in (None, "fact_type_incompatible") and each.text == each.claim.text.strip():
-            _check_wording(step, each)
-    standing = [each for each in drafts if not each.reason]
-    asked = [(each, each.query) for each in standing if each.query]
-    compared = [
-        one.query for each in standing for one in each.compared if compare and not one.ruling
-    ]
-    judgements = step.judge([*(query for _, query in asked), *compared], final=True)
-    for (each, query), judgement in zip(asked, judgements, strict=False):
-        _take_judgement(state, each, query, judgement)
-    withdraw_unfounded(drafts)
-
-
-def _check_wording(step: Step, draft: Draft) -> None:
-    """What no evidence can support. It is the more telling reason, so it replaces any other."""
-    if _is_quotation(draft):
-        return
-    boasts = step.means("success", draft.text)
-    if boasts and step.policy.success_wording == "audit":
-        step.emit(SuccessWordingSeen(text=draft.text))
-    if boasts and step.policy.success_wording == "block":
-        draft.reason = "success_without_receipt"
-    elif blind := _reassures_blindly(step, draft):
-        draft.reason, draft.detail = "absence_is_not_evidence", blind
-
-
-def _reassures_blindly(step: Step, each: Draft) -> str | None:
-    """The attempt that showed nothing, where a claim takes that to mean that all is well."""
-    state = step.state
-    seen = {a.started.source for a in state.attempts.values() if a.outcome == "admitted"}
-    for name, attempt in state.attempts.items():
-        source = attempt.started.source
-        meant = name in each.claim.rests_on or (source not in seen and mentions(each.text, source))
-        if meant and attempt.outcome not in ("admitted", "duplicate"):
-            return name if step.means("all_is_well", each.text) else None
-    return None
-
-
-def _take_judgement(state: State, each: Draft, query: Query, judgement: Judgement) -> None:
-    each.judgement = judgement
-    if judgement.label == "supports":
-        return
-    if each.workings:  # the figures are the runtime's own, and can do without the model's words
-        each.text = _in_words(state, each)
-    elif judgement.label == "unchecked":
-        each.withhold("not_checked", judgement.cause)
-    elif len(query.excerpts) < len(each.evidence):
-        each.withhold("fact_type_incompatible", "the user's own evidence does not say this")
-    else:
-        reason = "contradicted" if judgement.label == "contradicts" else "not_supported"
-        each.withhold(reason, "; ".join(judgement.missing) or None)
-
-
-def check_conflicts(step: Step, drafts: list[Draft]) -> None:
-    for each in (each for each in drafts if not each.reason):
-        for one in each.compared:
-            ruling = one.ruling or step.judge([one.query], final=True)[0]
-            if problem := conflicts.weigh(step, one, ruling):
-                each.withhold(*problem)
-    withdraw_unfounded(drafts)
-
-
-def _compare(state: State, each: Draft, statement: str, cited: list[Evidence]) -> None:
-    served = [
-        gap for gap in relied_on(state, each) if any(gap in gaps_served(state, x.id) for x in cited)
-    ]
-    # Of the gaps that hold it, the one that it resolved says what it is about, and as of when.
-    served.sort(key=lambda gap: not any(evidence.id in gap.evidence for evidence in cited))
-    if served and (compared := conflicts.comparison(state, served[0], statement, cited)):
-        each.compared.append(compared)
-
-
-def _in_words(state: State, each: Draft) -> str:
-    return " ".join(workings.in_words(working, state.language) for working in each.workings)
-
-
-def _prepare_calculation(step: Step, each: Draft) -> None:
-    state = step.state
-    for operand in (operand for working in each.workings for operand in working.quoted):
-        _compare(state, each, operand.sentence or "", [state.evidence[operand.evidence or ""]])
-    if figures := workings.foreign_figures(each.text, each.workings):
-        each.withhold("figure_not_in_evidence", ", ".join(figures))
-    elif each.text and step.means("advice", each.text):
-        each.withhold("not_supported", "a calculation gives no advice")
-    elif not each.text:
-        each.text = _in_words(state, each)
-    elif state.model_driven:
-        stated = [Excerpt(text=_in_words(state, each))]
-        each.query = Query(op="follows", statement=each.text, excerpts=stated)
-
-
-def _prepare_fact(step: Step, each: Draft) -> None:
-    state = step.state
-    if not each.evidence:
-        return each.withhold("no_evidence")
-    if is_picked(state, each):
-        return _compare(state, each, each.text, each.evidence)
-    each.usable = usable = [cited for cited in each.evidence if _may_support(step, cited, each)]
-    if not usable:
-        return each.withhold("fact_type_incompatible")
-    if figures := ungrounded_figures(without_names(each.text, state.started.question), usable):
-        return each.withhold("figure_not_in_evidence", ", ".join(figures))
-    each.query = Query(op="supports", statement=each.text, excerpts=list(map(Excerpt.of, usable)))
-    return _compare(state, each, each.text, usable)
-
-
-def _may_support(step: Step, evidence: Evidence, draft: Draft) -> bool:
-    """General knowledge says nothing of this user, and the user's word is not general knowledge."""
-    if evidence.is_message:
-        return evidence.asked is not None or step.means("about_user", draft.text)
-    if evidence.fact_type != "general" or _is_quotation(draft):
-        return True
-    return not step.means("about_user", draft.text)
-
-
-def _prepare_judgement(step: Step, each: Draft, drafts: list[Draft]) -> None:
-    state = step.state
-    each.evidence = []  # it rests on claims; a citation of its own would go unchecked
-    by_id = {other.id: other for other in reversed(drafts)}
-    grounds: list[str] = []
-    for name in each.claim.rests_on:
-        if name in by_id:
-            each.premises.append(by_id[name])
-            grounds.append(by_id[name].text)
-        elif name in state.attempts:
-            grounds.append(reports.attempt_report(state.attempts[name], state.language))
-        else:
-            each.withhold("unknown_premise", name)
-    if not each.premises:
-        each.withhold("no_premises")
-    elif figures := unsupported_parts(each.text, grounds):
-        each.withhold("figure_not_in_evidence", ", ".join(figures))
-    elif not _knows_user(each, set()) and step.means("about_user", each.text):
-        each.withhold("fact_type_incompatible")
-    each.query = Query(
-        op="follows", statement=each.text, excerpts=[Excerpt(text=t) for t in grounds]
-    )
-
-
-def _knows_user(each: Draft, seen: set[str]) -> bool:
-    if any(cited.fact_type == "user" for cited in each.evidence) and not each.premises:
-        return True
-    return any(_knows_user(p, seen | {each.id}) for p in each.premises if p.id not in seen)
 
 
 def withdraw_unfounded(drafts: list[Draft]) -> None:
@@ -412,12 +260,3 @@ def withdraw_unfounded(drafts: list[Draft]) -> None:
     for each in drafts:
         if id(each) not in founded:
             each.withhold("premise_withheld")
-
-
-def narrow_citations(drafts: list[Draft]) -> None:
-    """Keep the evidence that the judge pointed to, where that holds all the claim's figures."""
-    for each in drafts:
-        if each.reason is None and each.judgement and each.claim.kind == "fact":
-            usable = each.usable
-            named = [cited for at, cited in enumerate(usable) if at in each.judgement.excerpts]
-            each.evidence = named if named and not ungrounded_figures(each.text, named) else usable

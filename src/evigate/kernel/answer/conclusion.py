@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from evigate.kernel import commands as c
-from evigate.kernel.answer import claims
+from evigate.kernel.answer import claims, support
 from evigate.kernel.answer.authority import authority
 from evigate.kernel.answer.claims import Draft
 from evigate.kernel.answer.envelope import envelope_of
@@ -12,7 +12,7 @@ from evigate.kernel.answer.verdict import verify
 from evigate.kernel.record import events as e
 from evigate.kernel.rules import actions, gaps
 from evigate.kernel.rules.transitions import move
-from evigate.kernel.step import NeedWait, Step
+from evigate.kernel.step import NeedWait, Refuse, Step
 
 
 def conclude(step: Step, command: c.Conclude) -> None:
@@ -28,8 +28,8 @@ def conclude(step: Step, command: c.Conclude) -> None:
         for each in drafts:
             if not each.by_code:
                 each.withhold("safety_rule")
-    claims.check_support(step, drafts)
-    claims.check_conflicts(step, drafts)
+    support.check_support(step, drafts)
+    support.check_conflicts(step, drafts)
     if state.pending.keys() - step.before.pending.keys():
         return  # the policy puts a new conflict to the user; conclude again after the reply
     claims.check_dependencies(step, drafts)  # a new conflict holds back what was concluded
@@ -57,9 +57,16 @@ def conclude(step: Step, command: c.Conclude) -> None:
 
 
 def _raise_what_it_rests_on(step: Step, drafts: list[Draft]) -> None:
+    """A minor gap that was left open costs only its own claims, unless no other claim remains."""
     state = step.state
-    rested_on = [gap.id for each in drafts for gap in claims.relied_on(state, each)]
-    rested_on += [gap for each in drafts for gap in each.claim.conditional_on if gap in state.gaps]
+    rests = [claims.relied_on(state, draft) for draft in drafts if draft.answers]
+    stands_apart = any(all(gap.state == "resolved" for gap in own) for own in rests)
+    rested_on = [
+        gap.id for own in rests for gap in own if gap.state == "resolved" or not stands_apart
+    ]
+    rested_on += [
+        gap for draft in drafts for gap in draft.claim.conditional_on if gap in state.gaps
+    ]
     for gap in dict.fromkeys(rested_on):
         if not state.gaps[gap].critical:
             gaps.raise_gap(step, state.gaps[gap], "conclusion_rests_on_it")
@@ -76,9 +83,18 @@ def _overruled_by_safety(step: Step, drafts: list[Draft]) -> bool:
 
 
 def check(step: Step, command: c.Check) -> None:
+    """A model's trial also meets the gaps, as its conclusion will."""
+    by_model = step.actor == "model"
+    if by_model and step.state.used("checks") > step.policy.budget.failed_resolutions:
+        raise Refuse(
+            "budget_exhausted", "claims were tried often enough; conclude with those that passed"
+        )
     drafts = claims.draft(step, command.claims)
-    claims.check_support(step, drafts, compare=False)
-    claims.narrow_citations(drafts)
+    support.check_support(step, drafts, compare=False)
+    support.narrow_citations(drafts)
+    if by_model:
+        claims.check_dependencies(step, drafts)
+        claims.withdraw_unfounded(drafts)
     step.emit(e.ClaimsChecked(claims=claims.delivered(drafts), withheld=claims.withheld(drafts)))
 
 

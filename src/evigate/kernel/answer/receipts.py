@@ -11,8 +11,8 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.policy import Policy, in_language
 from evigate.kernel.record.result import Receipt
 from evigate.kernel.record.state import Action, State
-from evigate.text.figures import unsupported_parts
 from evigate.text.labels import labels
+from evigate.text.quantities import unsupported_parts
 from evigate.text.script import Language, normalise, printable
 
 _SLIPS = ("invalid_args", "invalid_time", "critical_gap_unresolved", "approval_expired")
@@ -26,10 +26,18 @@ def described(
         return say("action.unnamed", language) if request.action else "…"  # if it was erased
     label = in_language(rules.label, language) or request.action.replace("_", " ")
     values = {n: json.dumps(v, ensure_ascii=False) for n, v in request.args.items() if request.key}
+    if rules.label and not whole:  # its owner has said how people know it
+        named = [_in_words(request.args[name]) for name in values if request.args[name] is not None]
+        return printable(f"{label} ({one_line(', '.join(named), 200)})" if named else label)
     shown = ", ".join(
         f"{one_line(n, 40)}: {v if whole else one_line(v, 120)}" for n, v in values.items()
     )
     return printable(f"{label} ({shown})" if shown else label)
+
+
+def _in_words(value: object) -> str:
+    inner = list(value.values()) if isinstance(value, dict) else value
+    return " ".join(map(_in_words, inner)) if isinstance(inner, list) else str(inner)
 
 
 def approval_prompt(request: e.ActionRequested, policy: Policy, language: Language) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,10 +21,18 @@ from evigate.kernel.record.result import Reason
 from evigate.kernel.record.state import Gap
 from evigate.kernel.step import Step
 from evigate.text.script import printable, wording_key
+from evigate.text.sentences import LIST_MARKER, without_marker
 
 MAX_LISTED = 5
 _UNREMARKABLE = ("admitted", "inadmissible", "no_result", "duplicate")
 _ABOUT_A_GAP = ("critical_gap_unresolved", "gap_unresolved")
+_TOLD_ELSEWHERE = ("assumption", "action_failed")  # each has a section of its own
+
+
+def _in_blocks(texts: Sequence[str]) -> Iterator[str]:
+    """The items of a list stay together."""
+    for is_list, run in itertools.groupby(texts, lambda text: bool(LIST_MARKER.match(text))):
+        yield ("\n" if is_list else "\n\n").join(run)
 
 
 class Renderer:
@@ -90,7 +99,8 @@ class Renderer:
         if [ground.code for ground in grounds] == ["no_question"]:
             return self.say("greeting")
         if outcome in ("AUTO", "ALLOW_DEGRADED"):
-            limits = self._section("limits", [*self._messages(grounds), *self._failures()])
+            told = [ground for ground in grounds if ground.code not in _TOLD_ELSEWHERE]
+            limits = self._section("limits", [*self._messages(told), *self._failures()])
             blocks = [*self._claims(), *self._disputes(), limits]
         elif outcome == "ABSTAIN":
             blocks = [
@@ -207,22 +217,35 @@ class Renderer:
     def _claims(self, *, listed: bool = False) -> Iterator[str]:
         """What holds, then what holds under which condition, then what was assumed."""
         groups: dict[str, list[Draft]] = {"": []}
-        for each in (each for each in self.delivered if each.claim.kind != "action"):
+        told = [each for each in self.delivered if each.claim.kind != "action"]
+        for each in (
+            each for each in told if not (each.is_aside and (listed or self._dangles(each)))
+        ):
             gaps = (self.state.gaps[gap] for gap in each.claim.conditional_on)
             labels = ", ".join(self._label(gap) for gap in gaps if not gap.settled)
             groups.setdefault(labels, []).append(each)
         for labels, drafts in groups.items():
+            # What the user must decide comes first. Otherwise the order is the model's.
+            drafts.sort(
+                key=lambda each: (
+                    not (each.claim.kind == "judgement" and not LIST_MARKER.match(each.text))
+                )
+            )
             texts = [self._claim(each) for each in drafts]
             yield self.say("conditional", gaps=labels) if labels else ""
             if listed and not labels:
-                lines = (text for text in texts if "\n\n" not in text)
+                lines = (without_marker(text) for text in texts if "\n\n" not in text)
                 yield self._section("holds", lines, most=None)
                 texts = [text for text in texts if "\n\n" in text]
-            yield from texts
+            yield from _in_blocks(texts)
         assumed = (x for each in self.delivered for one in each.workings for x in one.assumptions)
         yield self._section(
             "assumed", (workings.assumption(x, self.language) for x in assumed), most=None
         )
+
+    def _dangles(self, aside: Draft) -> bool:
+        """The lead-in of a list, when nothing is left of the list."""
+        return aside.text.endswith((":", "：")) and aside is self.delivered[-1]
 
     def _disputes(self) -> Iterator[str]:
         for gap in (
@@ -243,7 +266,8 @@ class Renderer:
     def _claim(self, each: Draft) -> str:
         text = each.text
         if each.claim.kind in ("judgement", "calculation"):
-            text = self.say(each.claim.kind, text=text)
+            marker = text.removesuffix(without_marker(text))
+            text = marker + self.say(each.claim.kind, text=without_marker(text))
         elif each.evidence and all(cited.is_message for cited in each.evidence):
             text = self.say("you_said", text=text)
         elif any(gap.purpose == "runbook" for gap in relied_on(self.state, each)):

@@ -13,6 +13,7 @@ from evigate.kernel.record.research import Difference, Near, Quotation
 
 Label = Literal["supports", "partial", "contradicts", "irrelevant", "unchecked"]
 RELEVANCE_UNCHECKED = "relevance_unchecked"
+DROPPED_CONDITION = "condition_dropped"  # `missing` holds it
 DOES_NOT_KNOW = "does_not_know"  # the user says that they cannot answer
 
 
@@ -56,7 +57,8 @@ class Query(Record):
 
     picks      which sentences of `excerpts` answer all of `question`, if any do?
     answers    do `excerpts` answer all of `question`? `statement` is the proposed answer
-    supports   do `excerpts` support every part of `statement`?
+    supports   do `excerpts` support every part of `statement`, as a reply to `question`? `claims`
+               holds what is said just before and after it
     follows    does `statement` follow from `excerpts`, which are claims, and add no fact?
     dismisses  do `excerpts` show that `question` does not apply, for the reason in `statement`?
     compares   which `rivals` disagree with `statement`, which `excerpts` give for `question`?
@@ -81,6 +83,7 @@ class Query(Record):
     receipts: list[str] = []  # what became of each action, for the verifier
     fact: Fact | None = None
     history: list[Turn] = []  # what `question` may lean on. Only `question` is being asked
+    checked: list[str] = []  # figures of `statement` that are the user's, or that code has derived
     purpose: GapPurpose | None = None  # of the gap whose `question` this is
     symptoms: list[str] = []
     meaning: Meaning | None = None

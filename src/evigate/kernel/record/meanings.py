@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 Meaning = Literal[
     "greeting", "requested", "approves", "success", "about_user", "advice", "statement",
-    "all_is_well", "names_time",
+    "all_is_well", "names_time", "covers",
 ]  # fmt: skip
 
 
@@ -24,7 +24,7 @@ MEANINGS: dict[Meaning, Question] = {
                                  "It is a no only if they rule it out."),
     # In doubt the user is asked once more.
     "approves": Question(False, "Does this reply approve the write exactly as it was proposed?"),
-    # In doubt it needs a receipt.
+    # In doubt it needs a receipt, wherever a write could have been made.
     "success": Question(True, "Does this tell the user that a write has been carried out for them?"),
     # In doubt it needs evidence about the user.
     "about_user": Question(True, "Does this assert a fact about this very user, and not a rule that "
@@ -36,6 +36,8 @@ MEANINGS: dict[Meaning, Question] = {
                                 "or a label?"),
     # In doubt it cannot rest on a search that showed nothing.
     "all_is_well": Question(True, "Does this say that something is normal, or has no problem?"),
+    # In doubt the gap stays.
+    "covers": Question(False, "Would an answer to this question also answer the `earlier` one?"),
     # In doubt the user is told that the evidence is of another time.
     "names_time": Question(False, "Does this question ask about another time than now?"),
 }

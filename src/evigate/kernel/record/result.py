@@ -35,6 +35,7 @@ class DeliveredClaim(Record):
     evidence: list[str] = []
     rests_on: Private[list[str]] = []
     conditional_on: list[str] = []
+    steps: Private[list[str]] = []  # by which code checked a figure that no source states
 
 
 class WithheldClaim(Record):

@@ -337,6 +337,8 @@ def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
         state.charge({"commands": Decimal(1)})
         state.unchecked, state.fault = {}, None
         state.model_driven |= actor == "model"
+        if (event.name, actor) == ("check", "model"):
+            state.charge({"checks": Decimal(1)})
     elif isinstance(event, e.MessageReceived):
         state.evidence[event.evidence.id] = event.evidence
         state.messages += (event.evidence.id,)

@@ -11,12 +11,13 @@ from evigate.kernel.record.base import ASK_USER, StopReason
 from evigate.kernel.record.evidence import Evidence, Gate
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.state import Gap, State
-from evigate.kernel.rules import admissibility, budget, topic
-from evigate.kernel.rules.grounding import rivals_of, ungrounded_figures
+from evigate.kernel.rules import admissibility, budget, figures, topic
+from evigate.kernel.rules.grounding import all_it_says, rivals_of
 from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Refuse, Step
 from evigate.text.dates import parse_period
 from evigate.text.script import wording_key
+from evigate.text.sentences import quotes_whole_sentences
 
 _BOUNDARIES = ("channel_not_allowed", "sensitive_data")
 
@@ -40,6 +41,7 @@ def open_gap(step: Step, command: c.OpenGap) -> None:
         same = find_gap(state, command.question, command.as_of)
     except ValueError as error:
         raise Refuse("invalid_date", f"as_of: {one_line(error)}") from None
+    replaced = _replaceable(step, command, same) if command.replaces else None
     if same is None:
         by_code = step.actor == "host" or state.started.driver == "local"
         number = 1 + sum(gap.origin == "proposed" for gap in state.gaps.values())
@@ -58,6 +60,41 @@ def open_gap(step: Step, command: c.OpenGap) -> None:
         )
     elif command.critical and not same.critical:
         raise_gap(step, same, "proposed_again")
+    if replaced and (heir := find_gap(state, command.question, command.as_of)):
+        _hand_over(step, replaced, heir)
+
+
+def _replaceable(step: Step, command: c.OpenGap, same: Gap | None) -> Gap:
+    """The new question has to ask for all that the old one did, so that no gap is got past."""
+    old = step.gap(command.replaces or "")
+    as_of = str(parse_period(command.as_of or step.state.started.as_of))
+    if old.origin != "proposed" or old.settled or old == same:
+        raise Refuse(
+            "not_replaceable", f"{old.id} is settled, or is not another gap of yours; leave it"
+        )
+    if (old.kind, old.as_of) != (same.kind if same else command.kind, as_of):
+        raise Refuse("not_replaceable", f"{old.id} has another kind or date; keep those")
+    query = Query(
+        op="means", meaning="covers", question=old.question, statement=command.question, excerpts=[]
+    )
+    if old.critical and not step.reading(query):
+        raise Refuse(
+            "not_replaceable",
+            f"this does not ask for all that {old.id} does; keep more of its words",
+        )
+    return old
+
+
+def _hand_over(step: Step, old: Gap, heir: Gap) -> None:
+    state = step.state
+    if old.critical and not heir.critical:
+        raise_gap(step, heir, "proposed_again")
+    for evidence in state.admitted_for(old):
+        gate = admissibility.run_gates(state, step.policy, evidence, heir)
+        step.emit(e.EvidenceBound(gap=heir.id, gate=gate))
+    move(step, old, "dismiss", note=f"Replaced by {heir.id}.")
+    if heir.state == "resolved" and old.critical:  # it was judged on its own question alone
+        move(step, heir, "reopen", note=f"It now stands for {old.id} too.")
 
 
 def raise_gap(
@@ -138,8 +175,14 @@ def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]
         if source := step.policy.sources.get(excerpt.record_of):
             described = f"{excerpt.record_of}: {source.description}"
             excerpts[at] = excerpt.model_copy(update={"record_of": described})
-    if figures := ungrounded_figures(answer, evidence):
-        return Judgement(label="partial", cause="figure_not_in_evidence", missing=figures)
+    sources = [said for cited in evidence for said in all_it_says(cited)]
+    accounted = figures.account(step.state, answer, sources)
+    if accounted.missing:
+        return Judgement(label="partial", cause="figure_not_in_evidence", missing=accounted.missing)
+    support = Query(op="supports", statement=answer, excerpts=excerpts)
+    if not quotes_whole_sentences(answer, [excerpt.text for excerpt in excerpts]):
+        told = {"question": gap.question, "checked": [*accounted.steps, *accounted.users_own]}
+        support = support.model_copy(update=told)
     fits, supported = step.judge(
         [
             Query(
@@ -153,13 +196,14 @@ def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]
                 purpose=gap.purpose,
                 symptoms=gap.symptoms,
             ),
-            Query(op="supports", statement=answer, excerpts=excerpts),
+            support,
         ]
     )
     if fits.label != "supports" or supported.label == "supports":
         return fits
     label = "partial" if supported.label == "irrelevant" else supported.label
-    return Judgement(label=label, cause=supported.cause or "answer_not_supported")
+    cause = supported.cause or "answer_not_supported"
+    return Judgement(label=label, cause=cause, missing=supported.missing)
 
 
 def stop(step: Step, command: c.Stop) -> None:

@@ -9,7 +9,8 @@ from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.judgement import Excerpt
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.step import Step
-from evigate.text.figures import figures, unsupported_parts
+from evigate.text.figures import figures
+from evigate.text.quantities import unsupported_parts
 from evigate.text.script import printable
 
 MAX_LINE = 200

@@ -137,7 +137,8 @@ def answer(step: Step, command: c.Answer) -> None:
     waiting = [each for each in asked if command.pending in (None, each.id)]
     if not waiting:
         raise Refuse(
-            "nothing_pending", "the run waits for no such answer; an action needs `approve`"
+            "nothing_pending",
+            "the run waits for no such answer; for an action, `approve` it or name it as `pending`",
         )
     pending = waiting[0]
     gap, unfinished = step.gap(pending.gap or ""), state.attempts[pending.id].finished is None

@@ -1,0 +1,52 @@
+"""A rule applied to the user's own figure: does the figure lie in the band that the answer took?"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evigate.judges.wording.turns import content_terms
+from evigate.text.comparisons import falls_within
+from evigate.text.figures import figures
+from evigate.text.negation import has_negation
+from evigate.text.sentences import sentences
+
+
+class Band(NamedTuple):
+    agrees: bool  # with the rule, given where the figure lies
+    is_anothers: bool  # the statement is of one band, and the figure lies in another
+
+
+def band_of(statement: str, question: str, sources: Sequence[str]) -> Band | None:
+    """None if the sources set no limit on such a figure, or the statement could be of several."""
+    clauses = [
+        clause
+        for source in sources
+        for sentence in sentences(source)
+        for clause in re.split(r"[;；]|(?<=[^的 -~])，(?=\D{0,4}\d)", sentence.text)
+    ]
+    taken = _closest(statement, question, clauses)
+    for own in (figure for figure in figures(question) if not figure.doubtful):
+        verdicts = [falls_within(own, clause) for clause in clauses]
+        if taken is not None and verdicts[taken] is not None:
+            denies = has_negation(statement) != has_negation(clauses[taken])
+            return Band(
+                verdicts[taken] != denies, True in verdicts and not (verdicts[taken] or denies)
+            )
+    return None
+
+
+def _closest(statement: str, question: str, clauses: list[str]) -> int | None:
+    """By what the statement adds to the question, and by its figures first."""
+    told = content_terms(statement) - content_terms(question)
+    stated = [
+        x for x in figures(statement) if x.unit and not any(map(x.matches, figures(question)))
+    ]
+    scores = [
+        len(told & content_terms(clause))
+        + len(content_terms(statement) & content_terms(clause)) / 100
+        + sum(any(map(x.matches, figures(clause))) for x in stated)
+        for clause in clauses
+    ]
+    return scores.index(max(scores)) if scores.count(max(scores)) == 1 else None

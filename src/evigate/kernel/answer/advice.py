@@ -1,0 +1,29 @@
+"""Why a claim was withheld, in words that a model can act on."""
+
+from __future__ import annotations
+
+from evigate.kernel.record.result import WithheldClaim
+
+_ADVICE = {
+    "figure_not_in_evidence": "{detail} is not in the evidence with that unit, period and bound; "
+    "copy the figure as it stands, or state the figures that it is worked out from",
+    "condition_dropped": "the source says this only under a condition: “{detail}”; add it",
+    "not_supported": "the evidence does not say this; keep closer to its words, or leave it out",
+    "contradicted": "the evidence says otherwise; correct it",
+    "no_evidence": "it cites nothing; cite the evidence that states it, or leave it out",
+    "fact_type_incompatible": "it reads as a fact about this user; state the rule impersonally, or "
+    "cite what the user or their record says",
+    "success_without_receipt": "it reads as if something had been done, and no receipt shows that; "
+    "say only what was done",
+    "depends_on_unresolved_gap": "{detail} is not resolved; resolve it, or name it in conditional_on",
+    "premise_withheld": "a claim that it rests on was withheld; mend that one",
+    "no_premises": "a judgement needs the ids of other claims in rests_on",
+    "unknown_premise": "{detail} is the id of no claim; give the claim that `id`",
+    "absence_is_not_evidence": "{detail} showed nothing, which does not mean that all is well",
+    "not_checked": "the judge could not check it; try once more",
+}
+
+
+def advice_on(claim: WithheldClaim) -> str:
+    usual = claim.reason.replace("_", " ") + (": {detail}" if claim.detail else "")
+    return _ADVICE.get(claim.reason, usual).format(detail=claim.detail)

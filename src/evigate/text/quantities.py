@@ -1,0 +1,292 @@
+"""Quantities compared whole: number, unit, currency, denominator, period and bound."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from evigate.text.dates import find_dates, find_days
+from evigate.text.figures import Figure, figures, plain
+from evigate.text.negation import has_negation
+from evigate.text.script import normalise
+from evigate.text.sentences import sentences, without_marker
+from evigate.text.terms import STOP_WORDS, terms
+from evigate.text.units import UNITS
+
+Bound = Literal["most", "least", "about"]
+
+_NEAR = 28  # characters before a figure in which its bound or its period can stand
+_BOUNDS: dict[Bound, str] = {
+    "most": r"up to|at most|(?:a )?max(?:imum)?(?: of)?|(?:no|not) more than|as much as"
+    "|最多|至多|不得?超过|上限[为是]?|最高(?:可达)?|高达",
+    "least": r"at least|(?:a )?min(?:imum)?(?: of)?|(?:no|not) (?:less|fewer) than"
+    "|至少|最少|不得?[少低]于|最低|起码",
+    "about": r"about|around|roughly|approximately|approx\.?|nearly|almost|some|close to|just (?:over|under)"
+    "|~|≈|大?约为?|大概[是有]?|将近|接近|近|差不多",
+}
+_BOUND = {name: re.compile(rf"(?<![a-z])(?:{x})[^\W\da-z]? ?$") for name, x in _BOUNDS.items()}
+# Any of these shows that a sentence keeps the bound, in whatever words.
+_KEEPS = {
+    "most": re.compile(
+        rf"{_BOUNDS['most']}|limit|cap|within|under|below|less|over|more|exceed|beyond|most|allow"
+        r"|\b(?:can|may|to)\b|[可能限超内顶]|以下"
+    ),
+    "least": re.compile(
+        rf"{_BOUNDS['least']}|more|over|under|less|from|start|need|must|requir|should|\+|ahead|before|or "
+        "|[需须要起满应得]|以上|提前"
+    ),
+}
+_PERIODS = {
+    "second": "second|sec|s|秒", "minute": "minute|min|分钟", "hour": "hour|hr|h|小时",
+    "day": "day|night|d|天|日|晚|夜", "week": "week|wk|周|星期", "month": "month|mo|月",
+    "quarter": "quarter|季度?", "year": "year|annum|yr|年",
+}  # fmt: skip
+_ADVERBS = {
+    "hour": "hourly|时薪", "day": "daily|nightly|日[均薪息利]", "week": "weekly",
+    "month": "monthly|月[均薪费租息利度]", "quarter": "quarterly",
+    "year": r"(?<!-)annual(?:ly)?|yearly|p\.a\b|apr|apy|年[化均薪费利度]",
+}  # fmt: skip
+_PERIOD = re.compile(
+    "|".join(
+        rf"(?P<{name}>(?:/ ?|\b(?:per|an?|each|every) (?:calendar "
+        r"|single )?|每一?个?|(?<![\d十第])[一1]个?(?=\D))"
+        rf"(?:{spellings})(?![a-z])"
+        + (rf"|(?<![a-z])(?:{_ADVERBS[name]}))" if name in _ADVERBS else ")")
+        for name, spellings in _PERIODS.items()
+    )
+)
+_DENOMINATOR = re.compile(r" ?(?:/ ?|per |每)([a-zμ]+|[^\W\da-z]{1,2})")
+_DENOMINATOR_BEFORE = re.compile(r"每([^\W\da-z]{1,2})[^\d、;。]{0,4}$")
+_EACH = re.compile(
+    r"\b(?:each|every|per|apiece|a (?:head|person))\b|/|[每各]|单[个次笔人]|一[个人位次笔张件]"
+)
+_NAMES_A_RULE = re.compile(
+    r"\b(?:allowance|limit|cap|threshold|maximum|minimum|rate)\b|上限|限额|标准"
+)
+_IN_ALL = re.compile(r"\b(?:in total|altogether|in all|overall|combined)\b|总共|一共|合计")
+_NO_UNIT = STOP_WORDS | frozenset(
+    "per each every more less over under out off up down through until after before not also only all "  # noqa: SIM905
+    "other different main key total both am pm st nd rd th percent plus minus times while since".split()
+)
+_QUOTATION = re.compile(r'"([^"\n]{2,})"|“([^”\n]{2,})”|「([^」\n]{2,})」')
+
+
+class Quantity(NamedTuple):
+    figure: Figure
+    sentence: str  # in lower case
+    bound: Bound | None
+    period: str | None
+    denominator: str | None  # other than a period
+    word: str | None  # after a number that has no known unit
+
+    @property
+    def text(self) -> str:
+        return self.figure.text.strip()
+
+
+@functools.lru_cache(maxsize=256)
+def quantities(text: str) -> tuple[Quantity, ...]:
+    found = []
+    for sentence in (part.text for line in text.split("\n\n") for part in sentences(line)):
+        said = " ".join(plain(without_marker(sentence)).split())
+        found += [_quantity(figure, said.lower()) for figure in figures(said)]
+    return tuple(found)
+
+
+def _quantity(figure: Figure, said: str) -> Quantity:
+    end = figure.start + len(figure.text)
+    before, after = said[max(0, figure.start - _NEAR) : figure.start], said[end : end + 2 * _NEAR]
+    bound = next((name for name, pattern in _BOUND.items() if pattern.search(before)), None)
+    # Only as far as the next figure or the end of the clause.
+    after = re.split(r"[\d,;、。(]|\. | (?:and|or|but|for) ", after)[0]
+    before = re.split(r"[\d,;、。]| (?:and|or|but) ", before)[-1]
+    period = _PERIOD.search(after[:24]) or (None if before.isascii() else _PERIOD.search(before))
+    per = _DENOMINATOR.match(after) or _DENOMINATOR_BEFORE.search(before)
+    is_period = per and _PERIOD.match(per[0].lstrip())
+    word = re.match(r"[ -]?([a-zà-ÿμ]{2,})(?![\w'])", after) if figure.unit is None else None
+    return Quantity(
+        figure,
+        said,
+        "about" if after.startswith(("左右", " or so")) else bound,
+        period.lastgroup if period else None,
+        per[1] if per and not is_period else None,
+        word[1] if word and word[1] not in _NO_UNIT else None,
+    )
+
+
+def agrees(stated: Quantity, source: Quantity, around: str = "") -> bool:
+    """Whether `stated` says what `source` does. `around` is what else its reader has been told."""
+    return (
+        stated.figure.matches(source.figure)
+        and _same_word(stated, source, around)
+        and _same_period(stated, source)
+        and _same_denominator(stated, source, around)
+        and _same_bound(stated, source, around)
+    )
+
+
+def _is_another_frequency(stated: Quantity, known: Sequence[Quantity]) -> bool:
+    """ "Once" may be no count at all. "Once a day" is, beside a source that says how often."""
+
+    def is_frequency(quantity: Quantity) -> bool:
+        unit = quantity.figure.unit
+        return bool(unit and unit.dimension == "times" and quantity.period)
+
+    return is_frequency(stated) and any(is_frequency(x) or _is_interval(x) for x in known)
+
+
+def _is_interval(quantity: Quantity) -> bool:
+    return quantity.sentence[: quantity.figure.start].rstrip().endswith(("every", "每", "每隔"))
+
+
+def _as_often(times: Quantity, interval: Quantity) -> bool:
+    """Twice a day is every 12 hours."""
+    count, gap = times.figure, interval.figure
+    period = UNITS.get(times.period or "")
+    if not (period and gap.unit and count.unit and count.unit.dimension == "times"):
+        return False
+    is_whole = _is_interval(interval) and gap.unit.dimension == period.dimension
+    return is_whole and count.value * gap.value * gap.unit.size == period.size
+
+
+def _same_word(stated: Quantity, source: Quantity, around: str) -> bool:
+    """A unit that is not known has to match as written."""
+    if not stated.word or not (source.word or source.figure.unit):
+        return (
+            not (stated.figure.unit and source.word)
+            or _holds(stated.sentence, source.word)
+            or _is_loose(stated, source)
+        )
+    if _holds(f"{source.sentence} {around}", stated.word) or _is_loose(stated, source):
+        return True
+    theirs = source.word or (source.figure.unit and source.figure.unit.name)
+    return _holds(stated.sentence, theirs or "")
+
+
+def _is_loose(stated: Quantity, source: Quantity) -> bool:
+    """Pounds and dollars name several units; and the unit may follow a word or two later."""
+    words, unit = {stated.word, source.word}, stated.figure.unit or source.figure.unit
+    if stated.figure.value.is_zero() or (
+        1000 <= stated.figure.value <= 2100 and "," not in stated.text
+    ):
+        return unit is None  # a year
+    if unit and words & {"pound", "pounds"}:
+        return unit.name in ("GBP", "lb")
+    if unit and words & {"degree", "degrees"}:
+        return unit.name.startswith("°")
+    other = source if stated.figure.unit else stated
+    later = other.sentence[other.figure.start :].split()[1:5]
+    return bool(unit) and any(UNITS.get(word.strip(".,;")) == unit for word in later)
+
+
+def _holds(text: str, word: str | None) -> bool:
+    return not set(terms(word or "")).isdisjoint(terms(text))
+
+
+def _same_period(stated: Quantity, source: Quantity) -> bool:
+    if stated.period is None or stated.period == source.period:
+        return not (
+            source.period
+            and _IN_ALL.search(stated.sentence)
+            and not _PERIOD.search(stated.sentence)
+        )
+    named = {found.lastgroup for found in _PERIOD.finditer(source.sentence)}
+    return source.period is None and (not named or stated.period in named)
+
+
+def _same_denominator(stated: Quantity, source: Quantity, around: str) -> bool:
+    ours, theirs = (x.denominator and _measure(x.denominator) for x in (stated, source))
+    if theirs:  # "15 mg" is not "15 mg/kg"
+        spellings = (spelling for spelling, unit in UNITS.items() if unit.name == theirs)
+        return any(
+            re.search(rf"(?<![a-z]){re.escape(x)}(?![a-z])", stated.sentence) for x in spellings
+        )
+    if ours:
+        return any(unit.name == ours and x in source.sentence for x, unit in UNITS.items())
+    if not source.denominator or _holds(f"{stated.sentence} {around}", source.denominator):
+        return True
+    if _NAMES_A_RULE.search(stated.sentence) and not _IN_ALL.search(stated.sentence):
+        return True
+    return bool(_EACH.search(f"{_PERIOD.sub('', stated.sentence)} {around}"))
+
+
+def _measure(word: str) -> str | None:
+    unit = UNITS.get(word) or (None if word.isascii() else UNITS.get(word[0]))
+    return unit.name if unit and unit.dimension not in ("times", "sets", "doses") else None
+
+
+def _same_bound(stated: Quantity, source: Quantity, around: str) -> bool:
+    if source.bound not in _KEEPS or stated.bound == source.bound:
+        return True
+    if stated.bound in _KEEPS:
+        return False
+    return has_negation(stated.sentence) or bool(
+        _KEEPS[source.bound].search(f"{stated.sentence} {around.lower()}")
+    )
+
+
+def unsupported_quantities(claim: str, sources: Sequence[str], around: str = "") -> list[Quantity]:
+    """Those of `claim`, dates aside, that agree with none in `sources`."""
+    known = [quantity for source in sources for quantity in quantities(source)]
+    years = {day.start.year for source in sources for _, day in find_dates(plain(source))}
+    return [
+        stated
+        for stated in quantities(_without_dates(claim, sources)[0])
+        if (not stated.figure.doubtful or _is_another_frequency(stated, known))
+        and not (stated.figure.value in years and stated.figure.unit is None)
+        and not any(agrees(stated, source, f"{claim} {around}") for source in known)
+        and not any(_as_often(stated, source) or _as_often(source, stated) for source in known)
+    ]
+
+
+def _without_dates(claim: str, sources: Sequence[str]) -> tuple[str, list[str]]:
+    """The claim with its dates and times blanked, and those of them that no source has."""
+    text = "\n".join(without_marker(line) for line in plain(claim).splitlines())
+    known = [period for source in sources for _, period in find_dates(plain(source))]
+    said, missing = normalise(" ".join(sources)), []
+    for match, period in list(find_dates(text)):
+        within = any(period.start <= day.start and day.end <= period.end for day in known)
+        if not within and normalise(match.group()) not in said:
+            missing.append(match.group())
+        text = _blanked(text, match)
+    # A day without its year, or a time of day, that a source spells otherwise.
+    moments = {moment for source in sources for _, moment in find_days(plain(source))}
+    for match, moment in list(find_days(text)):
+        if moment in moments:
+            text = _blanked(text, match)
+    return text, missing
+
+
+def _blanked(text: str, match: re.Match[str]) -> str:
+    return text[: match.start()] + " " * len(match.group()) + text[match.end() :]
+
+
+def unsupported_dates_and_quotations(claim: str, sources: Sequence[str]) -> list[str]:
+    text, missing = _without_dates(claim, sources)
+    said = _bare(" ".join(sources))
+    return missing + [quote for quote in _quotations(text) if _bare(quote) not in said]
+
+
+def unsupported_parts(claim: str, sources: Sequence[str]) -> list[str]:
+    """The dates, quantities and quotations of `claim` that stand in none of `sources`."""
+    stated = [quantity.text for quantity in unsupported_quantities(claim, sources)]
+    return [*unsupported_dates_and_quotations(claim, sources), *stated]
+
+
+def in_unit_of(stated: Figure, source: Figure) -> Decimal | None:
+    """The value of `source` as `stated` would give it, if the two convert."""
+    if stated.unit is None or source.unit is None:
+        return source.value
+    converts = stated.unit.dimension == source.unit.dimension
+    return source.value * source.unit.size / stated.unit.size if converts else None
+
+
+def _quotations(text: str) -> Iterator[str]:
+    return (next(filter(None, match.groups())) for match in _QUOTATION.finditer(text))
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W\d_]+", "", normalise(text))
