@@ -14,6 +14,8 @@ from evigate.judges.local.fitted import probability
 from evigate.judges.local.support import Signals, weighings
 from evigate.kernel.record.judgement import Query
 
+WEIGHED = {"long": ("entailment", "new_terms")}  # with its few faults, more signals only add noise
+
 
 class Sentence(NamedTuple):
     model: str
@@ -56,7 +58,7 @@ def score(models: dict[str, Any], answer: Answer, setting: str) -> float:
 def fit(name: str, answers: Sequence[Answer], caught: dict[str, float]) -> dict[str, Any]:
     """For each setting, the lowest threshold that catches that share of the unsupported answers."""
     rows = [
-        (sentence.signals, not wrong)
+        ({key: sentence.signals[key] for key in WEIGHED.get(name, sentence.signals)}, not wrong)
         for answer in answers
         for sentence, wrong in zip(answer.sentences, answer.wrong, strict=True)
         if sentence.model == name and (answer.grounded or not answer.refused or name == "long")

@@ -18,7 +18,7 @@ from sklearn.model_selection import GroupKFold
 
 PAIRS = Path(__file__).with_name("pairs") / "fitting.jsonl"
 CAUGHT_IN_PAIRS = {"balanced": 0.89, "strict": 0.89}
-CAUGHT_IN_RAGTRUTH = {"balanced": 0.8, "strict": 0.87}
+CAUGHT_IN_RAGTRUTH = {"balanced": 0.76, "strict": 0.87}
 
 
 def marked(claim: str, row: dict[str, Any]) -> bool:
@@ -47,7 +47,7 @@ async def of_pair(row: dict[str, Any]) -> list[Answer]:
 
 
 def fitted(ragtruth: list[Answer], pairs: list[Answer]) -> dict[str, Any]:
-    """Short evidence is read whole, and learns from the pairs. Long evidence learns from RAGTruth."""
+    """Short answers learn from the pairs, and long ones from RAGTruth."""
     models = {x: fit(x, [y for y in pairs if y.group == x], CAUGHT_IN_PAIRS) for x in ("en", "zh")}
     long = [answer for answer in ragtruth if all(x.model == "long" for x in answer.sentences)]
     return models | {"long": fit("long", long, CAUGHT_IN_RAGTRUTH)}

@@ -65,7 +65,7 @@ async def test_the_official_client_completes_runs(server, mode):
             return seen[-1].structured_content
 
         offered = {each.name for each in (await client.list_tools()).tools}
-        assert offered.isdisjoint({"answer", "approve", "review", "trace", "check", "erase"})
+        assert offered.isdisjoint({"answer", "approve", "review", "trace", "erase"})
         assert FACT in (await call("ask", question="How long is the notice period?"))["text"]
         run = (await call("start", question="How long is notice?"))["run_id"]
         await call("ask_user", run=run, gap="G-ill", question="Ill?")

@@ -87,7 +87,9 @@ def test_an_open_question_is_put_again_as_one_of_yes_or_no(clinic):
 
 
 async def reason_for(runtime, claim, evidence):
-    run, cited = await settled(runtime(judge=ScriptedJudge(), sources={"guide": [evidence]}))
+    actions = {"book": {"function": lambda key: "booked"}}
+    made = runtime(judge=ScriptedJudge(), sources={"guide": [evidence]}, actions=actions)
+    run, cited = await settled(made)
     result = await run.conclude(claims=[{"text": claim, "evidence": cited}])
     return result.withheld[0].reason if result.withheld else None
 

@@ -172,7 +172,8 @@ class AskUser(Command):
     """Ask the user for a fact that only they have and have not yet given. The run waits.
 
     One short question and nothing else: a question that holds advice, a statement or figures
-    that nobody gave is refused. The reply comes back as evidence; then `resolve` the gap.
+    that nobody gave is refused. The reply comes back as evidence; `resolve` the gap if it
+    is still open.
     """
 
     name = "ask_user"
@@ -283,7 +284,7 @@ class Claim(Record):
     text: Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS)] = Field(
         "",
         description="One self-contained statement in the user's language, without citation marks. "
-        "Keep the source's conditions. A sum or difference passes if you state its parts too. "
+        "Keep the source's conditions. A sum, difference or product passes if you state its parts too. "
         'Begin with "- " or "1. " for an item of a list.',
     )
     evidence: Ids = Field([], description="For a fact: ids of evidence that supports all of it.")
@@ -314,7 +315,7 @@ class Conclude(Command):
 
 
 class Check(Command):
-    """Try claims before `conclude`: says which would be withheld, and how to mend them. A few tries."""
+    """Try claims before `conclude`: says which would be withheld, and how to mend them. 3 tries."""
 
     name = "check"
 

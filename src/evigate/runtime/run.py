@@ -79,12 +79,15 @@ class Run:
     # fmt: off
     async def open_gap(
         self, *, question: str, kind: str, critical: bool = True, rationale: str | None = None,
-        as_of: str | None = None, request_id: str | None = None,
+        as_of: str | None = None, request_id: str | None = None, replaces: str | None = None,
     ) -> GapReply:
-        """Declare an unknown that could change the answer. Raises `Refused` for an unknown kind."""
+        """Declare an unknown that could change the answer. Raises `Refused` for an unknown kind.
+
+        `replaces` names an open gap that this question rewords or takes in.
+        """
         return await self._typed(
             GapReply, "open_gap", question=question, kind=kind, critical=critical,
-            rationale=rationale, as_of=as_of, request_id=request_id,
+            rationale=rationale, as_of=as_of, request_id=request_id, replaces=replaces,
         )
 
     async def acquire(

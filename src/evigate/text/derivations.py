@@ -83,7 +83,7 @@ def _results(result: Figure, operands: list[Figure]) -> Iterator[tuple[str, Deci
                 ordered = sorted(zip(values, names, strict=True), reverse=True)
                 yield " − ".join(name for _, name in ordered), 2 * max(values) - sum(values)
     for (one, value), other in itertools.product(alike, operands):
-        if other is one or not other.value or (other.unit and _adds_to(result, other)):
+        if other is one or not other.value or _is_alike(result, other):
             continue
         is_share = other.unit and other.unit.dimension == "ratio"
         factor = other.value * other.unit.size if other.unit and is_share else other.value
@@ -95,6 +95,11 @@ def _results(result: Figure, operands: list[Figure]) -> Iterator[tuple[str, Deci
         ):
             yield f"{extra.text.strip()} + {product}", more + value * factor
             yield f"{extra.text.strip()} − {product}", more - value * factor
+
+
+def _is_alike(result: Figure, other: Figure) -> bool:
+    """Metres times metres are no metres, but times times times are."""
+    return bool(other.unit and other.unit.dimension != "times" and _adds_to(result, other))
 
 
 def _adds_to(result: Figure, operand: Figure) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from evigate.text.dates import find_dates, find_days
-from evigate.text.figures import Figure, figures, plain
+from evigate.text.dates import Period, find_dates, find_days
+from evigate.text.figures import Figure, figures, plain, spelled_as
 from evigate.text.negation import has_negation
 from evigate.text.script import normalise
 from evigate.text.sentences import sentences, without_marker
@@ -66,10 +67,13 @@ _EACH = re.compile(
 _NAMES_A_RULE = re.compile(
     r"\b(?:allowance|limit|cap|threshold|maximum|minimum|rate)\b|上限|限额|标准"
 )
+_CLAUSE = re.compile(r"(?:[^,、;]|(?<=\d),)+")
+_ONE_PERSON = re.compile("person|head|guest|employee|人|位")
 _IN_ALL = re.compile(r"\b(?:in total|altogether|in all|overall|combined)\b|总共|一共|合计")
 _NO_UNIT = STOP_WORDS | frozenset(
     "per each every more less over under out off up down through until after before not also only all "  # noqa: SIM905
-    "other different main key total both am pm st nd rd th percent plus minus times while since".split()
+    "people persons other different main key total both am pm st nd rd th "
+    "percent plus minus times while since".split()
 )
 _QUOTATION = re.compile(r'"([^"\n]{2,})"|“([^”\n]{2,})”|「([^」\n]{2,})」')
 
@@ -208,7 +212,9 @@ def _same_denominator(stated: Quantity, source: Quantity, around: str) -> bool:
         return any(unit.name == ours and x in source.sentence for x, unit in UNITS.items())
     if not source.denominator or _holds(f"{stated.sentence} {around}", source.denominator):
         return True
-    if _NAMES_A_RULE.search(stated.sentence) and not _IN_ALL.search(stated.sentence):
+    clause = next(x for x in _CLAUSE.finditer(stated.sentence) if x.end() > stated.figure.start)[0]
+    is_implied = _NAMES_A_RULE.search(clause) or _ONE_PERSON.match(source.denominator)
+    if is_implied and not (_IN_ALL.search(clause) or stated.denominator):
         return True
     return bool(_EACH.search(f"{_PERIOD.sub('', stated.sentence)} {around}"))
 
@@ -231,7 +237,7 @@ def _same_bound(stated: Quantity, source: Quantity, around: str) -> bool:
 def unsupported_quantities(claim: str, sources: Sequence[str], around: str = "") -> list[Quantity]:
     """Those of `claim`, dates aside, that agree with none in `sources`."""
     known = [quantity for source in sources for quantity in quantities(source)]
-    years = {day.start.year for source in sources for _, day in find_dates(plain(source))}
+    years = {day.start.year for source in sources for day in calendar_of(source).periods}
     return [
         stated
         for stated in quantities(_without_dates(claim, sources)[0])
@@ -242,18 +248,30 @@ def unsupported_quantities(claim: str, sources: Sequence[str], around: str = "")
     ]
 
 
+class Calendar(NamedTuple):
+    periods: tuple[Period, ...]
+    moments: frozenset[str]  # days without their year, and times of day
+
+
+@functools.lru_cache(maxsize=1024)
+def calendar_of(source: str) -> Calendar:
+    text = plain(source)
+    periods = tuple(period for _, period in find_dates(text))
+    return Calendar(periods, frozenset(moment for _, moment in find_days(text)))
+
+
 def _without_dates(claim: str, sources: Sequence[str]) -> tuple[str, list[str]]:
     """The claim with its dates and times blanked, and those of them that no source has."""
     text = "\n".join(without_marker(line) for line in plain(claim).splitlines())
-    known = [period for source in sources for _, period in find_dates(plain(source))]
-    said, missing = normalise(" ".join(sources)), []
+    known = [period for source in sources for period in calendar_of(source).periods]
+    missing = []
     for match, period in list(find_dates(text)):
         within = any(period.start <= day.start and day.end <= period.end for day in known)
-        if not within and normalise(match.group()) not in said:
+        if not within and normalise(match.group()) not in normalise(" ".join(sources)):
             missing.append(match.group())
         text = _blanked(text, match)
     # A day without its year, or a time of day, that a source spells otherwise.
-    moments = {moment for source in sources for _, moment in find_days(plain(source))}
+    moments = {moment for source in sources for moment in calendar_of(source).moments}
     for match, moment in list(find_days(text)):
         if moment in moments:
             text = _blanked(text, match)
@@ -266,8 +284,7 @@ def _blanked(text: str, match: re.Match[str]) -> str:
 
 def unsupported_dates_and_quotations(claim: str, sources: Sequence[str]) -> list[str]:
     text, missing = _without_dates(claim, sources)
-    said = _bare(" ".join(sources))
-    return missing + [quote for quote in _quotations(text) if _bare(quote) not in said]
+    return missing + [x for x in _quotations(text) if _bare(x) not in _bare(" ".join(sources))]
 
 
 def unsupported_parts(claim: str, sources: Sequence[str]) -> list[str]:
@@ -290,3 +307,15 @@ def _quotations(text: str) -> Iterator[str]:
 
 def _bare(text: str) -> str:
     return re.sub(r"[\W\d_]+", "", normalise(text))
+
+
+def said_as(text: str, source: str) -> str:
+    """`text`, with its figures, times and frequencies as `source` writes them."""
+    spellings = {moment: match[0] for match, moment in find_days(source) if ":" in moment}
+    for match, moment in sorted(find_days(text), key=lambda found: -found[0].start()):
+        text = text[: match.start()] + spellings.get(moment, match[0]) + text[match.end() :]
+    for ours, theirs in itertools.product(quantities(text), quantities(source)):
+        if _as_often(ours, theirs) and text.isascii():
+            often = rf"(?i){re.escape(ours.text)} (?:{_PERIOD.pattern})"
+            text = re.sub(often, f"every {theirs.text}", text)
+    return spelled_as(text, source)

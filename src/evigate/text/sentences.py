@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -11,6 +12,10 @@ LIST_MARKER = re.compile(
     r"[ \t]*(?:[-*+•·▪] +|\(?\d{1,3}[.)] +|[(（][\d一二三四五六七八九十]{1,3}[)）]|\d{1,3}、)"
 )
 _END = re.compile(r"""[。！？]+[”’」』）)"]*|[.!?]+(?: ?(?:''|["'”’)\]]))*(?=\s|$)|\n""")
+_LEANS_BACK = re.compile(
+    r"(?:So|Therefore|Thus|Hence|However|Otherwise|If so|If not|That means|This means|This is|That is)\b"
+    "|所以|因此|因而|不过|否则|这意味着|也就是说"
+)
 _FIELD = re.compile(r"[^\s:：][^:：\n]{0,40}(?:: |：)\S")
 _LAST_WORD = re.compile(r"[\w.]*$")
 _ABBREVIATION = re.compile(
@@ -75,14 +80,24 @@ def without_marker(sentence: str) -> str:
     return sentence[marker.end() :] if marker else sentence
 
 
+def leans_back(sentence: str) -> bool:
+    """Whether it begins with a word that needs the sentence before it."""
+    return _LEANS_BACK.match(sentence) is not None
+
+
 def quotes_whole_sentences(claim: str, passages: list[str]) -> list[int]:
     """The passages in which the sentences of `claim` stand whole. None, unless all of them do."""
-    held = [{_comparable(each.text) for each in sentences(passage)} for passage in passages]
+    held = list(map(_comparables, passages))
     places = [
         next((index for index, known in enumerate(held) if _comparable(each.text) in known), -1)
         for each in sentences(claim)
     ]
     return [] if -1 in places else sorted(set(places))
+
+
+@functools.lru_cache(maxsize=512)
+def _comparables(passage: str) -> frozenset[str]:
+    return frozenset(_comparable(sentence.text) for sentence in sentences(passage))
 
 
 def _comparable(sentence: str) -> str:

@@ -36,7 +36,7 @@ def judge_conclusion(models: Models, query: Query) -> Judgement:
     ]
     if any(result.entails > SURE for result in results):
         return Judgement(label="supports")
-    held = _REASONING.union(terms(f"{premises} {query.question}"))
+    held = _REASONING.union(terms(f"{premises} {query.excerpts[0].context} {query.question}"))
     if new := _new_things(models, query.statement, held):
         return Judgement(label="partial", missing=[f"it adds {', '.join(new)}"])
     said = {term for term in terms(query.statement) if term.isascii() or len(term) == 1}

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from evigate.judges.local.answers import Answer
 
 PLAINLY_OFF = -9.5  # the reranker's logit below which a text is not about the question at all
+OFF = -5.0
 UNLIKELY = 0.05
 
 # The models use every core, so batches take turns. The wait is recorded apart from the work.
@@ -167,7 +168,8 @@ class LocalJudge(Judge):
         ruling = self._ruling(answers, [answer for answer in answers if answer not in sure])
         # What a model or host code chose, this judge only vetoes if it is plainly off the topic.
         possible = all(
-            x.candidate and x.candidate.signals["relevance"] > PLAINLY_OFF for x in answers
+            x.candidate and (x.candidate.signals["relevance"] > OFF or x.probability > 2 * UNLIKELY)
+            for x in answers
         )
         has_all_parts = len(answers) == 1 or (
             all(x.probability > UNLIKELY for x in conveyed) and conveyed == answers
@@ -190,6 +192,11 @@ class LocalJudge(Judge):
         judgement = self._answers(
             query.model_copy(update={"statement": stated, "excerpts": sources})
         )
+        if judgement.label == "partial":  # only a part that is unlikely to be there is missing
+            doubting = query.model_copy(
+                update={"statement": stated, "excerpts": sources, "chosen": True}
+            )
+            return self._answers(doubting)
         if judgement.label != "irrelevant":
             return judgement
         texts = [stated, *(relevance.with_context(x.context, x.text) for x in sources)]

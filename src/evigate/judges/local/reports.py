@@ -5,7 +5,7 @@ from __future__ import annotations
 from evigate.judges.wording import incidents
 from evigate.judges.wording.incidents import matches_symptom
 from evigate.judges.wording.writes import writes_asked_for
-from evigate.kernel.record.judgement import Judgement, Query
+from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Judgement, Query
 from evigate.text.script import has_han
 from evigate.text.terms import terms
 
@@ -25,16 +25,26 @@ def judge_reports(query: Query) -> Judgement | None:
         return None
     if query.purpose == "observation":
         return Judgement(label="supports")
+    if query.chosen and _sought(query)[1]:
+        return _by_words(query) or Judgement(label="supports", cause=RELEVANCE_UNCHECKED)
     if incidents.asks_for_cause(query.question):  # a report shows what happened, never why
         cause = "根本原因是什么？" if has_han(query.question) else "What is the root cause?"
         return Judgement(label="partial", missing=[cause])
+    if found := _by_words(query):
+        return found
+    if _sought(query)[1] or incidents.asks_about_system(query.question):
+        return Judgement(label="partial", missing=[query.question])
+    return Judgement(label="irrelevant")
+
+
+def _sought(query: Query) -> tuple[set[str], set[str]]:
+    """What the question names, and those of them that the reports hold."""
     asked = set(terms(" ".join(incidents.words_sought(query.question))))
-    held = asked.intersection(term for each in query.excerpts for term in terms(each.text))
-    if incidents.asks_what_is_seen(query.question) or len(held) >= 0.6 * len(asked):
-        return Judgement(label="supports")
-    related = held or incidents.asks_about_system(query.question)
-    return (
-        Judgement(label="partial", missing=[query.question])
-        if related
-        else Judgement(label="irrelevant")
-    )
+    return asked, asked.intersection(term for each in query.excerpts for term in terms(each.text))
+
+
+def _by_words(query: Query) -> Judgement | None:
+    asked, held = _sought(query)
+    fits = incidents.asks_what_is_seen(query.question) or len(held) >= 0.6 * len(asked)
+    is_seen = fits and not incidents.asks_for_cause(query.question)
+    return Judgement(label="supports") if is_seen else None

@@ -16,7 +16,7 @@ from evigate.inference.relevance import with_context
 from evigate.judges.local import rows
 from evigate.judges.local.fitted import Pairing
 from evigate.judges.wording.headings import heading_asks
-from evigate.judges.wording.questions import has_type, wanted
+from evigate.judges.wording.questions import has_type, measures_another, wanted
 from evigate.judges.wording.turns import Background, content_terms
 from evigate.kernel.record.judgement import Excerpt
 from evigate.text.extent import Span
@@ -121,6 +121,7 @@ def _eligible(question: str, held: Sequence[Excerpt]) -> list[int]:
         if at not in ruled_out
         and not names_another(question, text)
         and not (len(sentences(text)) <= 3 and dates_another(question, text))
+        and not measures_another(question, text)
     ]
 
 

@@ -19,11 +19,13 @@ from evigate.kernel.record.judgement import DROPPED_CONDITION, Excerpt, Judgemen
 from evigate.text.figures import figures, spelled_as
 from evigate.text.labels import labels
 from evigate.text.negation import has_negation
-from evigate.text.script import has_han
+from evigate.text.quantities import said_as
+from evigate.text.script import has_han, with_powers
 from evigate.text.sentences import quotes_whole_sentences, sentences, without_marker
 from evigate.text.terms import terms
 
-SURE = 0.9
+SURE, CERTAIN = 0.9, 0.99
+LONG_ANSWER = 2  # other claims beside it
 MAX_PREMISES = 4
 WHOLE = 500  # characters of evidence that a small model can still read as one premise
 
@@ -52,7 +54,7 @@ def models_for(models: Models, query: Query) -> list[str]:
     is_chinese = any(map(has_han, texts))
     reads = not is_chinese and short.is_bare(query.statement, query.question)
     embeddings, _ = models.for_search(multilingual=is_chinese)
-    return [models.for_support(*texts), embeddings, *[models.reader] * reads]
+    return [_model_for(models, query)[1], embeddings, *[models.reader] * reads]
 
 
 def judge_support(models: Models, query: Query, *, strict: bool) -> Judgement:
@@ -110,58 +112,91 @@ def _verdict_holds(models: Models, query: Query, verdict: bool, *, is_explained:
 
 
 def weigh(models: Models, sentence: str, query: Query) -> Weighing:
-    excerpts, lines = query.excerpts, _lines(query.excerpts)
+    excerpts = [_readable(excerpt) for excerpt in query.excerpts]
     if quoted := quotes_whole_sentences(sentence, [excerpt.text for excerpt in excerpts]):
         return Weighing(Judgement(label="supports", excerpts=quoted))
-    if not lines:
+    if not (lines := _lines(excerpts)):
         return Weighing(Judgement(label="irrelevant"))
     same_script = (line.text for line in lines if has_han(line.text) == has_han(sentence))
-    sentence = spelled_as(sentence, " ".join(same_script))
+    sentence = said_as(sentence, " ".join(same_script))
     chosen = _covering(frozenset(terms(sentence)), lines)
-    around = " ".join([query.question, *query.claims])
-    leaned_on = [x for x in chosen if x is chosen[0] or len(x.terms & set(terms(sentence))) >= 3]
-    lost = next(
-        filter(None, (conditions.omission(x.text, sentence, around) for x in leaned_on)), None
-    )
-    dropped = lost and Judgement(label="partial", cause=DROPPED_CONDITION, missing=[lost.condition])
-    if lost and dropped and lost.is_plain:
-        return Weighing(dropped)
-    compared = any(re.search("[<>=≈]", step) for step in query.checked)
-    band = None if compared else bands.band_of(sentence, query.question, [x.text for x in excerpts])
-    if band and band.is_anothers and query.checked:
-        return Weighing(
-            Judgement(label="contradicts", missing=["the user's figure is in another band"])
-        )
-    if conditions.changes_modality(chosen[0].text, sentence):
-        return Weighing(Judgement(label="contradicts"))
+    refusal, signals = _by_wording(sentence, chosen, query)
+    if refusal and not signals:
+        return Weighing(refusal)
     premises = _premises(chosen, lines, excerpts)
-    model = models.for_support(sentence, *premises)
+    kind, model = _model_for(models, query)
+    best = _best_entailment(model, premises, sentence)
+    signals["entailment"] = log_odds(best.entails)
+    signals["contradiction"] = max(-4.0, log_odds(best.contradicts))
+    signals |= _novelty(models, sentence, lines, premises[0], query)
+    signals |= _structure(sentence, chosen[0].text) | _borrowing(sentence, chosen, query.question)
+    used = sorted({line.excerpt for line in chosen})
+    if signals["in_band"] > 0 and query.checked and signals["new_share"] <= 1 / 3:
+        return Weighing(Judgement(label="supports", excerpts=used))
+    # These models also call unrelated texts contradictions.
+    if best.contradicts > SURE and signals["new_share"] < 0.35:
+        refusal = Judgement(label="contradicts")
+        if kind == "long" and best.contradicts > CERTAIN and signals["new_share"] < 0.2:
+            return Weighing(refusal)
+    elif refusal is None or best.entails <= 0.5:
+        refusal = Judgement(label="irrelevant")
+    return Weighing(refusal.model_copy(update={"excerpts": used}), signals, kind)
+
+
+def _model_for(models: Models, query: Query) -> tuple[str, str]:
+    """The fitted weights and the entailment model.
+
+    Each sentence of a long answer is a chance to refuse it wrongly, so it has weights of its own.
+    """
+    texts = [query.statement, *(excerpt.text for excerpt in query.excerpts)]
+    if any(map(has_han, texts)):
+        return "zh", models.for_support(*texts)
+    is_long = len(query.claims) >= LONG_ANSWER and sum(map(len, texts[1:])) > WHOLE
+    return ("long", models.entailment) if is_long else ("en", models.for_support(*texts))
+
+
+def _by_wording(
+    sentence: str, chosen: list[Line], query: Query
+) -> tuple[Judgement | None, Signals]:
+    """Conditions, bands and modality. A refusal that comes without signals is final."""
+    own, around = set(terms(sentence)), " ".join([query.question, *query.claims])
+    leaned_on = [line for line in chosen if line is chosen[0] or len(line.terms & own) >= 3]
+    prose = (line.text for line in leaned_on if not query.excerpts[line.excerpt].report)
+    lost = next(filter(None, (conditions.omission(text, sentence, around) for text in prose)), None)
+    dropped = lost and Judgement(label="partial", cause=DROPPED_CONDITION, missing=[lost.condition])
+    if lost and lost.is_plain:
+        return dropped, {}
+    compared = any(re.search("[<>=≈]", step) for step in query.checked)
+    sources = [excerpt.text for excerpt in query.excerpts]
+    band = None if compared else bands.band_of(sentence, query.question, sources)
+    if band and band.is_anothers and query.checked:
+        return Judgement(label="contradicts", missing=["the user's figure is in another band"]), {}
+    if conditions.changes_modality(chosen[0].text, sentence):
+        return Judgement(label="contradicts"), {}
+    in_band = (1.0 if band.agrees else -1.0) if band else 0.0
+    return dropped, {
+        "omits": lost.weight if lost else 0.0,
+        "compared": float(compared),
+        "in_band": in_band,
+    }
+
+
+def _best_entailment(model: str, premises: list[str], sentence: str) -> tasks.Entailment:
     results = []
     for premise in premises:
         results.append(tasks.entailment(model, premise, sentence))
         if results[-1].entails > SURE:
             break
-    best = max(results, key=lambda result: result.entails)
-    signals = {
-        "entailment": log_odds(best.entails),
-        "contradiction": max(-4.0, log_odds(best.contradicts)),
-    }
-    signals |= _novelty(models, sentence, lines, premises[0], query) | _structure(
-        sentence, chosen[0].text
+    return max(results, key=lambda result: result.entails)
+
+
+def _readable(excerpt: Excerpt) -> Excerpt:
+    """Each line of a report stands alone. A tokenizer would make 103 of 10³."""
+    text = excerpt.text.replace("\n", "\n\n") if excerpt.report else excerpt.text
+    text = re.sub(
+        r"(?<![\d×x] )\b10\^(\d)\b", lambda found: f"{10 ** int(found[1]):,}", with_powers(text)
     )
-    signals |= _borrowing(sentence, chosen, query.question)
-    signals |= {"omits": lost.weight if lost else 0.0, "compared": float(compared)}
-    signals["in_band"] = (1.0 if band.agrees else -1.0) if band else 0.0
-    if band and band.agrees and query.checked and signals["new_share"] <= 1 / 3:
-        return Weighing(Judgement(label="supports", excerpts=[chosen[0].excerpt]))
-    # These models also call unrelated texts contradictions.
-    contradicted = best.contradicts > SURE and signals["new_share"] < 0.35
-    used = sorted({line.excerpt for line in chosen})
-    is_long = sum(len(excerpt.text) for excerpt in excerpts) > 2 * WHOLE
-    kind = "zh" if any(map(has_han, [sentence, *premises])) else "long" if is_long else "en"
-    refusal = Judgement(label="contradicts" if contradicted else "irrelevant")
-    refusal = dropped if dropped and best.entails > 0.5 else refusal
-    return Weighing(refusal.model_copy(update={"excerpts": used}), signals, kind)
+    return excerpt.model_copy(update={"text": text})
 
 
 def _premises(chosen: list[Line], lines: list[Line], excerpts: Sequence[Excerpt]) -> list[str]:

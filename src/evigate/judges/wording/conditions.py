@@ -17,7 +17,7 @@ _CONDITION = re.compile(
         r"|(?:as|so) long as|on condition|subject to|except|in the event|assuming|upon"
         r"|when(?:ever)?|once|where(?= the| an?| \w+ (?:is|are))|in which)\b[^,;.]*"
         r"|^should\b[^,]*|(?:\b(?:longer|shorter|more|less|older|larger) than"
-        r"|(?<=s )(?:above|over|under|below)) \S+(?: \w+s\b)?"
+        r"|(?<=s )(?:above|over|under|below)) (?=\W?\d|\w+ \w+s\b)\S+(?: \w+s\b)?"
         r"|\bonly (?:for|to|with|after|on|in|by|while|during)\b[^,;.]*"
         r"|\bwith (?:an? |the |prior |written |your |\w+'s )*[^,;.]{0,30}?"
         r"(?:approval|consent|permission|receipt|balance|proof|prescription|notice|authori[sz]ation"
@@ -30,7 +30,11 @@ _CONDITION = re.compile(
         r"|[^,;。]*(?:不超过|[低高]于|以[内上下]|未被)[^,;。]*?的(?=\w{1,4}[可免])|在[^,;。]{3,}后(?=,)"
     ).replace("[^,;.]", r"(?:[^,;.]|(?<=\d)[,.](?=\d))")  # 1,500.00 ends no clause
 )
-_TEMPORAL = re.compile(r"^(?:when|once|upon)|[时后]$")
+LONGEST = 220  # characters. In a longer clause, a condition may govern only a part.
+_WHETHER = re.compile(
+    r"\b(?:know|wonder\w*|ask|check|see|sure|tell|depending on) (?:if|where|when)\b"
+)
+_TEMPORAL = re.compile(r"^(?:when|once|upon|in which)|[时后]$")
 _SETS_A_CONDITION = words(
     r"if|unless|provided|providing|(?:as|so) long as|only|when|whenever|once|subject|except|who"
     r"|assuming|needs?|must|requires?|required|because|since|depends?",
@@ -51,6 +55,10 @@ _MAY = words(
     r"|up to you|encouraged|recommended|advised|option|welcome to",
     "可以|(?<![不许认])可(?![能靠用])|允许|自愿|自行|有权|选[择交填]|建议|鼓励",
 )
+_PERHAPS = words(
+    r"may (?:be|cause|result|lead|reduce|increase)|might|could|possibly", "可能|视情况"
+)
+_SURELY = words(r"will|definitely|certainly|always", "一定|肯定|必然")
 _AT_WILL = words(
     r"may|optional(?:ly)?|free to|choose|if you (?:like|wish|want)"
     r"|up to you|can|encouraged|advised|recommended|suggested",
@@ -77,7 +85,8 @@ def omission(source: str, statement: str, around: str) -> Omission | None:
             kept = len(own & (told | content_terms(around))) / max(1, len(own))
             if not own or kept >= 0.6 or not told & main or _sets_the_scene(condition[0], around):
                 continue
-            repeats = len(told & main) >= max(2, 0.4 * min(len(told), len(main)))
+            repeats = len(told & main) >= max(2, 0.45 * len(told), 0.4 * len(main))
+            repeats = repeats and len(clause) <= LONGEST and not _WHETHER.search(clause)
             is_new = _SETS_A_CONDITION.search(said) and len(told - main) >= 2
             reworded = is_new or (kept >= 0.2 and _IS_CONDITIONAL.search(said))
             is_plain = (
@@ -112,6 +121,8 @@ def changes_modality(source: str, statement: str) -> bool:
         or re.search(r"\bonly\b|[仅只才方]", f"{ours} {theirs}")
     ):
         return False
+    if _PERHAPS.search(theirs) and _SURELY.search(ours) and not _SURELY.search(theirs):
+        return not (_PERHAPS.search(plain(statement)) or _MAY.search(ours))
     if _MUST.search(ours) and not _MAY.search(ours):
         return bool(_MAY.search(theirs)) and not (
             _MUST.search(plain(source)) or _CONDITION.search(theirs)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from evigate.text.script import normalise
+from evigate.judges.wording.writes import ANY_VERB
+from evigate.text.script import has_han, normalise
 from evigate.text.sentences import sentences
 from evigate.text.terms import CHINESE_QUESTION_WORDS
 
@@ -41,6 +42,10 @@ _CONDITION = re.compile(
 )
 
 
+_ACCOMPLISHED = re.compile(
+    "sent|paid|made|done|put|set|through|complete|success|process|issued|confirmed|submitted|applied"
+    "|placed|saved|approved|charged|credited|activated|enabled|rolled|scaled|assigned|uploaded|merged"
+)
 _PERSON = re.compile(
     r"\b(?:you|your|yours|yourself|u|ur|i|my|he|she|his|her|mrs?|ms"
     r"|(?:the|this|our) (?:user|patient|customer|client|member|caller))\b"
@@ -51,6 +56,8 @@ _ANY_READER = re.compile(
     r"\byou(?:'ll| will)? (?:can|can't|cannot|may|must|should|shouldn't"
     r"|need to|have to|ought to)\b(?! (?:have|be)\b)"
     r"|\byou(?:'ll| will)? (?:need|get|pay|receive|earn)(?= (?:up to |at least |a m\w+ of )?[$€£¥]?\d)"
+    r"|(?:^|, )(?!(?:and|but|so|as|since|with|given|per|on|in|at|for|by|because"
+    r"|now|also|all|both)\b)[a-z]+(?<!ly)(?<!ed)(?<!s) your\b"
     r"|(?:^|,)[你您](?:须|必须|需要?|应[该当]?|不[得能妨]|最好|得(?![了的过到]))"
     r"|^(?:\w{0,8}请).{0,8}[你您]的"
 )
@@ -103,6 +110,20 @@ def is_a_label(said: str) -> bool:
         rf"\b(?:{_VERBS}|i|you|we|it|yes|no|not)\b|[是已了不没可能会要我你您]|^[对行有]$", said
     )
     return bool(is_short) and len(said) < 60 and not (has_verb or gives_advice(said))
+
+
+def is_about_the_world(said: str) -> bool:
+    """A whole English sentence, which cannot drop its subject, with neither party in it."""
+    is_whole = not has_han(said) and len(said.split()) >= 7
+    said = re.sub(r"(?<=[a-z] )(?:his|her)\b", "", said)  # of someone named before
+    return is_whole and not refers_to_user(said) and not re.search(r"\b(?:i|we|our|me)\b", said)
+
+
+def names_a_write(said: str) -> bool:
+    done = re.findall(
+        r"\b(?:\w+ed|sent|paid|made|done|put|set|through|complete|successful\w*)\b", said
+    )
+    return any(ANY_VERB.match(word) or _ACCOMPLISHED.match(word) for word in done)
 
 
 def is_a_fragment(said: str) -> bool:

@@ -27,7 +27,7 @@ _GENERIC = (
     "log metric show any anything there record happen last past between around since during after "
     "before until hour minute day today yesterday time service system high highest peak look like "
     "going wrong error warning attempt request return occur see get unusual problem issue slow down "
-    "cause reason am pm utc often line entry fire firing alert"
+    "afternoon morning evening night logged cause reason am pm utc often line entry fire firing alert"
 )
 
 

@@ -113,6 +113,7 @@ def score(meaning: str, sentence: str) -> float:
 
 def reading(meaning: str, sentence: str) -> bool | None:
     model = fitted()
+    sentence = re.sub("^[你您]好[，,！!]", "", sentence) or sentence  # a greeting names nobody
     if meaning == "about_user" and cues.is_a_fragment(plain(sentence)):
         return False
     if not is_familiar(sentence):
@@ -122,6 +123,9 @@ def reading(meaning: str, sentence: str) -> bool | None:
         return True
     if meaning == "statement" and split_verdict(sentence)[0] is not None and len(sentence) < 6:
         return True
+    if cues.is_about_the_world(plain(sentence)) and meaning in ("about_user", "success"):
+        if not (meaning == "success" and cues.names_a_write(plain(sentence))):
+            return False
     if found < _LEANS_AGAINST.get(meaning, 0) and is_ruled_out(meaning, sentence):
         return False
     return model.bounds[model.meanings.index(meaning)].reading(found)

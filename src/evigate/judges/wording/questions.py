@@ -102,3 +102,23 @@ def is_a_question(message: str) -> bool:
     """As against a few keywords."""
     asks = re.search(rf"(?i)[?？]|\b(?:{_WH})\b|^(?:{_AUXILIARY})\b", message)
     return bool(asks or CHINESE_QUESTION_WORDS.search(message))
+
+
+_MEASURES = {
+    "mass": r"\b(?:weighs?|weight|how heavy)\b|多重|重量",
+    "length": r"\bhow (?:tall|wide|deep|far)\b|\b(?:height|width|depth)\b|多[宽深远]",
+}
+_EXTREMES = (r"\bmax(?:imum)?\b|最[高大多长]|上限", r"\bmin(?:imum)?\b|最[低小少短]|下限")
+
+
+def measures_another(question: str, text: str) -> bool:
+    """A weight is asked for, and the text has only lengths; or a minimum, and it has a maximum."""
+    asked, said = question.lower(), text.lower()
+    for one, other in (_EXTREMES, _EXTREMES[::-1]):
+        is_opposite = re.search(one, asked) and re.search(other, said) and len(figures(text)) <= 2
+        if is_opposite and not (re.search(other, asked) or re.search(one, said)):
+            return True
+    held = {figure.unit.dimension for figure in figures(text) if figure.unit}
+    sought = {kind for kind, words in _MEASURES.items() if re.search(words, asked)}
+    names_it = any(re.search(_MEASURES[kind], said) for kind in sought)
+    return bool(sought and held & _MEASURES.keys()) and sought.isdisjoint(held) and not names_it

@@ -54,6 +54,7 @@ def envelope_of(step: Step, drafts: Sequence[Draft]) -> Envelope:
     verified = state.verified
     unchecked = RELEVANCE_UNCHECKED in (*causes, verified and verified.cause)
     answering = [each for each in drafts if each.answers]
+    did_it = any(draft.claim.kind == "action" for draft in answering)  # and a receipt shows it
     undecided = {} if no_question else policy.rules
     return Envelope(
         no_question=no_question,
@@ -69,7 +70,7 @@ def envelope_of(step: Step, drafts: Sequence[Draft]) -> Envelope:
         actions={each.requested.id: each.status for each in receipts.reported(state, policy)}
         | {name: x.status for name, x in state.inherited.items() if x.status == "unknown"},
         other_case=left_open(state, drafts),
-        relevance_unchecked=unchecked and state.model_driven,
+        relevance_unchecked=unchecked and state.model_driven and not did_it,
         other_period=bool(answering)
         and all(other_period(state, each) for each in answering)
         and not step.means("names_time", state.started.question),

@@ -24,6 +24,7 @@ PHRASES: dict[str, tuple[str, str]] = {
     "you_said": ("Going by what you said: {text}", "据你所述：{text}"),
     "runbook": ("From a runbook that matches, {place}:\n{text}", "相符的手册（{place}）：\n{text}"),
     "period": ("In effect {period}: {text}", "生效期间 {period}：{text}"),
+    "since": ("from {date}", "自{date}起"),
     "judgement": ("Judgement: {text}", "判断：{text}"),
     "calculation": ("Calculation: {text}", "计算：{text}"),
     "conditional": ("Depends on {gaps}, which is not established.", "以下内容取决于尚未确认的{gaps}。"),
@@ -155,7 +156,8 @@ PHRASES: dict[str, tuple[str, str]] = {
                                   "没有任何有证据支持的陈述能回答这个问题。"),
     "reason.claim_withheld": ("Part of the answer could not be confirmed, and was left out.",
                               "部分内容未能核实，已略去。"),
-    "reason.low_confidence": ("This may answer the question only in part.", "以上内容可能只回答了问题的一部分。"),
+    "reason.low_confidence": ("This may answer the question only in part.",
+                              "以上内容可能只回答了问题的一部分。"),
     "reason.verifier_failed": ("Whether this fully answers the question is unverified: {cause}.",
                                "未能核验以上内容是否完整回答了问题：{cause}。"),
     "reason.relevance_unchecked": ("This is in the sources, but nothing confirmed that it "

@@ -37,7 +37,9 @@ def described(
 
 def _in_words(value: object) -> str:
     inner = list(value.values()) if isinstance(value, dict) else value
-    return " ".join(map(_in_words, inner)) if isinstance(inner, list) else str(inner)
+    if isinstance(inner, list):
+        return " ".join(map(_in_words, inner))
+    return re.sub(r"^(\d{4}-\d\d-\d\d)T(\d\d:\d\d):00[+-][\d:]+$", r"\1 \2", str(inner))
 
 
 def approval_prompt(request: e.ActionRequested, policy: Policy, language: Language) -> str:

@@ -21,12 +21,18 @@ from evigate.kernel.record.result import Reason
 from evigate.kernel.record.state import Gap
 from evigate.kernel.step import Step
 from evigate.text.script import printable, wording_key
-from evigate.text.sentences import LIST_MARKER, without_marker
+from evigate.text.sentences import LIST_MARKER, leans_back, without_marker
 
 MAX_LISTED = 5
 _UNREMARKABLE = ("admitted", "inadmissible", "no_result", "duplicate")
 _ABOUT_A_GAP = ("critical_gap_unresolved", "gap_unresolved")
 _TOLD_ELSEWHERE = ("assumption", "action_failed")  # each has a section of its own
+
+
+def _can_lead(draft: Draft) -> bool:
+    """A conclusion, unless it is an item of a list or points back at what came before."""
+    is_tied = LIST_MARKER.match(draft.text) or leans_back(draft.text)
+    return draft.claim.kind == "judgement" and not is_tied
 
 
 def _in_blocks(texts: Sequence[str]) -> Iterator[str]:
@@ -226,11 +232,7 @@ class Renderer:
             groups.setdefault(labels, []).append(each)
         for labels, drafts in groups.items():
             # What the user must decide comes first. Otherwise the order is the model's.
-            drafts.sort(
-                key=lambda each: (
-                    not (each.claim.kind == "judgement" and not LIST_MARKER.match(each.text))
-                )
-            )
+            drafts.sort(key=lambda each: not _can_lead(each))
             texts = [self._claim(each) for each in drafts]
             yield self.say("conditional", gaps=labels) if labels else ""
             if listed and not labels:
@@ -273,6 +275,8 @@ class Renderer:
         elif any(gap.purpose == "runbook" for gap in relied_on(self.state, each)):
             text = self.say("runbook", place=each.evidence[0].passage.context, text=text)
         if period := other_period(self.state, each):
+            if period.endswith(" – …"):
+                period = self.say("since", date=period.removesuffix(" – …"))
             text = self.say("period", period=period, text=text)
         on_own_line = text.endswith(("```", "|"))
         marked = f"{text}{chr(10) if on_own_line else ' '}{''.join(map(self._mark, each.evidence))}"

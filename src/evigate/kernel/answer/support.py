@@ -10,6 +10,7 @@ from evigate.kernel.answer.claims import (
     relied_on,
     withdraw_unfounded,
 )
+from evigate.kernel.answer.phrases import say
 from evigate.kernel.record.events import SuccessWordingSeen
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.judgement import DROPPED_CONDITION, Excerpt, Judgement, Query
@@ -18,9 +19,10 @@ from evigate.kernel.rules import conflicts, figures
 from evigate.kernel.rules.admissibility import gaps_served
 from evigate.kernel.rules.grounding import all_it_says, ungrounded_figures, usable_evidence
 from evigate.kernel.step import Step, meaning_of
+from evigate.text.dates import find_dates
 from evigate.text.figures import Figure
 from evigate.text.quantities import unsupported_quantities
-from evigate.text.script import addresses_reader, mentions, speaks_of_self
+from evigate.text.script import addresses_reader, language_of, mentions, speaks_of_self
 from evigate.text.sentences import sentences
 from evigate.text.terms import terms
 
@@ -123,7 +125,7 @@ def _prepare_calculation(step: Step, each: Draft) -> None:
         _compare(state, each, operand.sentence or "", [state.evidence[operand.evidence or ""]])
     if foreign := workings.foreign_figures(each.text, each.workings):
         each.withhold("figure_not_in_evidence", ", ".join(foreign))
-    elif each.text and step.means("advice", each.text):
+    elif each.text and step.reading(meaning_of("advice", each.text)):
         each.withhold("not_supported", "a calculation gives no advice")
     elif not each.text:
         each.text = _in_words(state, each)
@@ -154,18 +156,28 @@ def _prepare_fact(step: Step, draft: Draft, drafts: list[Draft]) -> None:
             draft.reason, draft.detail = "fact_type_incompatible", None
     if draft.reason:
         return None
-    excerpts = list(map(Excerpt.of, draft.usable))
+    is_dated = is_reworded and any(find_dates(draft.text))
+    excerpts = list(map(_dated if is_dated else Excerpt.of, draft.usable))
     draft.query = Query(op="supports", statement=draft.text, excerpts=excerpts)
     if is_reworded:
         others = [other.text for other in drafts if other is not draft and not other.by_code]
         at = drafts.index(draft)
         told = {
             "question": state.started.question,
-            "claims": others[max(0, at - 1) : at + 1],
+            "claims": others[max(0, at - 3) : at + 3],
             "checked": [*draft.steps, *draft.users_figures],
         }
         draft.query = draft.query.model_copy(update=told)
     return _compare(state, draft, draft.text, draft.usable)
+
+
+def _dated(evidence: Evidence) -> Excerpt:
+    """A claim may say since when its source holds, which the source's text does not."""
+    excerpt, since = Excerpt.of(evidence), evidence.passage.effective_from
+    if since is None or since in excerpt.text:
+        return excerpt
+    lead = say("since", language_of(excerpt.text), date=since)
+    return excerpt.model_copy(update={"context": f"{excerpt.context} {lead}".strip()})
 
 
 def _account_for_figures(
@@ -235,6 +247,8 @@ def _prepare_judgement(step: Step, each: Draft, drafts: list[Draft]) -> None:
             grounds.append(reports.attempt_report(state.attempts[name], state.language))
         else:
             each.withhold("unknown_premise", name)
+    cited = (evidence for premise in each.premises for evidence in premise.evidence)
+    topics = "; ".join(dict.fromkeys(filter(None, (x.passage.context for x in cited))))
     stated = [figure for ground in grounds for figure in figures.stated_figures(ground)]
     found = figures.account(state, each.text, grounds, stated)
     each.steps = found.steps
@@ -243,15 +257,21 @@ def _prepare_judgement(step: Step, each: Draft, drafts: list[Draft]) -> None:
         each.withhold("no_premises")
     elif found.missing:
         each.withhold("figure_not_in_evidence", ", ".join(found.missing))
-    elif not knows_user and step.means("about_user", each.text):
+    elif not knows_user and _speaks_of_user(step, each.text):
         each.withhold("fact_type_incompatible")
     each.query = Query(
         op="follows",
         question=state.started.question,
         statement=each.text,
-        excerpts=[Excerpt(text=ground) for ground in grounds],
+        excerpts=[Excerpt(text=ground, context=topics) for ground in grounds],
         checked=[*found.steps, *found.users_own],
     )
+
+
+def _speaks_of_user(step: Step, judgement: str) -> bool:
+    """It may add no fact in any case, so a doubt counts only where it addresses the user."""
+    reading = step.reading(meaning_of("about_user", judgement))
+    return addresses_reader(judgement) if reading is None else reading
 
 
 def _knows_user(each: Draft, seen: set[str]) -> bool:

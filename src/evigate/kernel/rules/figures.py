@@ -8,7 +8,7 @@ from typing import NamedTuple
 from evigate.kernel.record.state import State
 from evigate.text import derivations
 from evigate.text.comparisons import comparisons
-from evigate.text.figures import Figure, without_names
+from evigate.text.figures import Figure, figures, without_names
 from evigate.text.quantities import (
     Quantity,
     quantities,
@@ -36,7 +36,7 @@ def account(
     unsourced = unsupported_quantities(text, sources, question)
     unsaid = unsupported_quantities(text, said, question) if unsourced else []
     # The user's figure is theirs to give, but it cannot stand in for one that the source gives.
-    own = [x for x in unsourced if x not in unsaid and not _is_in_place_of_another(x, sources)]
+    own = [x for x in unsourced if x not in unsaid and not is_in_place_of_another(x, sources)]
     left = [quantity for quantity in unsourced if quantity not in own]
     operands = [*stated_figures(text, but=left), *beside, *stated_figures(question)]
     steps = []
@@ -64,7 +64,7 @@ def stated_figures(text: str, but: Sequence[Quantity] = ()) -> list[Figure]:
     ]
 
 
-def _is_in_place_of_another(own: Quantity, sources: Sequence[str]) -> bool:
+def is_in_place_of_another(own: Quantity, sources: Sequence[str]) -> bool:
     """Whether the same words stand around another figure in a source."""
 
     def frame(quantity: Quantity) -> tuple[str, str]:
@@ -78,6 +78,7 @@ def _is_in_place_of_another(own: Quantity, sources: Sequence[str]) -> bool:
         for source in sources
         for x in quantities(source)
         if x.figure.unit == own.figure.unit
+        and not any(map(x.figure.matches, figures(own.sentence)))
     )
     return any(
         (len(before) > 2 and before == one) or (len(after) > 2 and after == other)
