@@ -8,15 +8,18 @@ import typing
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
+from pydantic_core import to_jsonable_python
 
-from evigate.errors import EvigateError, UsageError, require_extra
+from evigate.errors import EvigateError, UsageError, one_line, require_extra
 from evigate.kernel.record.policy import ActionRules, Parameter
+from evigate.kernel.rules.expressions import compiled
 from evigate.sources.base import Seconds
 from evigate.sources.functions import FunctionRef
 from evigate.sources.mcp import McpAction, ToolFailed
+from evigate.sources.replies import decoded, leaves_it_open, reports_an_error
 from evigate.support.threads import call_user_code
 
 _TYPES = {
@@ -29,11 +32,30 @@ class ActionFailed(EvigateError):
     """Raise this from an action when it is certain that nothing was changed."""
 
 
+class Paused(ActionFailed):
+    """The tool stopped to ask a person. It is called again after the reply."""
+
+
+class Unconfirmed(EvigateError):
+    """The reply reports an error after which the write may still have been made."""
+
+
+def _is_cel(expression: str) -> str:
+    try:
+        compiled(expression)
+    except Exception as error:
+        raise ValueError(
+            f"it is not CEL ({one_line(error, 80)}); write it like reply.code != 0"
+        ) from None
+    return expression
+
+
 class ActionConfig(ActionRules):
     function: FunctionRef | None = None
     mcp: McpAction | None = None
     lookup: FunctionRef | None = None
     timeout: Seconds = 30
+    failed_when: Annotated[str, AfterValidator(_is_cel)] | None = None  # CEL, over `reply`
 
     @model_validator(mode="after")
     def _has_one_writer(self) -> Self:
@@ -83,7 +105,8 @@ class ActionConfig(ActionRules):
         lookup = self.lookup and self.lookup.identity()
         tool = self.mcp and self.mcp.model_dump(include={"tool", "key_argument", "on_error"})
         function = self.function.identity() if self.function else tool
-        return {"function": function, "lookup": lookup, "timeout": self.timeout}
+        signal = {"failed_when": self.failed_when} if self.failed_when else {}
+        return {"function": function, "lookup": lookup, "timeout": self.timeout} | signal
 
     async def write(self, key: str, args: Mapping[str, Any], subject: str | None) -> Any:
         times = {name for name, each in self._arguments.items() if _type_name(each) == "datetime"}
@@ -93,11 +116,24 @@ class ActionConfig(ActionRules):
             inspect.signature(self._function).bind(key, **given | bound)
         except TypeError as error:
             raise ActionFailed(f"it cannot be called with those arguments: {error}") from None
-        return await call_user_code(self._function, key, **given | bound)
+        reply = await call_user_code(self._function, key, **given | bound)
+        if self.failed_when is None:
+            if reports_an_error(reply):
+                raise refusal(str(reply))
+        elif compiled(self.failed_when).execute(
+            {"reply": to_jsonable_python(decoded(reply), fallback=str)}
+        ):
+            raise ActionFailed(str(reply))
+        return reply
 
     async def find(self, key: str) -> Any:
         assert self.lookup
         return await call_user_code(self.lookup.load(), key)
+
+
+def refusal(error: str) -> EvigateError:
+    """What a reply that reports `error` says of the write."""
+    return Unconfirmed(error) if leaves_it_open(error) else ActionFailed(error)
 
 
 def _type_name(argument: inspect.Parameter) -> str:

@@ -178,6 +178,8 @@ class _Rerun:
             return parse_command(event.name, event.args)
         if isinstance(event, e.AttemptFinished):
             return self._returned(event) if event.id in state.leases else None
+        if isinstance(event, e.EvidenceSupplied):
+            return o.Supplied(event.evidence)
         if isinstance(event, e.MessageScreened):
             return o.Screen()
         if isinstance(sent := step[-1].event, e.ActionDispatched | e.ActionDenied):

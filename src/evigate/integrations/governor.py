@@ -1,39 +1,62 @@
 """What every framework's adapter does, in no framework's terms.
 
-An adapter reports three moments: before a model request, a tool call, and the final message.
+An adapter reports three moments: before a model request, a tool call, and the model's response.
 It keeps nothing but a run's id, so any process can go on.
 """
 
 from __future__ import annotations
 
-import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+import secrets
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack
 
 from evigate.agent.local import LocalPlanner
 from evigate.agent.prose import conclude_with_prose
 from evigate.config import Config
-from evigate.errors import UsageError
-from evigate.integrations.tools import Declared, Execute, configured, executing
+from evigate.errors import EvigateError, UsageError, suggest
+from evigate.integrations.calls import ASK_USER, Call, Calls, call_behind
+from evigate.integrations.structured import as_list
+from evigate.integrations.tools import (
+    Declared,
+    Execution,
+    Returned,
+    configured,
+    executing,
+    names_in,
+)
 from evigate.judges.wording.replies import is_greeting
-from evigate.kernel.commands import Act, parse_command
-from evigate.kernel.record.events import ActionRepeated, ActionRequested, CommandGiven, UserAsked
-from evigate.kernel.record.result import Pending, Receipt, Result
-from evigate.kernel.replies import Reply
+from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS, parse_command
+from evigate.kernel.observations import Reserve, Settle, Supplied
+from evigate.kernel.record.events import ModelCallStarted
+from evigate.kernel.record.evidence import Locator, Passage, Turn
+from evigate.kernel.record.result import Pending, Result
+from evigate.kernel.record.state import State
+from evigate.kernel.replies import Checked, RefusalReply
 from evigate.kernel.rules.arguments import digest
+from evigate.kernel.rules.supplied import unminted
 from evigate.kernel.tools import Tool, tools_for
+from evigate.ledger.history import History
 from evigate.llm import prompts
+from evigate.llm.chat import most_tokens
+from evigate.runtime.conversation import REMEMBERED
+from evigate.runtime.metering import metered
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
 from evigate.runtime.runtime import Runtime
 from evigate.runtime.starting import start
-
-ASK_USER = "ask_user"
-_KINDS = {"general": "external_knowledge", "user": "user_information", "system": "system_state"}
+from evigate.support.redaction import redact
+from evigate.text.layout import Layout
 
 Configuration = Config | Mapping[str, Any] | str | os.PathLike[str] | None
+_T = TypeVar("_T")
+# A guard sets these itself, so that a run paused under an earlier version differs in them.
+_OWN_SETTINGS = re.compile(
+    r"(?:sources|actions)\.[^.]+\.(?:function|timeout|volatile|cleared_for_sensitive)|budget\..*"
+)
 
 
 class Options(TypedDict, total=False):
@@ -41,12 +64,36 @@ class Options(TypedDict, total=False):
     store: str | os.PathLike[str] | None
     subject: Callable[[], str | None]  # the id of the user who is being served
     on_result: Callable[[Result], None]
+    utilities: Sequence[str]  # tools that neither read the world nor change it
+    instructions: Literal["evidence"] | None
+    unverified: Literal["withhold", "deliver"]
+    repairs: int
 
 
-class Call(NamedTuple):
-    id: str
-    name: str
-    args: dict[str, Any]
+class OutputWithheld(EvigateError):
+    """A guarded agent's structured output did not pass. `result.text` is what the user may be told."""
+
+    def __init__(self, result: Result) -> None:
+        why = ", ".join(dict.fromkeys(x.reason for x in result.withheld)) or result.outcome
+        super().__init__(
+            f"the output of run {result.run_id} was withheld ({why}); see `evigate trace`"
+        )
+        self.result = result
+
+
+@dataclass(frozen=True)
+class Response(Generic[_T]):
+    """One response of the agent's model. Without `text`, it calls tools."""
+
+    native: _T
+    text: str | None
+    tokens: tuple[int, int]  # read and written
+    is_structured: bool = False
+
+
+Ask = Callable[
+    [tuple[_T, str] | None], Awaitable[Response[_T]]
+]  # again, with a draft and why it failed
 
 
 class Governor:
@@ -61,17 +108,19 @@ class Governor:
         mode: Literal["block", "audit"] = "block",
         **options: Unpack[Options],
     ) -> None:
-        self.config = configured(options.get("config"), sources, actions)
-        self.runtime = Runtime(self.config, store=options.get("store"))
-        self.managed, self.mode, self.options = managed, mode, options
-        self.declared = {
-            name
-            for names in (sources, actions)
-            for name in ([names] if isinstance(names, str) else names)
+        _check_options(mode, options)
+        replies = {
+            name: value for name, value in options.items() if name in ("unverified", "repairs")
         }
-        offered = (
-            each for each in tools_for("model", self.config.policy) if each.name != "delegate"
-        )
+        self.config = configured(options.get("config"), sources, actions, replies)
+        self.managed, self.mode, self.options = managed, mode, options
+        self.declared = {*names_in(sources), *names_in(actions)}
+        self.utilities = set(names_in(options.get("utilities", ())))
+        for name in sorted(self.utilities & self.declared):
+            raise UsageError(f"the tool {name!r} is a utility and a source or action; choose one")
+        self.runtime = Runtime(self.config, store=options.get("store"))
+        self.runtime.engine.set_by_door = _OWN_SETTINGS if self.declared else None
+        offered = (x for x in tools_for("model", self.config.policy) if x.name != "delegate")
         self.tools: list[Tool] = [each for each in offered if managed or each.name == ASK_USER]
 
     def check_tools(self, names: Iterable[str], hosted: Iterable[object] = ()) -> None:
@@ -79,32 +128,55 @@ class Governor:
             raise UsageError(
                 f"the provider runs {tool} itself, so it cannot be governed; remove it"
             )
-        for name in sorted(set(names) - self.declared - {tool.name for tool in self.tools}):
-            raise UsageError(f"the tool {name!r} is not declared; list it under sources or actions")
+        known = self.declared | self.utilities | {tool.name for tool in self.tools}
+        for name in sorted(set(names) - known):
+            raise UsageError(
+                f"the tool {name!r} is not declared; list it under sources, actions or utilities"
+            )
 
-    async def start(self, question: str, conversation: object = None) -> str:
+    async def start(
+        self,
+        question: str,
+        history: Sequence[Turn] = (),
+        *,
+        conversation: object = None,
+        after: str | None = None,
+    ) -> str:
+        """`after` is the last run that the framework's messages name. It gives the conversation."""
+        engine = self.runtime.engine
+        if after:
+            earlier, _ = await engine.ledger.call(lambda store: store.read(after, 0, limit=1))
+            conversation = (earlier and earlier.conversation) or conversation
+        is_nested = executing.get(None) is not None  # an agent inside a tool has no user of its own
+        if conversation is None or is_nested:
+            conversation = secrets.token_hex(12)
+        named = str(conversation)
+        named = named if re.fullmatch(r"[\w.:@-]{1,128}", named) else digest(named)
+        turns = [
+            Turn(role=x.role, text=x.text[-MAX_MESSAGE_CHARACTERS:])
+            for x in history[-2 * REMEMBERED :]
+        ]
         subject = self.options.get("subject", lambda: None)()
-        named = None if conversation is None else str(conversation)
-        named = named if not named or re.fullmatch(r"[\w.:@-]{1,128}", named) else digest(named)
-        opening = Opening.of(question, named, None, subject, ())
-        return (await start(self.runtime.engine, opening, "external")).state.run
+        opening = Opening.of(question, named, None, subject, (), turns)
+        opening = opening.model_copy(update={"guarded": not self.managed})
+        return (await start(engine, opening, "external")).state.run
 
-    async def before_model(self, run_id: str, results: Mapping[str, str]) -> Result | Call | str:
+    async def before_model(
+        self, run_id: str, results: Mapping[str, str], instructions: str | None = None
+    ) -> Result | Call | str:
         """A result to deliver, a question to put, or else what to add to the instructions.
 
         `results` holds the text of each tool result so far: that is how a pause comes back.
         """
         run = await self.runtime.open(run_id)
-        journal, user = run.journal, run.acting_as("user")
-        for pending in list(journal.state.pending.values()):
-            if (call := _call_behind(run, pending)) in results:
-                reply = {"text": results[call].strip() or None, "pending": pending.id}
-                refusal = {"action": pending.id, "approved": False}
-                args: dict[str, Any] = refusal if pending.kind == "approval" else reply
-                await user.call(
-                    "approve" if pending.kind == "approval" else "answer",
-                    args | {"request_id": f"reply {pending.id}"},
-                )
+        journal = run.journal
+        await _take_replies(run, results)
+        if instructions and self.options.get("instructions"):
+            parts = (
+                unminted("instructions", x, origin="instructions", fact_type="general")
+                for x in _passages(instructions)
+            )
+            await journal.submit(Supplied(list(parts)))
         await run.conductor.screen()
         greeted = is_greeting(journal.state.started.question)
         if not (journal.state.end or greeted):
@@ -112,128 +184,185 @@ class Governor:
                 ("fact",) if self.managed else ("fact", "required")
             )
         state = journal.state
-        if state.end or (self.mode == "block" and (state.flags or greeted)):
+        has_fixed_reply = greeted and (self.managed or bool(state.gaps))
+        if state.end or (self.mode == "block" and (state.flags or has_fixed_reply)):
             return self._delivered(await (run.result() if state.end else run.conclude()))
         for pending in (each for each in state.pending.values() if each.kind == "question"):
-            return Call(
-                _call_behind(run, pending),
-                ASK_USER,
-                {"gap": pending.gap, "question": pending.prompt},
-            )
+            asked = {"gap": pending.gap, "question": pending.prompt}
+            return Call(call_behind(run, pending), ASK_USER, asked)
         return (
-            f"{prompts.INSTRUCTIONS}\n\n{prompts.opening(state, journal.policy)}"
+            f"{prompts.INSTRUCTIONS}\n\n{prompts.opening(_as_first_seen(journal.history), journal.policy)}"
             if self.managed
             else ""
         )
 
     async def waits_for(self, run_id: str, call: Call) -> Pending | None:
         """What a person has to say before this call can be made."""
-        run = (await self.runtime.open(run_id)).acting_as("model")
-        state = run.journal.state
-        own = (
-            p
-            for p in state.pending.values()
-            if _call_behind(run, p) == call.id and p.kind == "question"
-        )
-        if (pending := next(own, None)) or state.end:
-            return pending
-        if call.name not in (ASK_USER, "act", *self.config.actions):
+        if call.name in self.utilities or (
+            call.name in self.declared and call.name in self.config.sources
+        ):
             return None
-        try:
-            command = parse_command(*await self._command(run, call))
-            events = (await run.conductor.submit(command)).events
-        except UsageError:
-            return None  # the call itself will say what is wrong
-        names = [x.id for x in events if isinstance(x, ActionRequested | ActionRepeated)]
-        names += [
-            x.pending.id
-            for x in events
-            if isinstance(x, UserAsked) and not isinstance(command, Act)
-        ]
-        return next(filter(None, map(run.journal.state.pending.get, names)), None)
+        run = await self.runtime.open(run_id)
+        pending = await Calls(run, self.config, self.declared).waits_for(call)
+        rules = self.config.actions.get(call.name)
+        if pending and self.mode == "audit" and rules and not rules.approval:
+            noted = {
+                "action": pending.id,
+                "by": "audit mode",
+                "reason": "The user would have been asked.",
+            }
+            await run.conductor.submit(parse_command("approve", noted))
+            return None
+        return pending
 
     async def call(
-        self, run_id: str, call: Call, execute: Execute, *, approved: bool = False
-    ) -> str:
-        """The text for the model. Every call gets one, and a repeat gets the same one."""
-        run = (await self.runtime.open(run_id)).acting_as("model")
-        token = executing.set(execute)
-        try:
-            reply = await run.call(*await self._command(run, call))
-            if approved and isinstance(reply, Receipt) and reply.status == "awaiting_approval":
-                await run.acting_as("user").call(
-                    "approve", {"action": reply.id, "request_id": f"approve {reply.id}"}
-                )
-                reply = await run.call(*await self._command(run, call))
-        except UsageError as error:
-            return prompts.compact({"error": str(error)})
-        finally:
-            executing.reset(token)
-        return _told(reply)
+        self, run_id: str, call: Call, execution: Execution, *, approved: bool = False
+    ) -> Returned | str:
+        """Every call gets a result, and one that is made again is not executed again."""
+        calls = Calls(await self.runtime.open(run_id), self.config, self.declared)
+        if call.name in self.utilities:
+            return await calls.use_utility(call, execution)
+        return await calls.make(call, execution, approved=approved)
 
-    async def _command(self, run: Run, call: Call) -> tuple[str, dict[str, Any]]:
-        request = {"request_id": f"{call.id[:150]} {digest(call.name, call.args)}"}
-        if call.name not in self.declared:
-            return call.name, {k: v for k, v in call.args.items() if k != "expert"} | request
-        if call.name in self.config.actions:
-            return "act", {"action": call.name, "args": call.args} | request
-        gap = await self._gap(run, self.config.sources[call.name].facts)
-        query = json.dumps(call.args, sort_keys=True, ensure_ascii=False)
-        return "acquire", {"gap": gap, "source": call.name, "query": query} | request
+    async def respond(
+        self, run_id: str, prompt: object, ask: Ask[_T]
+    ) -> tuple[_T | None, Result | None]:
+        """The model's response, if the budget allowed one; and the result, if that ends the turn."""
+        run, again = await self.runtime.open(run_id), None
+        while response := await self._metered(run, f"{prompt}{again or ''}", ask, again):
+            if response.text is None:
+                return response.native, None
+            outcome = await self._finish(
+                run, as_list(response.text) if response.is_structured else response.text
+            )
+            if isinstance(outcome, str):
+                again = response.native, outcome
+                continue
+            result = self._delivered(outcome)
+            is_whole = not result.withheld and result.outcome in ("AUTO", "ALLOW_DEGRADED")
+            if response.is_structured and not is_whole and self.mode == "block":
+                raise OutputWithheld(result)
+            as_written = self.mode == "audit" or response.is_structured
+            return response.native, result.model_copy(
+                update={"text": response.text}
+            ) if as_written else result
+        return None, self._delivered(await run.conclude())
 
-    async def _gap(self, run: Run, facts: str) -> str:
-        """Where there are actions it must not hold them back. A claim on it makes it critical."""
-        question = run.journal.state.started.question
-        mixed = len({each.facts for each in self.config.sources.values()}) > 1
-        gap = await run.open_gap(
-            question=f"{question} ({facts})" if mixed and facts != "general" else question,
-            kind=_KINDS[facts],
-            critical=not self.config.actions,
-            rationale="This is the user's question.",
-            request_id=f"open {facts}",
+    async def _metered(
+        self, run: Run, prompt: str, ask: Ask[_T], again: tuple[_T, str] | None
+    ) -> Response[_T] | None:
+        agent, read = self.config.agent, most_tokens(prompt)
+
+        def cost(read: int, written: int) -> Decimal:
+            return agent.price.of(read, written) if agent.price else Decimal(0)
+
+        most = Reserve(
+            "planner",
+            read + agent.max_output_tokens,
+            cost(read, agent.max_output_tokens),
+            final=True,
         )
-        return gap.id
+        async with metered(run.journal, most) as call:
+            if call is None:
+                return None
+            response = await ask(again)
+            call.report = Settle(
+                call.id, {"tokens": Decimal(sum(response.tokens)), "money": cost(*response.tokens)}
+            )
+            return response
 
-    async def finish(self, run_id: str, text: str) -> Result:
-        run = (await self.runtime.open(run_id)).acting_as("model")
+    async def _finish(self, run: Run, text: str) -> Result | str:
+        """The result, or what the agent has to mend."""
+        await run.journal.refresh()
         try:
-            state = run.journal.state
-            if not (
-                state.end
-                or state.actions
-                or any(g.origin == "proposed" for g in state.gaps.values())
-            ):
-                await self._gap(run, "general")
-            await conclude_with_prose(run, text)
+            if self.managed:
+                await self._conclude_managed(run, text)
+            elif not run.journal.state.end:
+                given = {"text": text[: 2 * MAX_MESSAGE_CHARACTERS], "audit": self.mode == "audit"}
+                reply = await run.call("reply", given)
+                if isinstance(reply, Checked):
+                    return prompts.repair(reply)
+                if isinstance(reply, RefusalReply):
+                    await run.conclude()
         except UsageError:
             if not run.journal.state.end:  # else another process has concluded it
                 raise
-        result = self._delivered(await run.result())
-        return result.model_copy(update={"text": text}) if self.mode == "audit" else result
+        return await run.result()
+
+    async def _conclude_managed(self, run: Run, text: str) -> None:
+        state, model = run.journal.state, run.acting_as("model")
+        if not (
+            state.end or state.actions or any(g.origin == "proposed" for g in state.gaps.values())
+        ):
+            await model.call("open_gap", LocalPlanner(run).main_gap())
+        await conclude_with_prose(model, text)
 
     def _delivered(self, result: Result) -> Result:
+        if outer := executing.get(None):
+            outer.nested.append(result)
         if on_result := self.options.get("on_result"):
             on_result(result)
         return result
 
 
-def _call_behind(run: Run, pending: Pending) -> str:
-    request = ""
-    for entry in run.journal.history.entries:
-        if isinstance(entry.event, CommandGiven):
-            request = entry.event.request_id or ""
-        elif isinstance(entry.event, UserAsked) and entry.event.pending.id == pending.id:
+def _check_options(mode: str, options: Mapping[str, Any]) -> None:
+    for name in sorted(options.keys() - Options.__annotations__.keys()):
+        raise UsageError(
+            f"guard has no argument {name!r}; {suggest(name, Options.__annotations__)}"
+        )
+    if mode not in ("block", "audit"):
+        raise UsageError(f'mode is {mode!r}; use "block" or "audit"')
+    if options.get("instructions") not in (None, "evidence"):
+        raise UsageError('instructions can only be "evidence"; give the text to the agent itself')
+
+
+async def _take_replies(run: Run, results: Mapping[str, str]) -> None:
+    for pending in list(run.journal.state.pending.values()):
+        if (call := call_behind(run, pending)) not in results:
+            continue
+        args: dict[str, Any]
+        name, args = "answer", {"text": results[call].strip() or None, "pending": pending.id}
+        if pending.kind == "approval":
+            name, args = "approve", {"action": pending.id, "approved": False}
+        await run.acting_as("user").call(name, args | {"request_id": f"reply {pending.id}"})
+
+
+def _as_first_seen(history: History) -> State:
+    """The run before its first model call. Instructions that stay the same can be cached."""
+    first = history.entries[0]
+    state = State(history.run, history.state.started, first.at)
+    for entry in history.entries:
+        if isinstance(entry.event, ModelCallStarted) and entry.event.purpose == "planner":
             break
-    by_tool = re.fullmatch(r"(.+) [\da-f]{32}", request)
-    return by_tool[1] if by_tool else f"call_{run.id}_{pending.id}"
+        state.apply(entry.event, entry.actor, entry.at)
+    return state
 
 
-def _told(reply: Reply) -> str:
-    if isinstance(reply, Result):
-        return prompts.compact({"status": reply.status})
-    return prompts.compact(reply.model_dump(mode="json"))
+def _passages(instructions: str) -> list[Passage]:
+    """Each paragraph or item with what stands under it, and its headings."""
+    layout, found = Layout(redact(instructions[: 5 * MAX_MESSAGE_CHARACTERS])), []
+    for line in layout.lines:
+        if line.kind in ("blank", "heading") or any(x.kind != "heading" for x in line.ancestors):
+            continue
+        own = layout.under(line)
+        headings = (layout.under(x)[0].text for x in reversed(line.ancestors))
+        text = layout.text[line.start : own[-1].end].strip() if own else ""
+        locator = Locator(heading=" › ".join(headings) or None)
+        found += [Passage(text=text, document="instructions", locator=locator)] if text else []
+    return found
 
 
 def summary(result: Result) -> dict[str, Any]:
-    """What travels with the final message."""
-    return {"run_id": result.run_id, "outcome": result.outcome, "head": result.head}
+    """What travels with the final message. It holds nothing that was withheld."""
+    return {
+        "run_id": result.run_id,
+        "outcome": result.outcome,
+        "head": result.head,
+        "citations": [
+            x.model_dump(mode="json", exclude={"excerpt"}, exclude_none=True)
+            for x in result.citations
+        ],
+        "limits": [reason.message for reason in result.reasons],
+        "receipts": [{"id": x.id, "action": x.action, "status": x.status} for x in result.actions],
+        "unverified": [claim.text for claim in result.unverified],
+    }

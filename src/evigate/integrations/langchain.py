@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any, Literal, NotRequired, Unpack
 
 from evigate.errors import UsageError, require_extra
@@ -14,11 +15,15 @@ from langchain.messages import AIMessage, HumanMessage, SystemMessage, ToolMessa
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import StructuredTool
 from langgraph.config import get_config
-from langgraph.types import interrupt
+from langgraph.errors import GraphInterrupt
+from langgraph.types import Command, interrupt
+from pydantic_core import to_json
 
-from evigate.integrations.governor import ASK_USER, Call, Governor, Options, summary
-from evigate.integrations.tools import Declared
+from evigate.integrations.calls import ASK_USER, Call
+from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
+from evigate.integrations.tools import Declared, Execution, Returned
 from evigate.judges.wording.replies import approves
+from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Pending, Result
 from evigate.sources.base import SourceError
 from evigate.sources.python import as_passages
@@ -36,7 +41,16 @@ def guard(
     mode: Literal["block", "audit"] = "block",
     **options: Unpack[Options],
 ) -> AgentMiddleware[Any, Any]:
-    """For an agent that stays as it is. Declare each of its tools as a source or an action."""
+    """Govern an agent that stays as it is. Each of its tools is a source, an action or a utility.
+
+    `sources` read, and `actions` write: names, or a mapping from each name to its keys. With
+    `mode="audit"` the user gets the agent's words in any case, and the ledger shows what would have
+    been stopped. The options are `utilities`, `instructions`, `unverified`, `repairs`, `config`,
+    `store`, `subject` and `on_result`.
+
+    Raises `UsageError` for a tool that is not declared or cannot be governed. A run raises
+    `OutputWithheld` if structured output does not pass.
+    """
     return _Governed(Governor(sources, actions, mode=mode, **options))
 
 
@@ -74,37 +88,42 @@ class _Governed(AgentMiddleware[Any, Any]):
         return run_sync(self.abefore_agent(state, runtime))
 
     async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
-        said = [each.text for each in state["messages"] if isinstance(each, HumanMessage)]
-        thread = get_config().get("configurable", {}).get("thread_id")
-        return {"evigate_run": await self.governor.start(str(said[-1]) if said else "", thread)}
+        messages, at = state["messages"], _start_of_turn(state["messages"])
+        notes = (x.response_metadata.get("evigate") for x in reversed(messages[:at]))
+        turns = [
+            Turn(role="user" if isinstance(x, HumanMessage) else "assistant", text=str(x.text))
+            for x in messages[:at]
+            if isinstance(x, HumanMessage | AIMessage)
+        ]
+        run = await self.governor.start(
+            str(messages[at].text) if messages else "",
+            turns,
+            conversation=get_config().get("configurable", {}).get("thread_id"),
+            after=next((note["run_id"] for note in notes if note), None),
+        )
+        return {"evigate_run": run}
 
-    def wrap_model_call(self, request: ModelRequest[Any], handler: Any) -> AIMessage:
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Any) -> ModelResponse[Any]:
         return run_sync(self.awrap_model_call(request, lambda own: in_thread(lambda: handler(own))))
 
-    async def awrap_model_call(self, request: ModelRequest[Any], handler: Ask) -> AIMessage:
-        governor, run = self.governor, dict(request.state)["evigate_run"]
-        own = [each for each in request.tools if not isinstance(each, dict)]
-        governor.check_tools(
-            (each.name for each in own), (x for x in request.tools if isinstance(x, dict))
-        )
-        if request.response_format or any(each.return_direct for each in own):
-            raise UsageError(
-                "response_format and return_direct would bypass the checks; remove them"
-            )
-        turn = request.messages[
-            max(
-                (at for at, x in enumerate(request.messages) if isinstance(x, HumanMessage)),
-                default=0,
-            ) :
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Ask
+    ) -> ModelResponse[Any]:
+        governor, run = self.governor, str(dict(request.state)["evigate_run"])
+        own = self._checked_tools(request)
+        turn = request.messages[_start_of_turn(request.messages) :]
+        results = {x.tool_call_id: str(x.text) for x in turn if isinstance(x, ToolMessage)}
+        system = [
+            request.system_message,
+            *(x for x in request.messages if isinstance(x, SystemMessage)),
         ]
-        results = {
-            each.tool_call_id: str(each.text) for each in turn if isinstance(each, ToolMessage)
-        }
-        step = await governor.before_model(str(run), results)
+        step = await governor.before_model(
+            run, results, "\n\n".join(str(x.text) for x in system if x)
+        )
         if isinstance(step, Call):
-            return AIMessage("", tool_calls=[step._asdict()])
+            return ModelResponse([AIMessage("", tool_calls=[step._asdict()])])
         if isinstance(step, Result):
-            return AIMessage(step.text, response_metadata={"evigate": summary(step)})
+            return _by_code(step, request)
         silent = {"disable_streaming": True, "tags": [*(request.model.tags or ()), "nostream"]}
         request = request.override(
             model=request.model.model_copy(update=silent),
@@ -114,43 +133,123 @@ class _Governed(AgentMiddleware[Any, Any]):
             request = request.override(
                 system_message=SystemMessage(f"{request.system_prompt or ''}\n\n{step}")
             )
-        reply = (await handler(request)).result[0]
+
+        async def ask(again: tuple[ModelResponse[Any], str] | None) -> Response[ModelResponse[Any]]:
+            more: list[Any] = [*again[0].result, HumanMessage(again[1])] if again else []
+            return _read(await handler(request.override(messages=[*request.messages, *more])))
+
+        prompt = request.system_prompt, request.messages, [(x.description, x.args) for x in own]
+        response, result = await governor.respond(run, prompt, ask)
+        if response is None:
+            assert result
+            return _by_code(result, request)
+        reply, *rest = response.result
         assert isinstance(reply, AIMessage)
-        if reply.tool_calls:  # words beside a call have passed no check
-            kept = [x for x in reply.content if isinstance(x, dict) and x.get("type") != "text"]
-            return reply.model_copy(update={"content": kept or ""})
-        result = await governor.finish(str(run), str(reply.text))
-        metadata = {"evigate": summary(result)}
-        return AIMessage(
-            result.text, response_metadata=metadata, usage_metadata=reply.usage_metadata
+        metadata = reply.response_metadata | {
+            "evigate": summary(result) if result else {"run_id": run}
+        }
+        content = _with_text(reply, result.text if result and not reply.tool_calls else "")
+        return replace(
+            response,
+            result=[
+                reply.model_copy(update={"content": content, "response_metadata": metadata}),
+                *rest,
+            ],
         )
 
-    def wrap_tool_call(self, request: Any, handler: Any) -> ToolMessage:
+    def _checked_tools(self, request: ModelRequest[Any]) -> list[Any]:
+        own = [each for each in request.tools if not isinstance(each, dict)]
+        self.governor.check_tools(
+            (x.name for x in own), (x for x in request.tools if isinstance(x, dict))
+        )
+        if any(each.return_direct for each in own):
+            raise UsageError("return_direct would bypass the checks; remove it")
+        if getattr(request.model, "use_previous_response_id", False):
+            raise UsageError(
+                "a conversation kept by the provider would hold "
+                "unchecked text; unset use_previous_response_id"
+            )
+        return own
+
+    def wrap_tool_call(self, request: Any, handler: Any) -> Any:
         return run_sync(self.awrap_tool_call(request, lambda own: in_thread(lambda: handler(own))))
 
-    async def awrap_tool_call(self, request: Any, handler: Any) -> ToolMessage:
+    async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
         call, run = Call(*map(request.tool_call.get, Call._fields)), request.state["evigate_run"]
         pending = await self.governor.waits_for(run, call)
         reply = interrupt(_asked(pending)) if pending else None
+        told: Returned | str
+        execution = Execution(lambda: _executed(request, handler), pauses=(GraphInterrupt,))
         if pending and pending.kind != "approval":
-            text = str(reply or "")
+            told = str(reply or "")
         elif pending and not (reply is True or approves(str(reply))):
-            text = "It was not approved, and was not done."
+            told = "It was not approved, and was not done."
         else:
-            text = await self.governor.call(
-                run, call, lambda: _executed(request, handler), approved=bool(pending)
-            )
-        return ToolMessage(text, tool_call_id=call.id, name=call.name)
+            told = await self.governor.call(run, call, execution, approved=bool(pending))
+        if not isinstance(told, str):
+            return told.native
+        message = ToolMessage(told, tool_call_id=call.id, name=call.name)
+        if execution.returned and isinstance(command := execution.returned.native, Command):
+            return replace(command, update={**(command.update or {}), "messages": [message]})
+        return message
+
+
+def _start_of_turn(messages: list[Any]) -> int:
+    return max((at for at, x in enumerate(messages) if isinstance(x, HumanMessage)), default=0)
 
 
 def _asked(pending: Pending) -> dict[str, str]:
     return {"kind": pending.kind, "prompt": pending.prompt}
 
 
-async def _executed(request: Any, handler: Any) -> object:
-    message = await handler(request)
+def _read(response: ModelResponse[Any]) -> Response[ModelResponse[Any]]:
+    reply = response.result[0]
+    assert isinstance(reply, AIMessage)
+    usage = reply.usage_metadata
+    tokens = (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
+    if response.structured_response is not None:
+        return Response(response, to_json(response.structured_response).decode(), tokens, True)
+    return Response(response, None if reply.tool_calls else str(reply.text), tokens)
+
+
+def _by_code(result: Result, request: ModelRequest[Any]) -> ModelResponse[Any]:
+    if request.response_format:
+        raise OutputWithheld(result)
+    return ModelResponse([AIMessage(result.text, response_metadata={"evigate": summary(result)})])
+
+
+def _with_text(reply: AIMessage, text: str) -> str | list[Any]:
+    """Only checked words stay. A block with an id is emptied: reasoning must keep its partner."""
+    if text == reply.text:
+        return reply.content
+    blocks = (
+        [x for x in reply.content if isinstance(x, dict)] if isinstance(reply.content, list) else []
+    )
+    written = [x for x in blocks if x.get("type") == "text"]
+    if not written:
+        return [*blocks, {"type": "text", "text": text}] if blocks and text else blocks or text
+    emptied = (
+        x | {"text": text * (x is written[-1]), "annotations": []} if x in written else x
+        for x in blocks
+    )
+    return [x for x in emptied if x.get("type") != "text" or x["text"] or x.get("id")] or ""
+
+
+async def _executed(request: Any, handler: Any) -> Returned:
+    native = message = await handler(request)
+    if isinstance(native, Command):
+        added = native.update.get("messages", ()) if isinstance(native.update, dict) else ()
+        own = (x for x in added if getattr(x, "tool_call_id", None) == request.tool_call["id"])
+        message = next(own, None)
     if not isinstance(message, ToolMessage):
-        raise SourceError("it returned a Command, not a result", cause="malformed_reply")
-    if message.status == "error":
-        raise SourceError(str(message.text))
-    return message.content if message.artifact is None else message.artifact
+        raise SourceError("its Command holds no ToolMessage for this call", cause="malformed_reply")
+    artifact = message.artifact
+    has_documents = isinstance(artifact, list) and all(hasattr(x, "page_content") for x in artifact)
+    shown = message.content
+    if (
+        isinstance(shown, list)
+        and all(isinstance(x, dict) and x.get("type") == "text" for x in shown)
+        and shown
+    ):
+        shown = str(message.text)
+    return Returned(native, shown, artifact if has_documents else None, message.status == "error")

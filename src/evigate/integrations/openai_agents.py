@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import json
 import re
 from collections.abc import AsyncIterator
@@ -13,12 +14,16 @@ from evigate.errors import UsageError, require_extra
 
 require_extra("agents", "openai-agents")
 
-from agents import Agent, FunctionTool, Model, ModelResponse, MultiProvider, Usage
+from agents import Agent, FunctionTool, Handoff, Model, ModelResponse, RunConfig, Usage
+from agents.agent_tool_state import get_agent_tool_state_scope, peek_agent_tool_run_result
+from agents.models.fake_id import FAKE_RESPONSES_ID
 from agents.tool import set_function_tool_failure_error_function
 from openai.types import responses as r
 
-from evigate.integrations.governor import ASK_USER, Call, Governor, Options
-from evigate.integrations.tools import Declared
+from evigate.integrations.calls import ASK_USER, Call
+from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
+from evigate.integrations.tools import Declared, Execution, Returned
+from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Result
 from evigate.kernel.rules.arguments import digest
 from evigate.kernel.tools import Tool
@@ -38,7 +43,16 @@ def guard(
     mode: Literal["block", "audit"] = "block",
     **options: Unpack[Options],
 ) -> Agent[Any]:
-    """For an agent that stays as it is. Declare each of its tools as a source or an action."""
+    """Govern an agent that stays as it is. Each of its tools is a source, an action or a utility.
+
+    `sources` read, and `actions` write: names, or a mapping from each name to its keys. With
+    `mode="audit"` the user gets the agent's words in any case, and the ledger shows what would have
+    been stopped. The options are `utilities`, `instructions`, `unverified`, `repairs`, `config`,
+    `store`, `subject` and `on_result`.
+
+    Raises `UsageError` for a tool that is not declared or cannot be governed. A run raises
+    `OutputWithheld` if structured output does not pass.
+    """
     return _governed(agent, Governor(sources, actions, mode=mode, **options))
 
 
@@ -47,16 +61,42 @@ def governed_tools(agent: Agent[Any], **options: Unpack[Options]) -> Agent[Any]:
     return _governed(agent, Governor(managed=True, **options))
 
 
-def _governed(agent: Agent[Any], governor: Governor) -> Agent[Any]:
+def _governed(
+    agent: Agent[Any], governor: Governor, made: dict[int, Agent[Any]] | None = None
+) -> Agent[Any]:
+    """Each agent that it can hand over to is governed too, in the same run."""
+    made = {} if made is None else made
+    if id(agent) in made:
+        return made[id(agent)]
     own = [each for each in agent.tools if isinstance(each, FunctionTool)]
     governor.check_tools((each.name for each in own), (x.name for x in agent.tools if x not in own))
-    direct = agent.output_type not in (None, str) or agent.tool_use_behavior != "run_llm_again"
-    if direct or agent.handoffs or agent.mcp_servers:
-        raise UsageError(
-            "handoffs, mcp_servers, output_type and tool_use_behavior would bypass the checks; remove them"
-        )
+    if agent.tool_use_behavior != "run_llm_again" or agent.mcp_servers:
+        raise UsageError("mcp_servers and tool_use_behavior would bypass the checks; remove them")
     tools = [_wrapped(each, governor) for each in (*own, *map(_command_tool, governor.tools))]
-    return agent.clone(tools=tools, model=_GovernedModel(agent.model, governor))
+    named = {} if isinstance(agent.model, Model) else {"model_settings": agent.model_settings}
+    copied = agent.clone(
+        tools=tools, model=_GovernedModel(agent.model, governor), handoffs=[], **named
+    )
+    made[id(agent)] = copied
+    for target in agent.handoffs:
+        if isinstance(target, Handoff):
+            copied.handoffs.append(_handoff(target, governor, made))
+        else:
+            copied.handoffs.append(_governed(target, governor, made))
+    return copied
+
+
+def _handoff(
+    given: Handoff[Any, Any], governor: Governor, made: dict[int, Agent[Any]]
+) -> Handoff[Any, Any]:
+    async def invoke(context: Any, arguments: str) -> Agent[Any]:
+        return _governed(await given.on_invoke_handoff(context, arguments), governor, made)
+
+    return replace(given, on_invoke_handoff=invoke)
+
+
+class _Waiting(Exception):
+    """An agent inside a tool waits for an approval, and the SDK has noted that."""
 
 
 def _command_tool(tool: Tool) -> FunctionTool:
@@ -84,7 +124,16 @@ def _wrapped(tool: FunctionTool, governor: Governor) -> FunctionTool:
         own = tool.needs_approval
         return own if isinstance(own, bool) else await own(context, args, call_id)
 
-    async def invoke(context: Any, arguments: str) -> str:
+    async def execute(context: Any, arguments: str) -> Returned:
+        value = await raising.on_invoke_tool(context, arguments)
+        inner = peek_agent_tool_run_result(
+            context.tool_call, scope_id=get_agent_tool_state_scope(context)
+        )
+        if inner and inner.interruptions:
+            raise _Waiting
+        return Returned(value, value, is_prose_of_an_agent=inner is not None)
+
+    async def invoke(context: Any, arguments: str) -> Any:
         run = _run_of(context.tool_call_id)
         try:
             call = Call(context.tool_call_id, tool.name, dict(json.loads(arguments or "{}")))
@@ -92,34 +141,55 @@ def _wrapped(tool: FunctionTool, governor: Governor) -> FunctionTool:
             return '{"error":"the arguments must be a JSON object"}'
         if call.name == ASK_USER and await governor.waits_for(run, call):
             return "yes"  # the question was approved; other replies come as a rejection's message
+        execution = Execution(lambda: execute(context, arguments), pauses=(_Waiting,))
         approved = bool(context.is_tool_approved(tool.name, call.id))
-        return await governor.call(
-            run, call, lambda: raising.on_invoke_tool(context, arguments), approved=approved
-        )
+        try:
+            told = await governor.call(run, call, execution, approved=approved)
+        except _Waiting:
+            return ""
+        return told if isinstance(told, str) else told.native
 
-    return FunctionTool(
-        tool.name, tool.description, tool.params_json_schema, invoke, tool.strict_json_schema,
-        tool.is_enabled, tool.tool_input_guardrails, tool.tool_output_guardrails, needs_approval,
-    )  # fmt: skip
-
-
-def _this_turn(given: Any) -> tuple[str, list[Any]]:
-    items = [{"role": "user", "content": given}] if isinstance(given, str) else given
-    start = max((at for at, item in enumerate(items) if item.get("role") == "user"), default=0)
-    said = items[start].get("content", "")
-    return said if isinstance(said, str) else " ".join(x.get("text", "") for x in said), items[
-        start:
-    ]
+    governed = copy.copy(tool)
+    governed.on_invoke_tool, governed.needs_approval = invoke, needs_approval
+    return governed
 
 
-def _message(result: Result) -> r.ResponseOutputMessage:
-    text = r.ResponseOutputText(type="output_text", text=result.text, annotations=[])
-    return r.ResponseOutputMessage(
-        id=f"msg_{result.run_id}",
-        type="message",
-        role="assistant",
-        status="completed",
-        content=[text],
+def _text_of(item: Any) -> str:
+    said = item.get("content") or ""
+    return said if isinstance(said, str) else " ".join(x.get("text", "") for x in said)
+
+
+def _run_in(items: list[Any]) -> str | None:
+    for item in reversed(items):
+        if note := (item.get("provider_data") or {}).get("evigate"):
+            return str(note["run_id"])
+        if marked := _CALL.fullmatch(item.get("call_id") or ""):
+            return marked[1]
+    return None
+
+
+def _message(result: Result, own: r.ResponseOutputMessage | None = None) -> r.ResponseOutputMessage:
+    """The model's own message keeps its id, by which its reasoning is paired with it."""
+    message = own or r.ResponseOutputMessage(
+        id=FAKE_RESPONSES_ID, type="message", role="assistant", status="completed", content=[]
+    )
+    data = (getattr(message, "provider_data", None) or {}) | {"evigate": summary(result)}
+    return _saying(message, result.text).model_copy(update={"provider_data": data})
+
+
+def _saying(message: r.ResponseOutputMessage, text: str) -> r.ResponseOutputMessage:
+    content = [r.ResponseOutputText(type="output_text", text=text, annotations=[])]
+    return message.model_copy(update={"content": content})
+
+
+def _provided(name: str | None) -> Model:
+    """The SDK hands its RunConfig to no model, so it is taken from the runner that is calling."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if isinstance(config := frame.f_locals.get("run_config"), RunConfig):
+            return config.model_provider.get_model(name)
+    raise UsageError(
+        "the guard cannot tell which provider serves this model; give the agent a Model"
     )
 
 
@@ -128,26 +198,20 @@ class _GovernedModel(Model):
         self.wrapped, self.governor = wrapped, governor
 
     async def get_response(
-        self,
-        system_instructions: str | None,
-        input: Any,
-        model_settings: Any,
-        tools: Any,
-        *more: Any,
-        **named: Any,
-    ) -> ModelResponse:
+        self, system_instructions: str | None, input: Any, model_settings: Any, tools: Any,
+        output_schema: Any, *more: Any, **named: Any,
+    ) -> ModelResponse:  # fmt: skip
         if named.get("previous_response_id") or named.get("conversation_id"):
             raise UsageError(
                 "a conversation kept by the provider would hold unchecked text; use a Session"
             )
-        governor, (question, turn) = self.governor, _this_turn(input)
-        outputs = {
-            x["call_id"]: str(x["output"]) for x in turn if x.get("type") == "function_call_output"
-        }
-        run = _run_of(next(iter(outputs))) if outputs else await governor.start(question)
-        step = await governor.before_model(
-            run, {k: "" if v == _NO_MESSAGE else v for k, v in outputs.items()}
+        governor, is_structured = (
+            self.governor,
+            bool(output_schema and not output_schema.is_plain_text()),
         )
+        model = self.wrapped if isinstance(self.wrapped, Model) else _provided(self.wrapped)
+        items = [{"role": "user", "content": input}] if isinstance(input, str) else input
+        run, step = await self._before(items, system_instructions)
         if isinstance(step, Call):
             asking = r.ResponseFunctionToolCall(
                 type="function_call",
@@ -156,30 +220,58 @@ class _GovernedModel(Model):
                 arguments=json.dumps(step.args),
             )
             return ModelResponse([asking], Usage(), None)
-        if isinstance(step, Result):
-            return ModelResponse([_message(step)], Usage(), None)
-        if not isinstance(self.wrapped, Model):
-            self.wrapped = MultiProvider().get_model(self.wrapped)
-        instructions = "\n\n".join(filter(None, (system_instructions, step))) or None
-        shown = [each for each in tools if governor.managed or each.name != ASK_USER]
-        response = await self.wrapped.get_response(
-            instructions, input, model_settings, shown, *more, **named
+        instructions = (
+            "\n\n".join(
+                filter(None, (system_instructions, step if isinstance(step, str) else None))
+            )
+            or None
         )
-        rest = [each for each in response.output if not isinstance(each, r.ResponseOutputMessage)]
-        if any(isinstance(each, r.ResponseFunctionToolCall) for each in rest):
-            return replace(response, output=[_marked(each, run, len(turn)) for each in rest])
-        said = (
-            part
-            for each in response.output
-            if isinstance(each, r.ResponseOutputMessage)
-            for part in each.content
+        shown, usage = [x for x in tools if governor.managed or x.name != ASK_USER], Usage()
+
+        async def ask(again: tuple[ModelResponse, str] | None) -> Response[ModelResponse]:
+            given: Any = (
+                [*items, *again[0].to_input_items(), {"role": "user", "content": again[1]}]
+                if again
+                else input
+            )
+            response = await model.get_response(
+                instructions, given, model_settings, shown, output_schema, *more, **named
+            )
+            usage.add(response.usage)
+            tokens = response.usage.input_tokens, response.usage.output_tokens
+            return Response(response, _final_text(response), tokens, is_structured)
+
+        prompt = instructions, items, [(x.description, x.params_json_schema) for x in shown]
+        response, result = (
+            (None, step) if isinstance(step, Result) else await governor.respond(run, prompt, ask)
         )
-        result = await governor.finish(run, "\n".join(getattr(part, "text", "") for part in said))
-        return replace(response, output=[_message(result)])
+        if response is not None:
+            return replace(response, output=_output(response, result, run, len(items)), usage=usage)
+        assert result
+        if is_structured:
+            raise OutputWithheld(result)
+        return ModelResponse([_message(result)], usage, None)
+
+    async def _before(
+        self, items: list[Any], instructions: str | None
+    ) -> tuple[str, Result | Call | str]:
+        at = max((at for at, item in enumerate(items) if item.get("role") == "user"), default=0)
+        spoken = (x for x in items[:at] if x.get("role") in ("user", "assistant"))
+        turns = [Turn(role=item["role"], text=_text_of(item)) for item in spoken]
+        run = _run_in(items[at:]) or await self.governor.start(
+            _text_of(items[at]), turns, after=_run_in(items[:at])
+        )
+        outputs = {
+            x["call_id"]: str(x["output"])
+            for x in items[at:]
+            if x.get("type") == "function_call_output"
+        }
+        results = {name: "" if text == _NO_MESSAGE else text for name, text in outputs.items()}
+        return run, await self.governor.before_model(run, results, instructions)
 
     async def stream_response(self, *arguments: Any, **named: Any) -> AsyncIterator[Any]:
         response = await self.get_response(*arguments, **named)
-        for item in (each for each in response.output if isinstance(each, r.ResponseOutputMessage)):
+        for item in (x for x in response.output[-1:] if isinstance(x, r.ResponseOutputMessage)):
             yield r.ResponseTextDeltaEvent(
                 type="response.output_text.delta", delta=getattr(item.content[0], "text", ""),
                 item_id=item.id, output_index=0, content_index=0, logprobs=[], sequence_number=0,
@@ -192,6 +284,27 @@ class _GovernedModel(Model):
         yield r.ResponseCompletedEvent.model_construct(
             type="response.completed", response=whole, sequence_number=1
         )
+
+
+def _final_text(response: ModelResponse) -> str | None:
+    if any(isinstance(item, r.ResponseFunctionToolCall) for item in response.output):
+        return None
+    messages = (item for item in response.output if isinstance(item, r.ResponseOutputMessage))
+    return "\n".join(getattr(part, "text", "") for message in messages for part in message.content)
+
+
+def _output(response: ModelResponse, result: Result | None, run: str, turn: int) -> list[Any]:
+    """Only checked words stay. A message that follows reasoning is emptied, and not dropped."""
+    messages = [item for item in response.output if isinstance(item, r.ResponseOutputMessage)]
+    output: list[Any] = []
+    for item in response.output:
+        if not isinstance(item, r.ResponseOutputMessage):
+            output.append(_marked(item, run, turn))
+        elif result and item is messages[-1]:
+            output.append(_message(result, item))
+        elif output and output[-1].type == "reasoning":
+            output.append(_saying(item, ""))
+    return [*output, _message(result)] if result and not messages else output
 
 
 def _marked(item: Any, run: str, turn: int) -> Any:

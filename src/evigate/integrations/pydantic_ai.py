@@ -7,16 +7,27 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
-from pydantic_ai import ApprovalRequired, CallDeferred, FunctionToolset, RunContext, Tool
+from pydantic_ai import (
+    ApprovalRequired,
+    CallDeferred,
+    FunctionToolset,
+    ModelRetry,
+    RunContext,
+    Tool,
+)
 from pydantic_ai import messages as m
 from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.exceptions import ToolFailed, ToolFailedError, ToolRetryError
 from pydantic_ai.models import CompletedStreamedResponse, Model, ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
+from pydantic_ai.usage import RequestUsage
 from pydantic_core import to_jsonable_python
 
 from evigate.errors import UsageError
-from evigate.integrations.governor import ASK_USER, Call, Governor, Options, summary
-from evigate.integrations.tools import Declared
+from evigate.integrations.calls import ASK_USER, Call
+from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
+from evigate.integrations.tools import Declared, Execution, Returned
+from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Result
 
 __all__ = ["governed_tools", "guard"]
@@ -29,7 +40,16 @@ def guard(
     mode: Literal["block", "audit"] = "block",
     **options: Unpack[Options],
 ) -> AbstractCapability[Any]:
-    """For an agent that stays as it is. Declare each of its tools as a source or an action."""
+    """Govern an agent that stays as it is. Each of its tools is a source, an action or a utility.
+
+    `sources` read, and `actions` write: names, or a mapping from each name to its keys. With
+    `mode="audit"` the user gets the agent's words in any case, and the ledger shows what would have
+    been stopped. The options are `utilities`, `instructions`, `unverified`, `repairs`, `config`,
+    `store`, `subject` and `on_result`.
+
+    Raises `UsageError` for a tool that is not declared or cannot be governed. A run raises
+    `OutputWithheld` if structured output does not pass.
+    """
     return _Governed(Governor(sources, actions, mode=mode, **options))
 
 
@@ -38,19 +58,40 @@ def governed_tools(**options: Unpack[Options]) -> AbstractCapability[Any]:
     return _Governed(Governor(managed=True, **options))
 
 
-def _this_turn(messages: list[m.ModelMessage]) -> tuple[str, list[m.ModelMessage]]:
-    """The user's last message, and all from it on."""
+def _said(message: m.ModelMessage) -> str | None:
+    """The user's words in it, if there are any."""
+    for part in reversed(message.parts):
+        if isinstance(part, m.UserPromptPart):
+            said = [part.content] if isinstance(part.content, str) else part.content
+            return " ".join(each for each in said if isinstance(each, str))
+    return None
+
+
+def _start_of_turn(messages: list[m.ModelMessage]) -> int:
     for at in reversed(range(len(messages))):
-        for part in messages[at].parts:
-            if isinstance(part, m.UserPromptPart):
-                said = [part.content] if isinstance(part.content, str) else part.content
-                return " ".join(each for each in said if isinstance(each, str)), messages[at:]
+        if _said(messages[at]) is not None and not _follows_a_call(messages, at):
+            return at
     raise UsageError("the agent was run without a user's message; give one")
 
 
-def _run_of(messages: list[m.ModelMessage]) -> str | None:
-    notes = ((each.metadata or {}).get("evigate") for each in _this_turn(messages)[1])
+def _follows_a_call(messages: list[m.ModelMessage], at: int) -> bool:
+    """What a tool adds to its result comes as a user's part, and is not the user's."""
+    note = (messages[at - 1].metadata or {}).get("evigate") if at else None
+    return bool(note) and "outcome" not in (note or {})
+
+
+def _run_in(messages: list[m.ModelMessage]) -> str | None:
+    notes = ((each.metadata or {}).get("evigate") for each in reversed(messages))
     return next((note["run_id"] for note in notes if note), None)
+
+
+def _turns(messages: list[m.ModelMessage]) -> list[Turn]:
+    texts = ((x.kind, x.text if isinstance(x, m.ModelResponse) else _said(x)) for x in messages)
+    return [
+        Turn(role="user" if kind == "request" else "assistant", text=text)
+        for kind, text in texts
+        if text
+    ]
 
 
 class _Governed(AbstractCapability[Any]):
@@ -70,8 +111,8 @@ class _Governed(AbstractCapability[Any]):
 
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: m.ToolCallPart, tool_def: Any, args: Any, handler: Any
-    ) -> str:
-        if not (run := _run_of(ctx.messages)):
+    ) -> Any:
+        if not (run := _run_in(ctx.messages)):
             raise UsageError(
                 "this tool call belongs to no governed run; keep the messages' metadata"
             )
@@ -81,7 +122,21 @@ class _Governed(AbstractCapability[Any]):
             raise CallDeferred({"prompt": pending.prompt}, kind="question")
         if pending and not ctx.tool_call_approved:
             raise ApprovalRequired({"prompt": pending.prompt})
-        return await self.governor.call(run, own, lambda: handler(args), approved=bool(pending))
+
+        async def execute() -> Returned:
+            try:
+                value = await handler(args)
+            except (ModelRetry, ToolRetryError, ToolFailed, ToolFailedError) as error:
+                return Returned(error, str(error), is_error=True)
+            return Returned(value, value.return_value if isinstance(value, m.ToolReturn) else value)
+
+        execution = Execution(execute, pauses=(ApprovalRequired, CallDeferred))
+        told = await self.governor.call(run, own, execution, approved=bool(pending))
+        if isinstance(told, str):
+            return told
+        if told.is_error:
+            raise told.native
+        return told.native
 
 
 def _never(**arguments: Any) -> None:
@@ -104,37 +159,54 @@ class _GovernedModel(WrapperModel):
             (each.name for each in offered.function_tools),
             (each.kind for each in offered.native_tools),
         )
-        if offered.output_tools or offered.output_object:
-            raise UsageError("structured output would bypass the checks; use output_type=str")
-        question, turn = _this_turn(messages)
-        run = _run_of(messages) or await governor.start(question, messages[-1].conversation_id)
+        if any(
+            key.endswith(("previous_response_id", "conversation_id")) and value
+            for key, value in (model_settings or {}).items()
+        ):
+            raise UsageError(
+                "a conversation kept by the provider would hold unchecked text; pass message_history"
+            )
+        at = _start_of_turn(messages)
+        run = _run_in(messages[at:]) or await governor.start(
+            _said(messages[at]) or "",
+            _turns(messages[:at]),
+            conversation=messages[-1].conversation_id,
+            after=_run_in(messages[:at]),
+        )
+        parts = [part for each in messages[at:] for part in each.parts]
         results = {
-            part.tool_call_id: part.model_response_str()
-            for part in (part for each in turn for part in each.parts)
-            if isinstance(part, m.ToolReturnPart)
+            x.tool_call_id: x.model_response_str() for x in parts if isinstance(x, m.ToolReturnPart)
         }
-        note, step = {"evigate": {"run_id": run}}, await governor.before_model(run, results)
+        step = await governor.before_model(run, results, _instructions(messages, offered))
+        note = {"evigate": {"run_id": run}}
         if isinstance(step, Call):
             return m.ModelResponse([m.ToolCallPart(step.name, step.args, step.id)], metadata=note)
         if isinstance(step, Result):
-            return m.ModelResponse([m.TextPart(step.text)], metadata={"evigate": summary(step)})
-        shown = [
-            each for each in offered.function_tools if governor.managed or each.name != ASK_USER
-        ]
+            return _by_code(step, offered)
+        shown = [x for x in offered.function_tools if governor.managed or x.name != ASK_USER]
         told = (
             [*(offered.instruction_parts or ()), m.InstructionPart(step)]
             if step
             else offered.instruction_parts
         )
-        response = await super().request(
-            messages, model_settings, replace(offered, function_tools=shown, instruction_parts=told)
-        )
-        if response.tool_calls:  # words beside a call have passed no check
-            parts = [part for part in response.parts if not isinstance(part, m.TextPart)]
-            return replace(response, parts=parts, metadata=(response.metadata or {}) | note)
-        result = await governor.finish(run, response.text or "")
-        metadata = (response.metadata or {}) | {"evigate": summary(result)}
-        return replace(response, parts=[m.TextPart(result.text)], metadata=metadata)
+        parameters = replace(offered, function_tools=shown, instruction_parts=told)
+        usage = RequestUsage()
+
+        async def ask(again: tuple[m.ModelResponse, str] | None) -> Response[m.ModelResponse]:
+            more: list[m.ModelMessage] = [again[0], m.ModelRequest(_retry(*again))] if again else []
+            response = await WrapperModel.request(
+                self, [*messages, *more], model_settings, parameters
+            )
+            usage.incr(response.usage)
+            return _read(response, offered)
+
+        response, result = await governor.respond(run, (messages, parameters), ask)
+        if response is None:
+            assert result
+            return _by_code(result, offered)
+        note = {"evigate": summary(result)} if result else note
+        response = replace(response, usage=usage, metadata=(response.metadata or {}) | note)
+        return _with_text(response, result.text if result and not response.tool_calls else "")
 
     @asynccontextmanager
     async def request_stream(
@@ -150,3 +222,55 @@ class _GovernedModel(WrapperModel):
             model_request_parameters=model_request_parameters,
             replay_events=not response.tool_calls,
         )
+
+
+def _instructions(messages: list[m.ModelMessage], offered: ModelRequestParameters) -> str:
+    system = (
+        x.content for each in messages for x in each.parts if isinstance(x, m.SystemPromptPart)
+    )
+    return "\n\n".join([*system, *(part.content for part in offered.instruction_parts or ())])
+
+
+def _read(response: m.ModelResponse, offered: ModelRequestParameters) -> Response[m.ModelResponse]:
+    tokens = response.usage.input_tokens, response.usage.output_tokens
+    outputs = {tool.name for tool in offered.output_tools}
+    if output := next((x for x in response.tool_calls if x.tool_name in outputs), None):
+        # It ends the run, so no other call beside it is made.
+        parts = [x for x in response.parts if x is output or not isinstance(x, m.ToolCallPart)]
+        return Response(replace(response, parts=parts), output.args_as_json_str(), tokens, True)
+    text = None if response.tool_calls else response.text or ""
+    return Response(
+        response,
+        text,
+        tokens,
+        is_structured=bool(offered.output_object) and offered.output_mode != "tool",
+    )
+
+
+def _retry(draft: m.ModelResponse, why: str) -> list[m.ModelRequestPart]:
+    calls = [
+        m.RetryPromptPart(why, tool_name=x.tool_name, tool_call_id=x.tool_call_id)
+        for x in draft.tool_calls
+    ]
+    return [*calls] or [m.UserPromptPart(why)]
+
+
+def _by_code(result: Result, offered: ModelRequestParameters) -> m.ModelResponse:
+    if not offered.allow_text_output or (offered.output_object and offered.output_mode != "tool"):
+        raise OutputWithheld(result)
+    return m.ModelResponse([m.TextPart(result.text)], metadata={"evigate": summary(result)})
+
+
+def _with_text(response: m.ModelResponse, text: str) -> m.ModelResponse:
+    """Only checked words stay. A part with an id is emptied: reasoning must keep its partner."""
+    written = [part for part in response.parts if isinstance(part, m.TextPart)]
+    if text == response.text:
+        return response
+    parts = [
+        replace(part, content=text if part is written[-1] else "")
+        if isinstance(part, m.TextPart)
+        else part
+        for part in response.parts
+    ]
+    kept = [x for x in parts if not isinstance(x, m.TextPart) or x.content or x.id]
+    return replace(response, parts=[*kept, m.TextPart(text)] if text and not written else kept)

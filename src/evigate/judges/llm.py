@@ -181,6 +181,7 @@ def _item(number: int, query: Query) -> dict[str, Any]:
         item |= {
             "question": MEANINGS[query.meaning].text,
             "write": query.write and query.write.model_dump(),
+            "writes": [write.model_dump() for write in query.writes],
             "earlier": query.question,
         }
     if query.fact:

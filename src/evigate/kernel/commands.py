@@ -322,6 +322,16 @@ class Check(Command):
     claims: list[Claim] = Field(max_length=MAX_CLAIMS)
 
 
+class Reply(Command):
+    """End a guarded turn with the agent's own words, less what fails. It may get to rewrite first."""
+
+    name = "reply"
+    callers = ("host",)
+
+    text: Annotated[str, Field(max_length=2 * MAX_MESSAGE_CHARACTERS)]
+    audit: bool = Field(False, description="The user gets `text` in any case.")
+
+
 class Consult(Command):
     """Ask a reviewer whether draft statements would answer the user. It is only advice."""
 

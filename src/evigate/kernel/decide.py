@@ -10,6 +10,7 @@ from evigate.errors import UsageError
 from evigate.kernel import commands as c
 from evigate.kernel import observations as o
 from evigate.kernel.answer import conclusion
+from evigate.kernel.prose import reply
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Actor
 from evigate.kernel.record.policy import Policy
@@ -26,6 +27,7 @@ from evigate.kernel.rules import (
     research,
     review,
     safety,
+    supplied,
     user,
 )
 from evigate.kernel.step import Refuse, Step
@@ -84,12 +86,12 @@ def _command(step: Step, command: c.Command) -> None:
     if step.actor not in command.callers:
         raise UsageError(f"{command.name} is for {' or '.join(command.callers)}, not {step.actor}")
     if state.end and not isinstance(command, c.Review):
-        if command.name == ("conclude" if state.status == "concluded" else "cancel"):
+        if command.name in (("conclude", "reply") if state.status == "concluded" else ("cancel",)):
             return
         raise UsageError(f"run {state.run} is {state.status}; start a new one")
     args = command.model_dump(mode="json", exclude={"request_id"}, exclude_defaults=True)
     step.emit(e.CommandGiven(name=command.name, args=args, request_id=command.request_id))
-    step.concluding = isinstance(command, c.Conclude | c.Check)
+    step.concluding = isinstance(command, c.Conclude | c.Check | c.Reply)
     if not isinstance(command, c.Cancel | c.Review):
         if not state.gaps:  # an earlier version opened none for a greeting
             safety.open_required_gaps(step)
@@ -103,7 +105,7 @@ def _command(step: Step, command: c.Command) -> None:
 
 
 def _within_command_limit(step: Step, command: c.Command) -> None:
-    always = isinstance(command, c.Conclude | c.Check | c.Cancel | c.Answer | c.Approve | c.Review)
+    always = step.concluding or isinstance(command, c.Cancel | c.Answer | c.Approve | c.Review)
     if not always and step.state.used("commands") > budget.command_limit(step.policy.budget):
         if "commands" not in step.state.limits_reached:
             step.emit(e.LimitReached(limit="commands", purpose=command.name))
@@ -181,12 +183,14 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     c.Review: review.review,
     c.Conclude: conclusion.conclude,
     c.Check: conclusion.check,
+    c.Reply: reply.reply,
     c.Answer: _answer,
     c.Cancel: conclusion.cancel,
     o.Screen: lambda step, _: safety.screen(step),
     o.Recognised: lambda step, found: step.emit(e.WordingRead(judged=found.judged)),
     o.Flagged: safety.take_on,
     o.SourceReturned: acquisition.record_return,
+    o.Supplied: supplied.take,
     o.Reserve: budget.reserve,
     o.Settle: budget.settle,
     o.Dispatch: actions.dispatch,

@@ -13,7 +13,7 @@ from evigate.kernel.record.events import (
     RuleFired,
     WriteInherited,
 )
-from evigate.kernel.record.evidence import Findings
+from evigate.kernel.record.evidence import Evidence, Findings
 from evigate.kernel.record.judgement import Query
 
 
@@ -47,6 +47,13 @@ class SourceReturned:
     retries: int = 0
     latency_ms: int = 0
     queued_ms: int = 0
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """Evidence that needs no attempt. The kernel gives it its ids, and runs the gates."""
+
+    evidence: list[Evidence]
 
 
 @dataclass(frozen=True)
@@ -133,6 +140,7 @@ Observation = (
     | Recognised
     | Flagged
     | SourceReturned
+    | Supplied
     | Reserve
     | Settle
     | Inherited

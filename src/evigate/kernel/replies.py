@@ -189,7 +189,9 @@ def reply(
         return shown if gap.kind == command.kind else shown.model_copy(update={"next": kept})
     if isinstance(command, c.Read) and (bound := first(e.EvidenceBound, events)):
         return evidence_reply(state.evidence[bound.gate.evidence], bound.gate)
-    for event in events if not isinstance(command, c.Conclude) else ():
+    for event in (
+        events if not (isinstance(command, c.Conclude) or first(e.Concluded, events)) else ()
+    ):
         match event:
             case e.AttemptStarted():
                 return attempt_reply(state, event.id)

@@ -20,7 +20,7 @@ from evigate.kernel.tools import Tool
 _CHEAP = f"{string.ascii_letters} ".encode()
 
 
-def _most_tokens(text: str) -> int:
+def most_tokens(text: str) -> int:
     every = text.encode(errors="replace")
     return (len(every) + len(every.translate(None, _CHEAP)) + 1) // 2
 
@@ -46,7 +46,7 @@ class Turn(Record):
 
     @cached_property
     def most_tokens(self) -> int:
-        return _most_tokens(self.model_dump_json(exclude={"native"}, exclude_defaults=True))
+        return most_tokens(self.model_dump_json(exclude={"native"}, exclude_defaults=True))
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Chat(ABC):
 
     def most_cost(self, prompt: Prompt) -> tuple[int, Decimal]:
         """Without the provider's tokenizer: a token for every byte, or for every two letters."""
-        fixed = _most_tokens(to_json([prompt.instructions, prompt.tools]).decode())
+        fixed = most_tokens(to_json([prompt.instructions, prompt.tools]).decode())
         tokens = fixed + sum(turn.most_tokens for turn in prompt.turns)
         money = self.price(tokens, self.max_output_tokens)
         return tokens + self.max_output_tokens, money or Decimal(0)

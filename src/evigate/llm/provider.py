@@ -28,6 +28,9 @@ class Price(Record):
     input: Amount
     output: Amount
 
+    def of(self, input_tokens: int, output_tokens: int) -> Decimal:
+        return (self.input * input_tokens + self.output * output_tokens) / 10**6
+
 
 class ProviderChat(Chat):
     def __init__(self, model: str | Model, max_output_tokens: int, price: Price | None) -> None:
@@ -67,7 +70,7 @@ class ProviderChat(Chat):
 
     def price(self, input_tokens: int, output_tokens: int) -> Decimal | None:
         if self._price:
-            return (self._price.input * input_tokens + self._price.output * output_tokens) / 10**6
+            return self._price.of(input_tokens, output_tokens)
         from genai_prices import Usage, calc_price
 
         provider, _, name = self.name.partition(":")

@@ -10,16 +10,18 @@ from collections.abc import Iterable, Sized
 from contextlib import suppress
 from typing import Any
 
-from evigate.actions import ActionConfig, ActionFailed
+from evigate.actions import ActionConfig, ActionFailed, Paused
 from evigate.errors import Fault
 from evigate.kernel.answer import receipts
 from evigate.kernel.observations import ActionReturned, Dispatch, Inherited
 from evigate.kernel.record.events import ActionDispatched, ReceiptRecorded, WriteInherited
+from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS
 from evigate.kernel.record.state import Action
 from evigate.kernel.replies import first
 from evigate.kernel.rules.actions import seconds_until_absent
 from evigate.runtime.engine import Engine
 from evigate.runtime.journal import POLL_SECONDS, Journal, now
+from evigate.sources.replies import decoded
 from evigate.support.redaction import redact, safe_description
 from evigate.support.threads import within
 
@@ -106,6 +108,7 @@ def _receipt(name: str, call: asyncio.Future[Any], began: float) -> ReceiptRecor
         error, reply = call.exception(), None if call.exception() else call.result()
         if isinstance(error, ActionFailed):
             fields = {"status": "failed", "by": "target", "detail": safe_description(error)}
+            fields["cause"] = receipts.PAUSED if isinstance(error, Paused) else None
         elif error:
             fields |= {"cause": "exception", "detail": safe_description(error)}
         elif _is_empty(reply):  # returning is no proof
@@ -124,11 +127,11 @@ def _text(confirmation: object) -> str:
         text = (
             confirmation
             if isinstance(confirmation, str)
-            else json.dumps(confirmation, ensure_ascii=False)
+            else json.dumps(decoded(confirmation), ensure_ascii=False)
         )
     except (TypeError, ValueError):
         text = str(confirmation)
-    return redact(text[:2000]).encode(errors="replace").decode()
+    return redact(text[:MAX_PASSAGE_CHARACTERS]).encode(errors="replace").decode()
 
 
 async def look_up(engine: Engine, journal: Journal, name: str) -> None:

@@ -50,10 +50,10 @@ class Conductor:
             await self._noting_faults(engine.ready(command.source, command.query))
         if isinstance(command, c.Approve | c.Review):
             await journal.refresh()
-        if isinstance(command, c.Act | c.Approve | c.Answer | c.Conclude):
+        if isinstance(command, c.Act | c.Approve | c.Answer | c.Conclude | c.Reply):
             await self.take_on_flags()
         has_writes = (state.actions or state.inherited) and not state.end
-        if isinstance(command, c.Act | c.Conclude) and has_writes:
+        if isinstance(command, c.Act | c.Conclude | c.Reply) and has_writes:
             await acting.recover(engine, journal)
         own_decider = self.actor == "model" and "intent" in engine.config.decisions
         if isinstance(command, c.Act) and own_decider:

@@ -14,8 +14,9 @@ from evigate.kernel.record.events import (
     RuleFired,
     RunStarted,
 )
-from evigate.kernel.record.evidence import Turn
+from evigate.kernel.record.evidence import Evidence, Turn
 from evigate.kernel.record.state import State
+from evigate.kernel.rules.supplied import handed_on
 from evigate.ledger.history import History
 from evigate.ledger.store import Store
 from evigate.runtime.opening import Opening
@@ -29,6 +30,7 @@ class Inheritance(NamedTuple):
     turns: list[Turn] = []
     flags: list[RuleFired] = []
     sensitive: list[str] = []
+    evidence: list[Evidence] = []
     writes: list[
         tuple[str, str]
     ] = []  # the run and the action of each that the user last saw as unknown
@@ -80,6 +82,7 @@ def inheritance(store: Store, opening: Opening) -> Inheritance:
         messages=[said for said in messages if said.text],
         turns=[turn for history in histories for turn in _turns_of(history.state)],
         flags=_standing_flags(events),
+        evidence=[x for last in histories[-1:] if opening.guarded for x in handed_on(last.state)],
         sensitive=[word for each in histories for word in each.state.started.sensitive],
         writes=sorted(
             {
@@ -93,6 +96,8 @@ def inheritance(store: Store, opening: Opening) -> Inheritance:
 def _turns_of(state: State) -> list[Turn]:
     claims = state.end.claims if isinstance(state.end, Concluded) else []
     told = " ".join(claim.text for claim in claims)[:2000]
+    if state.started.guarded and isinstance(state.end, Concluded):  # what it proposed comes last
+        told = state.end.text[-4000:]
     turns = Turn(role="user", text=state.started.question), Turn(role="assistant", text=told)
     greeted = isinstance(state.end, Concluded) and state.end.envelope.get("no_question")
     return [] if greeted else [turn for turn in turns if turn.text]

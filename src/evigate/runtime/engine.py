@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -42,6 +43,7 @@ class Engine:
         self.actions = dict(config.actions)  # an evaluation puts stand-ins here
         self.must_qualify = config.require_qualified
         self.patient = False  # with many questions to come, all set-up is worth waiting for
+        self.set_by_door: re.Pattern[str] | None = None  # settings that no owner chose
         self._on_progress = on_progress
         self._background: set[asyncio.Future[None]] = set()
 
@@ -68,8 +70,12 @@ class Engine:
         recorded = state.upgraded or state.started
         if recorded.config_id == self.config.id:
             return []
-        compare = changed_settings if state.kernel == KERNEL_VERSION else changed_by_owner
-        return compare(recorded.config, self.config.record)
+        if state.kernel == KERNEL_VERSION:
+            return changed_settings(recorded.config, self.config.record)
+        changed = changed_by_owner(recorded.config, self.config.record)
+        return [
+            path for path in changed if not (self.set_by_door and self.set_by_door.fullmatch(path))
+        ]
 
     async def _take_over(self, journal: Journal) -> None:
         state = journal.state

@@ -38,6 +38,7 @@ _READS_TEXT = (
     | c.Act
     | c.Check
     | c.Conclude
+    | c.Reply
     | Screen
 )
 

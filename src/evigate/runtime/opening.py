@@ -67,6 +67,7 @@ class Opening(Record):
     tenant: str | None = None
     owner: str | None = None
     simulated: bool = False
+    guarded: bool = False
     allowance: int | None = None
 
     @classmethod

@@ -7,6 +7,7 @@ import secrets
 
 from evigate.errors import Fault, UsageError
 from evigate.kernel.decide import KERNEL_VERSION, Said, begin
+from evigate.kernel.observations import Supplied
 from evigate.kernel.record.base import Driver
 from evigate.kernel.record.events import RunStarted
 from evigate.ledger.history import History
@@ -27,6 +28,8 @@ async def start(
     config, earlier = engine.config, Inheritance()
     if opening.conversation:
         earlier = await engine.ledger.call(lambda store: inheritance(store, opening))
+    if opening.guarded and earlier.turns:  # a framework's history only repeats the record
+        opening = opening.model_copy(update={"history": []})
     writes = [await acting.settle_elsewhere(engine, *write) for write in earlier.writes]
     started = RunStarted(
         **opening.model_dump(exclude={"sensitive", "history"}),
@@ -45,6 +48,8 @@ async def start(
     step = begin(run_id, started, config.policy, now(), messages, [*earlier.flags, *writes])
     if not await journal.commit(step):
         raise Fault(f"the ledger already holds run {run_id}; try again")
+    if earlier.evidence:
+        await journal.submit(Supplied(earlier.evidence))
     return journal
 
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import inspect
-import json
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -15,6 +13,7 @@ from evigate.kernel.record.evidence import Findings, Passage
 from evigate.sources.base import Inference, Request, Source, SourceConfig, SourceError
 from evigate.sources.functions import FunctionRef
 from evigate.sources.metadata import standard_metadata
+from evigate.sources.replies import decoded
 from evigate.support.threads import call_user_code
 
 
@@ -97,11 +96,11 @@ def _malformed(problem: str) -> SourceError:
     return SourceError(problem, cause="malformed_reply")
 
 
-def as_passages(reply: object) -> object:
+def as_passages(reply: object) -> list[object] | None:
     """Whatever a tool returns. Some frameworks have turned it into JSON text by now."""
-    if isinstance(reply, str) and reply.lstrip().startswith(("[", "{", "null")):
-        with suppress(ValueError, RecursionError):
-            reply = json.loads(reply)
+    reply = (
+        reply if isinstance(reply, Passage) or hasattr(reply, "page_content") else decoded(reply)
+    )
     items = reply if isinstance(reply, list | tuple) else [] if reply == {} else [reply]
     return None if reply is None else [_plain(item) for item in items]
 

@@ -48,9 +48,15 @@ _YEARLESS = [
     )
 ]
 _CLOCK = re.compile(
-    r"(?<![\d:.+-])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]\d)(?::\d\d)?|(?= ?[ap]\.?m\b))"
+    r"(?<![\d:.+])(?<!:\d\d:\d\d-)(?P<hour>[012]?\d)(?::(?P<minute>[0-5]\d)(?::\d\d(?:\.\d+)?)?"
+    r"|(?= ?[ap]\.?m\b))"
     r"(?: ?(?P<noon>[ap]\.?m)\b)?(?!\d)",
     re.IGNORECASE,
+)
+_CHINESE_CLOCK = re.compile(
+    r"(?:(?P<late>下午|晚上|傍晚|今晚)|上午|早上|凌晨"
+    r"|中午)? ?(?<![\d.])(?P<hour>[012]?\d) ?[点时](?!\d*[%倍个元万])"
+    r"(?:(?P<half>半)|(?P<minute>[0-5]?\d)分?)?"
 )
 _TIME_OF_DAY = re.compile(r"[T ]\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M)? ?(?:Z|[+-][\d:]+)?$")
 _RANGE = re.compile(r"\.\.|/(?=[12]\d{3}(?:-|$))| to | ?[–—~至到] ?| - ")
@@ -109,6 +115,9 @@ def find_days(text: str) -> Iterator[tuple[re.Match[str], str]]:
         noon = (match["noon"] or "").lower()[:1]
         hour = int(match["hour"]) % 12 + 12 * (noon == "p") if noon else int(match["hour"])
         yield match, f"{hour:02}:{match['minute'] or '00'}"
+    for match in _CHINESE_CLOCK.finditer(text):
+        hour = int(match["hour"]) % 12 + 12 if match["late"] else int(match["hour"])
+        yield match, f"{hour:02}:{30 if match['half'] else int(match['minute'] or 0):02}"
 
 
 def _single(text: str) -> Period | None:

@@ -53,6 +53,25 @@ def arithmetic(stated: Quantity, operands: Sequence[Figure]) -> str | None:
     return None
 
 
+def plain_arithmetic(
+    stated: Quantity, operands: Sequence[Figure], counts: Sequence[Figure]
+) -> str | None:
+    """For a reply full of figures, where fewer steps must be tried or one would fit by chance.
+
+    The sum of neighbours, the difference of two, or a multiple or share of one.
+    """
+    alike = [x for x in operands if _adds_to(stated.figure, x)]
+    shares = [x for x in operands if x.unit and x.unit.dimension == "ratio"]
+    runs = (alike[start:end] for start, end in itertools.combinations(range(len(alike) + 1), 2))
+    for run in (run for run in runs if len(run) > 2):
+        if _rounds_to(
+            sum((in_unit_of(stated.figure, x) or Decimal(0) for x in run), Decimal(0)), stated
+        ):
+            return f"{stated.text} = {' + '.join(x.text.strip() for x in run)}"
+    pairs = (*itertools.combinations(alike, 2), *itertools.product(alike, [*counts, *shares]))
+    return next(filter(None, (arithmetic(stated, pair) for pair in pairs)), None)
+
+
 def applied(stated: Quantity, given: Sequence[Figure], sources: Sequence[str]) -> str | None:
     """The user's one figure, times the only rate that the sources give."""
     found = (x for text in sources for x in quantities(text) if x.figure.unit)

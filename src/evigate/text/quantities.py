@@ -96,11 +96,11 @@ def quantities(text: str) -> tuple[Quantity, ...]:
     found = []
     for sentence in (part.text for line in text.split("\n\n") for part in sentences(line)):
         said = " ".join(plain(without_marker(sentence)).split())
-        found += [_quantity(figure, said.lower()) for figure in figures(said)]
+        found += [quantity_in(figure, said.lower()) for figure in figures(said)]
     return tuple(found)
 
 
-def _quantity(figure: Figure, said: str) -> Quantity:
+def quantity_in(figure: Figure, said: str) -> Quantity:
     end = figure.start + len(figure.text)
     before, after = said[max(0, figure.start - _NEAR) : figure.start], said[end : end + 2 * _NEAR]
     bound = next((name for name, pattern in _BOUND.items() if pattern.search(before)), None)

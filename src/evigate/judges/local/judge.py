@@ -66,7 +66,7 @@ class LocalJudge(Judge):
         await in_thread(load_all)
 
     def _models_for(self, query: Query) -> Iterable[str]:
-        from evigate.judges.local import facts, meanings, signals, support
+        from evigate.judges.local import conversation, facts, meanings, signals, support
 
         if query.op == "reads":
             return facts.models_for(self.models, query)
@@ -82,6 +82,8 @@ class LocalJudge(Judge):
             )
         if query.op != "dismisses" and quoted(query):
             return []
+        if query.guarded:
+            return conversation.models_for(self.models, query)
         return support.models_for(self.models, query)
 
     async def judge(self, queries: Sequence[Query]) -> Rulings:
@@ -95,7 +97,7 @@ class LocalJudge(Judge):
         return await in_thread(work)
 
     def _judge(self, query: Query) -> Judgement:
-        from evigate.judges.local import conclusions, facts, meanings, rivals, support
+        from evigate.judges.local import conclusions, conversation, facts, meanings, rivals, support
 
         if judgement := judge_reports(query):
             return judgement
@@ -118,7 +120,8 @@ class LocalJudge(Judge):
         if query.op == "follows" and query.question:
             return quoted(query) or conclusions.judge_conclusion(self.models, query)
         strict = self.strict or query.op == "follows"
-        return quoted(query) or support.judge_support(self.models, query, strict=strict)
+        weigh = conversation.judge_sentence if query.guarded else support.judge_support
+        return quoted(query) or weigh(self.models, query, strict=strict)
 
     def _ruling(self, answers: Sequence[Answer], missing: Sequence[Answer]) -> Judgement:
         weakest = min(
@@ -199,6 +202,8 @@ class LocalJudge(Judge):
             return self._answers(doubting)
         if judgement.label != "irrelevant":
             return judgement
+        if float(judgement.score or 0) >= 0.5:  # each gap has had the stricter test already
+            return Judgement(label="supports", score=judgement.score)
         texts = [stated, *(relevance.with_context(x.context, x.text) for x in sources)]
         off_topic = max(relevance.scores(self.models, query.question, texts)) < PLAINLY_OFF
         if off_topic and not any(each.record_of for each in sources):

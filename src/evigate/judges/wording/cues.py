@@ -103,6 +103,7 @@ def is_one_question(said: str) -> bool:
 
 def is_a_label(said: str) -> bool:
     """A few words with no finite verb and no full stop, such as "holding period"."""
+    said = re.sub(r" (?:\d|[a-z]|\([^()]*\))(?=:?$)", "", said)  # "Option 2:"
     is_short = re.fullmatch(
         r"[a-z'-]+(?: [a-z'-]+){0,3}:?" if said.isascii() else r"[^\W\d]{2,8}:?", said[:60]
     )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from evigate.judges.wording import cues
+from evigate.judges.wording import accounts, courtesy, cues
 from evigate.judges.wording.replies import plain, split_verdict
 from evigate.judges.wording.success import sounds_like_success
 from evigate.text.sentences import sentences, without_marker
@@ -116,6 +116,11 @@ def reading(meaning: str, sentence: str) -> bool | None:
     sentence = re.sub("^[你您]好[，,！!]", "", sentence) or sentence  # a greeting names nobody
     if meaning == "about_user" and cues.is_a_fragment(plain(sentence)):
         return False
+    if meaning in ("statement", "success") and _is_only_talk(sentence):
+        return False
+    is_a_field = re.fullmatch(r"[\w -]{1,30}: [\w$ ,.:()/-]{1,30}", sentence, re.ASCII)
+    if meaning == "success" and is_a_field and accounts.names_no_result(plain(sentence)):
+        return False
     if not is_familiar(sentence):
         return None
     found = score(meaning, sentence)
@@ -123,12 +128,24 @@ def reading(meaning: str, sentence: str) -> bool | None:
         return True
     if meaning == "statement" and split_verdict(sentence)[0] is not None and len(sentence) < 6:
         return True
-    if cues.is_about_the_world(plain(sentence)) and meaning in ("about_user", "success"):
-        if not (meaning == "success" and cues.names_a_write(plain(sentence))):
-            return False
+    may_be = meaning != "about_user" and (
+        meaning != "success" or cues.names_a_write(plain(sentence))
+    )
+    if not may_be and cues.is_about_the_world(plain(sentence)):
+        return False
+    if meaning == "success" and sounds_like_success(sentence):
+        if accounts.surely_reports(plain(sentence)):
+            return True
+    elif meaning == "success" and found < 3 and accounts.names_no_result(plain(sentence)):
+        return False
     if found < _LEANS_AGAINST.get(meaning, 0) and is_ruled_out(meaning, sentence):
         return False
     return model.bounds[model.meanings.index(meaning)].reading(found)
+
+
+def _is_only_talk(sentence: str) -> bool:
+    is_plain = not (cues.gives_advice(sentence) or sounds_like_success(sentence))
+    return is_plain and courtesy.is_a_move(plain(sentence))
 
 
 def leaning(meaning: str, text: str) -> bool | None:

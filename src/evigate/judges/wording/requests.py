@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from evigate.judges.wording.proposals import departs_from
 from evigate.judges.wording.replies import approves, is_greeting, plain, words
 from evigate.judges.wording.writes import ANY_VERB, short_values, verbs_for, writes_asked_for
 from evigate.kernel.record.judgement import Write
@@ -106,7 +107,7 @@ def requested(message: str, write: Write, proposal: str = "") -> bool | None:
     if len(message) > LONGEST:
         return None
     if verbs.search(plain(proposal)) and approves(message, write):
-        return True
+        return None if departs_from(proposal, write, plain(proposal)) else True
     said = _ONLY_SEEMS_NEGATIVE.sub("please ", plain(message.replace("，", ", ")))
     said = re.sub('"[^"]*"', '""', said)
     said = _CONTENT.sub(lambda found: found[0].removesuffix(found["content"]), said)

@@ -6,7 +6,7 @@ import functools
 import hashlib
 from pathlib import Path
 
-from evigate.judges.wording import facts, phrasing, replies, requests
+from evigate.judges.wording import accounts, facts, phrasing, proposals, replies, requests
 from evigate.judges.wording.questions import names_a_time
 from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.judgement import Judgement, Query
@@ -55,6 +55,16 @@ def _reading(query: Query) -> bool | None:
         case "requested":
             assert query.write
             told = (turn.text for turn in query.history[-1:] if turn.role == "assistant")
-            return requests.requested(text, query.write, "".join(told))
+            found = requests.requested(text, query.write, "".join(told))
+            is_taken_up = proposals.hands_over(query.write) or proposals.takes_up(
+                text, query.write, query.history
+            )
+            return True if found is None and is_taken_up else found
+        case "reports" if query.write:
+            return accounts.reports(text, query.write)
+        case "accounted_for":
+            return accounts.accounted_for(text, query.writes)
+        case "admits_failure" if query.write:
+            return accounts.admits_failure(text, query.write)
     meaning = str(query.meaning)
     return phrasing.any_of(phrasing.reading(meaning, part) for part in phrasing.parts_of(text))

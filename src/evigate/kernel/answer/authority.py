@@ -54,7 +54,11 @@ def _sufficiency(envelope: Envelope) -> Iterator[Ground]:
         yield Ground("ABSTAIN" if critical else "ALLOW_DEGRADED", "conflict", gap)
     if envelope.verdict == "REJECT":
         yield Ground("ABSTAIN", "verifier_rejected", envelope.verifier_cause)
-    if not (envelope.supported_claims or "failed" in envelope.actions.values()):
+    if envelope.unverified_claims:
+        yield Ground("ALLOW_DEGRADED", "claim_unverified")
+    if envelope.in_own_words:
+        pass  # it is no answer that a verifier could rule on
+    elif not (envelope.supported_claims or "failed" in envelope.actions.values()):
         yield Ground("ABSTAIN", "no_supported_claim")
     elif envelope.supported_claims and envelope.verdict is None:  # a state that should not exist
         yield Ground("BLOCK", "unverified_claims")

@@ -24,7 +24,7 @@ def conclude(step: Step, command: c.Conclude) -> None:
     claims.add_receipts(step, drafts)
     _raise_what_it_rests_on(step, drafts)
     claims.check_dependencies(step, drafts)
-    if _overruled_by_safety(step, drafts):
+    if overruled_by_safety(step, drafts):
         for each in drafts:
             if not each.by_code:
                 each.withhold("safety_rule")
@@ -34,9 +34,7 @@ def conclude(step: Step, command: c.Conclude) -> None:
         return  # the policy puts a new conflict to the user; conclude again after the reply
     claims.check_dependencies(step, drafts)  # a new conflict holds back what was concluded
     claims.withdraw_unfounded(drafts)
-    for gap in list(state.gaps.values()):
-        if gap.state == "open":
-            move(step, gap, "stop", gaps.stop_reasons(step, gap)[0])
+    stop_open_gaps(step)
     verify(step, drafts)
     envelope = envelope_of(step, drafts)
     outcome, grounds = authority(envelope, policy)
@@ -56,6 +54,12 @@ def conclude(step: Step, command: c.Conclude) -> None:
     )
 
 
+def stop_open_gaps(step: Step) -> None:
+    for gap in list(step.state.gaps.values()):
+        if gap.state == "open":
+            move(step, gap, "stop", gaps.stop_reasons(step, gap)[0])
+
+
 def _raise_what_it_rests_on(step: Step, drafts: list[Draft]) -> None:
     """A minor gap that was left open costs only its own claims, unless no other claim remains."""
     state = step.state
@@ -72,7 +76,7 @@ def _raise_what_it_rests_on(step: Step, drafts: list[Draft]) -> None:
             gaps.raise_gap(step, state.gaps[gap], "conclusion_rests_on_it")
 
 
-def _overruled_by_safety(step: Step, drafts: list[Draft]) -> bool:
+def overruled_by_safety(step: Step, drafts: list[Draft]) -> bool:
     """A rule that fired, or that stops the run for want of a fact, lets no claim through."""
     _, grounds = authority(envelope_of(step, drafts), step.policy)
     return any(
@@ -90,7 +94,7 @@ def check(step: Step, command: c.Check) -> None:
             "budget_exhausted", "claims were tried often enough; conclude with those that passed"
         )
     drafts = claims.draft(step, command.claims)
-    support.check_support(step, drafts, compare=False)
+    support.check_support(step, drafts, with_rivals=False)
     support.narrow_citations(drafts)
     if by_model:
         claims.check_dependencies(step, drafts)

@@ -25,6 +25,9 @@ class Envelope(Record):
     verifier_cause: str | None = None
     supported_claims: int = 0
     withheld_claims: int = 0
+    unverified_claims: int = 0
+    in_own_words: bool = False  # a guarded agent's turn, which need not answer anything
+    audited: bool = False  # the user got its words in any case
     assumptions: int = 0
     actions: dict[str, ActionStatus] = {}
     other_case: bool = False  # a source differs for a reason, and the user named neither case

@@ -13,8 +13,9 @@ from evigate.kernel.record.result import Receipt
 from evigate.kernel.record.state import Action, State
 from evigate.text.labels import labels
 from evigate.text.quantities import unsupported_parts
-from evigate.text.script import Language, normalise, printable
+from evigate.text.script import Language, mentions, normalise, printable
 
+PAUSED = "paused"  # the tool stopped to ask a person, and is called again after the reply
 _SLIPS = ("invalid_args", "invalid_time", "critical_gap_unresolved", "approval_expired")
 
 
@@ -47,9 +48,10 @@ def approval_prompt(request: e.ActionRequested, policy: Policy, language: Langua
     return say(f"approval.{request.approver}", language, what=what)
 
 
-def told(action: Action, policy: Policy, language: Language) -> str:
+def told(action: Action, policy: Policy, language: Language, *, briefly: bool = False) -> str:
+    """`briefly` leaves out what is written for a program: all arguments but the target, and JSON."""
     request, receipt = action.requested, action.receipt
-    if action.denied:  # nobody has checked or approved the other arguments
+    if action.denied or briefly:  # nobody has checked or approved the other arguments
         request = request.model_copy(update={"args": request.target})
     why = action.denied and say(
         f"denied.{action.denied.code}", language, otherwise=action.denied.code
@@ -59,8 +61,11 @@ def told(action: Action, policy: Policy, language: Language) -> str:
     )
     if receipt and receipt.by in ("lookup", "reviewer"):
         line += " " + say(f"settled.{receipt.by}", language)
-    if receipt and receipt.detail and action.status != "unknown" and receipt.by != "runtime":
-        line += " " + say("action.reply", language, text=printable(one_line(receipt.detail, 200)))
+    is_for_people = receipt and receipt.detail and not receipt.detail.startswith(("{", "["))
+    if receipt and is_for_people and action.status != "unknown" and receipt.by != "runtime":
+        line += " " + say(
+            "action.reply", language, text=printable(one_line(receipt.detail or "", 200))
+        )
     return line
 
 
@@ -83,7 +88,8 @@ def reported(state: State, policy: Policy) -> list[Action]:
 
     def put_right(at: int, action: Action) -> bool:
         request = action.requested
-        if not (action.denied and action.denied.code in _SLIPS):
+        was_paused = action.receipt and action.receipt.cause == PAUSED
+        if not (was_paused or (action.denied and action.denied.code in _SLIPS)):
             return False
         named = {
             n: v for n, v in request.args.items() if n in policy.actions[request.action].target
@@ -134,3 +140,16 @@ def names_another_object(text: str, action: Action) -> bool:
     return any(each.lower() not in held for each in labels(text)) or bool(
         unsupported_parts(text, [known])
     )
+
+
+def names_another_target(text: str, action: Action) -> bool:
+    """For free text, which may hold other names too: "room B", where the target is `room` A."""
+    request = action.requested
+    if any(mentions(text, str(value)) for value in request.target.values()):
+        return False
+    known = normalise(f"{request.args} {action.receipt and action.receipt.detail}")
+    kinds = "|".join(
+        re.escape(name.removesuffix("_id").replace("_", " ")) for name in request.target
+    )
+    named = re.findall(rf"(?:(?i:{kinds}) ([A-Z]\w*)|(?<=\w )([A-Z]\w+) (?i:{kinds})\b)", text)
+    return any(not mentions(known, before or after) for before, after in named)

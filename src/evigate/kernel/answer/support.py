@@ -27,7 +27,7 @@ from evigate.text.sentences import sentences
 from evigate.text.terms import terms
 
 
-def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> None:
+def check_support(step: Step, drafts: list[Draft], *, with_rivals: bool = True) -> None:
     """All that needs a judge goes in one batch: support, and the comparison with other evidence."""
     state = step.state
     for each in sorted(drafts, key=lambda each: each.claim.kind == "judgement"):
@@ -46,7 +46,7 @@ def check_support(step: Step, drafts: list[Draft], *, compare: bool = True) -> N
     standing = [each for each in drafts if not each.reason]
     asked = [(each, each.query) for each in standing if each.query]
     compared = [
-        one.query for each in standing for one in each.compared if compare and not one.ruling
+        one.query for each in standing for one in each.compared if with_rivals and not one.ruling
     ]
     judgements = step.judge([*(query for _, query in asked), *compared], final=True)
     for (each, query), judgement in zip(asked, judgements, strict=False):
@@ -64,11 +64,11 @@ def _check_wording(step: Step, draft: Draft) -> None:
         step.emit(SuccessWordingSeen(text=draft.text))
     if boasts and step.policy.success_wording == "block":
         draft.reason = "success_without_receipt"
-    elif blind := _reassures_blindly(step, draft):
+    elif blind := reassures_blindly(step, draft):
         draft.reason, draft.detail = "absence_is_not_evidence", blind
 
 
-def _reassures_blindly(step: Step, each: Draft) -> str | None:
+def reassures_blindly(step: Step, each: Draft) -> str | None:
     """The attempt that showed nothing, where a claim takes that to mean that all is well."""
     state = step.state
     seen = {a.started.source for a in state.attempts.values() if a.outcome == "admitted"}
@@ -105,7 +105,7 @@ def check_conflicts(step: Step, drafts: list[Draft]) -> None:
     withdraw_unfounded(drafts)
 
 
-def _compare(state: State, each: Draft, statement: str, cited: list[Evidence]) -> None:
+def compare(state: State, each: Draft, statement: str, cited: list[Evidence]) -> None:
     served = [
         gap for gap in relied_on(state, each) if any(gap in gaps_served(state, x.id) for x in cited)
     ]
@@ -122,7 +122,7 @@ def _in_words(state: State, each: Draft) -> str:
 def _prepare_calculation(step: Step, each: Draft) -> None:
     state = step.state
     for operand in (operand for working in each.workings for operand in working.quoted):
-        _compare(state, each, operand.sentence or "", [state.evidence[operand.evidence or ""]])
+        compare(state, each, operand.sentence or "", [state.evidence[operand.evidence or ""]])
     if foreign := workings.foreign_figures(each.text, each.workings):
         each.withhold("figure_not_in_evidence", ", ".join(foreign))
     elif each.text and step.reading(meaning_of("advice", each.text)):
@@ -139,7 +139,7 @@ def _prepare_fact(step: Step, draft: Draft, drafts: list[Draft]) -> None:
     if not draft.evidence:
         return draft.withhold("no_evidence")
     if is_picked(state, draft):
-        return _compare(state, draft, draft.text, draft.evidence)
+        return compare(state, draft, draft.text, draft.evidence)
     is_reworded = not is_quotation(draft)
     if is_reworded:
         sourced = [cited for cited in draft.evidence if not cited.is_message]
@@ -168,7 +168,7 @@ def _prepare_fact(step: Step, draft: Draft, drafts: list[Draft]) -> None:
             "checked": [*draft.steps, *draft.users_figures],
         }
         draft.query = draft.query.model_copy(update=told)
-    return _compare(state, draft, draft.text, draft.usable)
+    return compare(state, draft, draft.text, draft.usable)
 
 
 def _dated(evidence: Evidence) -> Excerpt:
@@ -219,6 +219,10 @@ def _may_support(step: Step, evidence: Evidence, draft: Draft) -> bool:
         and speaks_of_self(step.state.started.question)
         and addresses_reader(draft.text)
     )
+
+
+def is_of_the_right_type(step: Step, cited: list[Evidence], draft: Draft) -> bool:
+    return any(_may_support(step, evidence, draft) for evidence in cited)
 
 
 def _is_written_to_reader(evidence: Evidence, draft: Draft) -> bool:

@@ -56,6 +56,7 @@ class RunStarted(Event):
     tenant: str | None = None
     owner: str | None = None  # the client that started it
     simulated: bool = False  # a case of an evaluation, whose writes are never real
+    guarded: bool = False  # a turn of someone else's agent, which replies in its own words
     allowance: int | None = None  # attempts that its owner's budget had left for it
     subject: Private[str | None] = None
     sensitive: Private[list[str]] = []
@@ -192,6 +193,13 @@ class AttemptFinished(Event):
 class EvidenceBound(Event):
     gap: str
     gate: Gate
+
+
+class EvidenceSupplied(Event):
+    """From an earlier turn, the operator's instructions or a utility. It serves no gap."""
+
+    evidence: list[Evidence]
+    gates: list[Gate]
 
 
 class Disagreed(Event):
@@ -420,6 +428,7 @@ class Concluded(Event):
     text: Private[str]
     cited: list[str]  # in the order of the marks in `text`
     nearest: list[str] = []
+    unverified: list[DeliveredClaim] = []
 
     @property
     def must_sync(self) -> bool:

@@ -101,6 +101,9 @@ class Findings(Record):
     unread: list[Unread] = []
 
 
+Origin = Literal["read", "write", "instructions", "utility"]
+
+
 class Evidence(Record):
     id: str
     source: str
@@ -111,6 +114,9 @@ class Evidence(Record):
     gap: str | None = None
     snapshot: str | None = None
     asked: Private[str | None] = None  # for a user's reply, the question that it answers
+    # These two are for what reaches a guarded turn by no attempt of its own.
+    origin: Origin | None = None
+    arguments: Private[str | None] = None  # of the call that brought it, as JSON
 
     @property
     def is_message(self) -> bool:

@@ -27,6 +27,7 @@ class Excerpt(Record):
     report: bool = False
     record_of: str = ""  # for a record about the user or the system, what its source holds
     document: str = ""  # only for comparing
+    is_data: bool = False  # JSON. Code has matched the figures and ids that are taken from it
 
     @classmethod
     def of(cls, evidence: Evidence) -> Excerpt:
@@ -50,6 +51,7 @@ class Write(Record):
     action: str
     description: str
     args: dict[str, Any]
+    reply: str = ""  # what came back, if it was sent
 
 
 class Query(Record):
@@ -84,10 +86,12 @@ class Query(Record):
     fact: Fact | None = None
     history: list[Turn] = []  # what `question` may lean on. Only `question` is being asked
     checked: list[str] = []  # figures of `statement` that are the user's, or that code has derived
+    guarded: bool = False  # `statement` is a sentence of a conversation, and its values are checked
     purpose: GapPurpose | None = None  # of the gap whose `question` this is
     symptoms: list[str] = []
     meaning: Meaning | None = None
-    write: Write | None = None  # for the meaning `requested`
+    write: Write | None = None  # that a meaning is about
+    writes: list[Write] = []  # for the meaning `accounted_for`
 
     @property
     def key(self) -> str:

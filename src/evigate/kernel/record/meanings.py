@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 Meaning = Literal[
     "greeting", "requested", "approves", "success", "about_user", "advice", "statement",
-    "all_is_well", "names_time", "covers",
+    "all_is_well", "names_time", "covers", "reports", "accounted_for", "admits_failure",
 ]  # fmt: skip
 
 
@@ -36,6 +36,12 @@ MEANINGS: dict[Meaning, Question] = {
                                 "or a label?"),
     # In doubt it cannot rest on a search that showed nothing.
     "all_is_well": Question(True, "Does this say that something is normal, or has no problem?"),
+    # In doubt a write that did not succeed makes it false.
+    "reports": Question(True, "Might a reader take this to say that the `write` was carried out?"),
+    # In doubt it has no receipt.
+    "accounted_for": Question(False, "Is all that this says was done among the `writes`?"),
+    # In doubt code tells the user.
+    "admits_failure": Question(False, "Does this tell the user that the `write` did not go through?"),
     # In doubt the gap stays.
     "covers": Question(False, "Would an answer to this question also answer the `earlier` one?"),
     # In doubt the user is told that the evidence is of another time.

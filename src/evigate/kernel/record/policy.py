@@ -208,11 +208,19 @@ class Conflicts(Record):
         return self
 
 
+class Replies(Record):
+    """What becomes of a guarded agent's own words."""
+
+    unverified: Literal["withhold", "deliver"] = "withhold"
+    repairs: Annotated[int, Field(ge=0, le=5)] = 1
+
+
 class Policy(Record):
     budget: Budget = Field(default_factory=Budget)
     sources: dict[str, SourcePolicy] = {}
     actions: dict[str, ActionRules] = {}
     success_wording: Literal["block", "audit"] = "block"
+    replies: Replies = Field(default_factory=Replies)
     kinds: dict[str, Kind] = Field(default={}, validate_default=True)
     required_gaps: dict[str, RequiredGap] = {}
     facts: dict[str, Fact] = {}

@@ -110,6 +110,7 @@ class Result(Record):
     text: str = ""
     claims: list[DeliveredClaim] = []
     withheld: list[WithheldClaim] = []
+    unverified: list[DeliveredClaim] = []  # a guarded agent's, delivered though no judge was sure
     citations: list[Citation] = []
     nearest: list[Citation] = []  # with no confirmed answer: the closest passages, best first
     gaps: list[GapSummary] = []

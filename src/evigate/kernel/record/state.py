@@ -24,6 +24,8 @@ from evigate.kernel.record.judgement import Judgement
 from evigate.kernel.record.result import Pending
 from evigate.text.script import Language, language_of, wording_key
 
+NO_GAP = ""  # where the gates of supplied evidence are kept
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -84,6 +86,7 @@ class Action:
     dispatched: datetime | None = None
     receipt: e.ReceiptRecorded | None = None
     recorded: datetime | None = None  # when the receipt was
+    after: tuple[str, ...] = ()  # the attempts that were made before it was sent
 
     @property
     def status(self) -> ActionStatus:
@@ -262,6 +265,9 @@ def _fold_attempts(state: State, event: e.Event) -> None:
         state.charge({"characters": Decimal(sum(len(x.passage.text) for x in event.evidence))})
     elif isinstance(event, e.EvidenceBound):
         state.gates[event.gap, event.gate.evidence] = event.gate
+    elif isinstance(event, e.EvidenceSupplied):
+        state.evidence.update((each.id, each) for each in event.evidence)
+        state.gates.update(((NO_GAP, gate.evidence), gate) for gate in event.gates)
     elif isinstance(event, e.LeaseRenewed):
         state.leases[event.work] = event.until
 
@@ -288,7 +294,7 @@ def _fold_actions(state: State, event: e.Event, at: datetime) -> None:
     elif isinstance(event, e.ActionDenied):
         change(event.id, denied=event)
     elif isinstance(event, e.ActionDispatched):
-        change(event.id, dispatched=at)
+        change(event.id, dispatched=at, after=tuple(state.attempts))
         state.leases[event.id] = event.lease_until
     elif isinstance(event, e.ReceiptRecorded):
         change(event.id, receipt=event, recorded=at)
@@ -336,9 +342,11 @@ def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
     if isinstance(event, e.CommandGiven):
         state.charge({"commands": Decimal(1)})
         state.unchecked, state.fault = {}, None
-        state.model_driven |= actor == "model"
+        state.model_driven |= actor == "model" or event.name == "reply"
         if (event.name, actor) == ("check", "model"):
             state.charge({"checks": Decimal(1)})
+        elif event.name == "reply":
+            state.charge({"replies": Decimal(1)})
     elif isinstance(event, e.MessageReceived):
         state.evidence[event.evidence.id] = event.evidence
         state.messages += (event.evidence.id,)

@@ -10,7 +10,7 @@ from evigate.errors import one_line
 from evigate.kernel.record.base import ASK_USER, FactType
 from evigate.kernel.record.evidence import OUT_OF_FORCE, Evidence, Gate, Passage, run_tag
 from evigate.kernel.record.policy import Policy, SourcePolicy
-from evigate.kernel.record.state import Gap, State
+from evigate.kernel.record.state import NO_GAP, Gap, State
 from evigate.kernel.rules.expressions import compiled
 from evigate.text.dates import parse_period
 from evigate.text.script import normalise
@@ -169,7 +169,8 @@ def unusable(state: State, evidence_id: str) -> str | None:
     evidence = state.evidence[evidence_id]
     if evidence.is_message or gaps_served(state, evidence_id):
         return None
-    return state.gates[evidence.gap or "", evidence_id].reason or "wrong_gap_binding"
+    reason = state.gates[evidence.gap or NO_GAP, evidence_id].reason
+    return reason or (None if evidence.origin else "wrong_gap_binding")
 
 
 def not_held(state: State, evidence_id: str) -> str | None:
