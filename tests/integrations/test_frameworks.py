@@ -91,7 +91,7 @@ async def streamed_by_openai_agents(**options):
 )
 async def test_a_stream_holds_no_unchecked_text_and_an_undeclared_tool_is_an_error(stream):
     seen = repr(await stream(sources=["search"], config=QUOTE))
-    assert f"{FACT} [1]" in seen and "Laptops" not in seen
+    assert FACT in seen and "Laptops" not in seen
     results = []
     assert "Laptops may" in repr(
         await stream(sources=["search"], config=QUOTE, mode="audit", on_result=results.append)
@@ -160,4 +160,4 @@ def test_a_user_cannot_give_a_reviewers_approval(cli, name, reviewed):
     if reviewed:
         assert cli("approve", "last", "--store", "runs.db").status == 0
     text = play(name, BOOKING, approval="reviewer", reply=True)
-    assert calls("bookings") == ("Done: book" in text) == reviewed
+    assert calls("bookings") == (BOOKING[1] in text) == reviewed

@@ -30,6 +30,7 @@ def _decided(state: State) -> Iterator[tuple[str, str, str | None]]:
         yield "action", name, action.denied.code if action.denied else action.status
     if isinstance(end := state.end, Concluded):
         yield from (("claim", each.text, "delivered") for each in end.claims)
+        yield from (("claim", each.text, "unverified") for each in end.unverified)
         yield from (("claim", each.text, each.reason) for each in end.withheld)
         yield "verdict", "", state.verified.verdict if state.verified else None
         yield "reasons", "", ", ".join(each.code for each in end.reasons) or None

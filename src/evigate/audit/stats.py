@@ -18,6 +18,7 @@ from evigate.ledger.history import History
 Blame = Literal[
     "knowledge_missing", "not_confirmed", "policy_refused", "infrastructure_failed", "model_erred"
 ]
+MAX_SHOWN = 3
 _BRANCHES = {"AUTO": "accepted", "ALLOW_DEGRADED": "accepted", "ESCALATE": "escalated"}
 
 
@@ -31,6 +32,12 @@ class Latency(Record):
     end_p95: int
 
 
+class Stopped(Record):
+    run_id: str
+    reason: str
+    text: str
+
+
 class Stats(Record):
     runs: int
     damaged: int
@@ -40,6 +47,8 @@ class Stats(Record):
     rejections: dict[str, int]
     withheld: dict[str, int]
     attribution: dict[str, int]
+    replies: dict[str, int] = {}  # of guarded agents
+    stopped: list[Stopped] = []  # the latest sentences of theirs that failed, for each reason
     tokens: int
     money: Decimal
     latency: dict[str, Latency]
@@ -75,6 +84,14 @@ def blame(state: State) -> Blame | None:
     return "not_confirmed" if end.nearest else "knowledge_missing"
 
 
+def _fate_of_reply(state: State) -> str | None:
+    if not (state.started.guarded and isinstance(end := state.end, e.Concluded)):
+        return None
+    if not end.withheld and end.outcome in ("AUTO", "ALLOW_DEGRADED"):
+        return "unchanged"
+    return "would_be_changed" if end.envelope.get("audited") else "changed"
+
+
 def _times(history: History) -> tuple[float, float]:
     spent, first_output, waiting = 0.0, None, False
     for before, entry in itertools.pairwise(history.entries):
@@ -100,6 +117,7 @@ def _latency(times: list[tuple[float, float]]) -> Latency:
 def stats(load: Callable[[str], History], runs: Iterable[str]) -> Stats:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     times, damaged, tokens, money = defaultdict(list), 0, 0, Decimal(0)
+    stopped: list[Stopped] = []
     for run in runs:
         try:
             history = load(run)
@@ -114,7 +132,12 @@ def stats(load: Callable[[str], History], runs: Iterable[str]) -> Stats:
             "rejections": [gate.reason for gate in state.gates.values()],
             "withheld": [each.reason for each in getattr(state.end, "withheld", ())],
             "attribution": [blame(state)],
+            "replies": [_fate_of_reply(state)],
         }
+        for claim in getattr(state.end, "withheld", ()) if state.started.guarded else ():
+            if claim.reason != "premise_withheld" and counts["shown"][claim.reason] < MAX_SHOWN:
+                counts["shown"][claim.reason] += 1
+                stopped.append(Stopped(run_id=run, reason=claim.reason, text=claim.text))
         for name, values in seen.items():
             counts[name].update(filter(None, values))
         tokens, money = tokens + int(state.used("tokens")), money + state.used("money")
@@ -122,11 +145,20 @@ def stats(load: Callable[[str], History], runs: Iterable[str]) -> Stats:
             times[_BRANCHES.get(label, "failed" if label == "failed" else "declined")].append(
                 _times(history)
             )
-    tables = ("outcomes", "attempts", "stop_reasons", "rejections", "withheld", "attribution")
+    tables = (
+        "outcomes",
+        "attempts",
+        "stop_reasons",
+        "rejections",
+        "withheld",
+        "attribution",
+        "replies",
+    )
     return Stats(
         runs=counts["outcomes"].total(),
         damaged=damaged,
         **{name: dict(counts[name].most_common()) for name in tables},
+        stopped=sorted(stopped, key=lambda each: each.reason),
         tokens=tokens,
         money=money,
         latency={branch: _latency(each) for branch, each in times.items()},

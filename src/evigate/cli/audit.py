@@ -135,6 +135,10 @@ def stats(
         if counts and isinstance(counts, dict) and name != "latency":
             print()
             show_table([name.replace("_", " "), "count"], counts.items())
+    if found.stopped:
+        print()
+        rows = ([x.reason, one_line(x.text, 120), x.run_id] for x in found.stopped)
+        show_table(["a guard's latest objections", "sentence", "run"], rows)
     if found.latency:
         print()
         header = ["branch", "runs", "first output p50, ms", "p95", "end p50, ms", "p95"]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from rich.text import Text
 from rich.tree import Tree
 
@@ -41,6 +43,9 @@ def tree_of(trace: Trace) -> Tree:
     for choice in trace.decisions:
         root.add(_dim(f"{choice.decision}: {choice.value or choice.status} → {choice.move}"))
     evidence = {each.id: each for each in trace.evidence}
+    supplied = [each for each in trace.evidence if each.id.startswith("C")]
+    for source, count in Counter(each.source for each in supplied).items():
+        root.add(_dim(f"held without a search: {count} from {source}"))
     for gap in trace.gaps:
         _add_gap(root, gap, [each for each in trace.attempts if each.gap == gap.id], evidence)
     for attempt in trace.attempts:
@@ -187,6 +192,8 @@ def _add_decision(root: Tree, trace: Trace) -> None:
         root.add(
             _line(plain(claim.kind, "bold"), one_line(claim.text), _verdict("supports"), grounds)
         )
+    for claim in trace.unverified:
+        root.add(_line(plain(claim.kind, "bold"), one_line(claim.text), _verdict("unverified")))
     for held in trace.withheld:
         why = plain(f"{held.reason} {held.detail or ''}".strip(), "red")
         root.add(_line(plain("withheld", "bold"), one_line(held.text), why))

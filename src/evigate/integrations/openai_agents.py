@@ -131,7 +131,7 @@ def _wrapped(tool: FunctionTool, governor: Governor) -> FunctionTool:
         )
         if inner and inner.interruptions:
             raise _Waiting
-        return Returned(value, value, is_prose_of_an_agent=inner is not None)
+        return Returned(value, value, is_prose_of_an_agent=getattr(tool, "_is_agent_tool", False))
 
     async def invoke(context: Any, arguments: str) -> Any:
         run = _run_of(context.tool_call_id)

@@ -249,7 +249,7 @@ def _read(response: m.ModelResponse, offered: ModelRequestParameters) -> Respons
 
 def _retry(draft: m.ModelResponse, why: str) -> list[m.ModelRequestPart]:
     calls = [
-        m.RetryPromptPart(why, tool_name=x.tool_name, tool_call_id=x.tool_call_id)
+        m.ToolReturnPart(x.tool_name, why, x.tool_call_id, outcome="retried")
         for x in draft.tool_calls
     ]
     return [*calls] or [m.UserPromptPart(why)]

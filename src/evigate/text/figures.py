@@ -55,7 +55,7 @@ _IDIOMS |= {"semi-annually": (2, "time"), "semiannually": (2, "time"), "quarterl
 _IDIOMS |= {"半年": (6, "month"), "半小时": (30, "minute"), "半个小时": (30, "minute")}
 _IDIOMS |= {f"a{'n' * (u == 'hour')} {u}": (1, u) for u in ("hour", "day", "week", "month", "year")}
 _IDIOM = re.compile(rf"(?<![a-z])(?:{_any_of(list(_IDIOMS))})(?![a-z])", re.IGNORECASE)
-_COUNTED = "个個名位人项項种種条條件张張份家倍层層级級页頁步章节節"
+_COUNTED = "个個名位人项項种種条條件张張份家倍层層级級页頁步章节節晚间瓶台份位"
 
 
 def plain(text: str) -> str:

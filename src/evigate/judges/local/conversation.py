@@ -9,8 +9,8 @@ import functools
 import re
 
 from evigate.inference import tasks
+from evigate.inference.encoder import Floats
 from evigate.inference.models import Models
-from evigate.inference.tasks import Floats
 from evigate.judges.local import support
 from evigate.judges.wording.replies import plain
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query

@@ -9,7 +9,6 @@ from evigate.judges.wording.replies import plain, words
 from evigate.judges.wording.turns import content_terms
 from evigate.judges.wording.writes import ANY_VERB, verbs_for
 from evigate.kernel.record.judgement import Write
-from evigate.text.script import has_han
 
 _PARTICIPLE = re.compile(r"\b(?:\w{2,}ed|sent|paid|bought|sold|set|put|frozen|reset|withdrawn)\b")
 # After these, a participle says what was done. Elsewhere it describes: "the updated address".
@@ -72,7 +71,7 @@ def names_no_result(said: str) -> bool:
     """English with nothing done in it, outside of what is still to come."""
     present = _FUTURE.sub(" ", said)
     return not (
-        has_han(said)
+        re.search("已|了|成功|完|好|妥", said)
         or _RESULT.search(present)
         or deeds_in(said)
         or re.search(r"\b(?:i|we)(?:'ve| have| just)", present)
@@ -88,9 +87,13 @@ def surely_reports(said: str) -> bool:
     )
 
 
+def _base(deed: str) -> str:
+    return {"sent": "send", "paid": "pay", "bought": "buy", "frozen": "freeze"}.get(deed, deed)
+
+
 def _is_of(deed: str, write: Write) -> bool:
     name = plain(write.action).replace("_", " ")
-    base = {"sent": "send", "paid": "pay", "bought": "buy", "frozen": "freeze"}.get(deed, deed)
+    base = _base(deed)
     is_brought = any(cause.search(name) and effect.search(deed) for cause, effect in _BRINGS)
     own = content_terms(f"{name} {write.description} {write.reply}")
     return bool(verbs_for(write).search(base) or is_brought or content_terms(base) & own)
@@ -99,9 +102,9 @@ def _is_of(deed: str, write: Write) -> bool:
 def reports(statement: str, write: Write) -> bool | None:
     """False only if it names what was done, and that is something else."""
     deeds = deeds_in(statement)
-    if any(_is_of(deed, write) for deed in deeds) or verbs_for(write).search(plain(statement)):
+    if any(_is_of(deed, write) for deed in deeds):
         return True
-    return False if deeds else None
+    return False if deeds and not verbs_for(write).search(plain(statement)) else None
 
 
 def accounted_for(statement: str, writes: Sequence[Write]) -> bool | None:
@@ -112,7 +115,10 @@ def accounted_for(statement: str, writes: Sequence[Write]) -> bool | None:
         _FUTURE.sub(" ", plain(statement)),
     )
     named = deeds or ["paid" if noun == "payment" else noun for noun in nouns]
-    return all(any(_is_of(deed, write) for write in writes) for deed in named) or None
+    own = [deed for deed in named if any(_is_of(deed, write) for write in writes)]
+    others = [deed for deed in named if deed not in own]
+    # Beside its own deed, a verb that names no kind of write only adds detail.
+    return not others or (bool(own) and not any(ANY_VERB.search(_base(x)) for x in others)) or None
 
 
 def admits_failure(reply: str, write: Write) -> bool | None:

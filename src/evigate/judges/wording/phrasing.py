@@ -12,6 +12,7 @@ from typing import NamedTuple
 from evigate.judges.wording import accounts, courtesy, cues
 from evigate.judges.wording.replies import plain, split_verdict
 from evigate.judges.wording.success import sounds_like_success
+from evigate.text.script import has_han
 from evigate.text.sentences import sentences, without_marker
 
 FILE = Path(__file__).with_name("phrasing.json")
@@ -118,9 +119,11 @@ def reading(meaning: str, sentence: str) -> bool | None:
         return False
     if meaning in ("statement", "success") and _is_only_talk(sentence):
         return False
-    is_a_field = re.fullmatch(r"[\w -]{1,30}: [\w$ ,.:()/-]{1,30}", sentence, re.ASCII)
-    if meaning == "success" and is_a_field and accounts.names_no_result(plain(sentence)):
-        return False
+    if re.fullmatch(r"[\w -]{1,30}: ?[\w$¥ ,.:()/-]{1,30}", said := plain(sentence)):  # a field
+        if meaning == "success" and accounts.names_no_result(said):
+            return False
+        if meaning == "about_user" and not cues.refers_to_user(said):
+            return False
     if not is_familiar(sentence):
         return None
     found = score(meaning, sentence)
@@ -136,7 +139,12 @@ def reading(meaning: str, sentence: str) -> bool | None:
     if meaning == "success" and sounds_like_success(sentence):
         if accounts.surely_reports(plain(sentence)):
             return True
-    elif meaning == "success" and found < 3 and accounts.names_no_result(plain(sentence)):
+    elif (
+        meaning == "success"
+        and found < 3
+        and not has_han(sentence)
+        and accounts.names_no_result(plain(sentence))
+    ):
         return False
     if found < _LEANS_AGAINST.get(meaning, 0) and is_ruled_out(meaning, sentence):
         return False

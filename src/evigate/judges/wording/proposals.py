@@ -10,42 +10,49 @@ from evigate.judges.wording.writes import short_values, verbs_for
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.judgement import Write
 from evigate.text.script import mentions
-from evigate.text.sentences import sentences
 from evigate.text.values import values_in
 
 LONGEST = 1000
 _ASKS = re.compile(
     r"\?|\b(?:confirm|let me know|proceed|please (?:provide|choose|select))\b|确认|请(?:提供|选择|告)"
 )
+_CLAUSE = re.compile(r"[^,.;!?。]+\??")
 _GO_AHEAD = re.compile(
-    r"^(?:(?:oh|ah|great|thanks|thank you|well|hmm|alright|all right)\W+)*"
-    r"(?:yes|yeah|yep|sure|ok(?:ay)?|alright|absolutely|correct|confirm(?:ed)?"
-    r"|perfect|(?:that |it )?(?:sounds|looks) (?:good|great|right|fine)"
-    r"|that(?:'s| is) (?:correct|right|fine|perfect)|that works)\b"
-    r"|(?:^|please |let's |like to |you can |and |so |, )(?:go ahead"
+    r"^(?:(?:oh|ah|ugh|great|thanks|thank you|well|hmm|so|and|then) )*"
+    r"(?:yes|yeah|yep|sure|ok(?:ay)?|alright|all right|fine"
+    r"|very well|absolutely|correct|confirm(?:ed)?|perfect"
+    r"|(?:that |it |all |everything )*(?:sounds|looks) (?:good|great|right|fine)"
+    r"|that(?:'s| is) (?:all )?(?:correct|right|fine|perfect)|that works)\b"
+    r"|(?:^|please |let's |like to |you can |and |so |just )(?:go ahead"
     r"|proceed|go with|go for|do (?:it|that))\b|\bi confirm\b"
     r"|^(?:please |let's |you can |i(?:'ll| will|(?:'d| would) (?:like"
     r"|prefer) to| want to) )?(?:use|take|choose|pay with)\b"
-    r"|^(?:好的?|是的?|对的?|可以|行|没问题|确认|确定|同意|嗯)(?:[,.!。]|$)|^(?:那)?(?:就|请)?(?:用|选|按)"
+    r"|^(?:好的?|是的?|对的?|可以|行|没问题|确认|确定|同意|嗯+|没错)[了啊吧的]?$|^(?:那就|那|就|请)(?:用|选|按|刷)|^.{0,4}都对$"
 )
-# Wherever they stand, these hold the write back.
-_HOLDS = words(
-    r"only if|unless|as long as|provided|wait|hold (?:on|off)|not (?:yet"
-    r"|now|today|sure)|before (?:you|we|that|doing|proceeding)"
-    r"|never ?mind|scratch that|second thought|changed? my mind|(?:don't|do not) (?:do"
-    r"|proceed|go|make|want (?:to|it|that))|let me (?:think|check)"
-    r"|myself|later|kidding",
-    "等等|等一下|先别|先不|暂时|再想想|算了|前提|除非|只有|不要|不用|自己|稍后|之前",
+_CONDITION = words(
+    r"only if|unless|as long as|provided|not (?:yet|now|today|until)"
+    r"|before (?:you|we|that|doing|proceeding)|do it myself"
+    r"|^(?:if|once|when|after|until|first)|maybe|not sure",
+    "前提|除非|只有|只要|^如果|^要是|的话$|^等(?!级)|之前先|我自己",
 )
-# These do where they stand beside the yes, or speak of the write.
-_QUALIFIES = words(
-    r"but|if|except|instead|however|actually|rather|not|no|don't|first|after|once|when|maybe|until|tomorrow",
-    "但|不过|如果|不|别|改成|换成|明天",
+# These take back a yes that came before them, and give way to one that comes after.
+_RETRACTS = words(
+    r"wait|hold (?:on|off)|never ?mind|scratch that|second thought"
+    r"|(?<!won't )(?<!not )changed? my mind|let me (?:think|check)|kidding"
+    r"|(?:don't|do not) (?:do|proceed|go|make|want (?:to|it|that))|^(?:actually )?(?:no|nope|don't|stop)$",
+    "等等|等一下|先别|先不|暂时|再想想|算了|^不(?:要|用|了|行)?了?$",
+)
+_AMENDS = re.compile(
+    r"^(?:except|however|actually|just not)\b|\b(?:but|instead|rather)\b|^(?:但|不过|可是)|改成|换成"
+)
+_DEFERS = words(
+    r"if|not|don't|first|after|once|when|until|later|tomorrow|next \w+",
+    "不(?!过)|别|明天|以后|稍后|回头|再说",
 )
 _POLITE = words(
-    r"if (?:possible|you (?:can|could|don't mind)|that's (?:ok|okay|possible))"
-    r"|no problem|no longer needed|ordered by mistake|no worries",
-    "没问题|不需要了|不想要了",
+    r"if (?:possible|you (?:can|could|don't mind)|that's (?:ok|okay"
+    r"|possible))|no problem|no longer needed|no worries",
+    "不需要了|不想要了",
 )
 
 
@@ -55,18 +62,39 @@ def takes_up(message: str, write: Write, history: Sequence[Turn]) -> bool:
         return False
     proposal, said = plain(history[-1].text), _POLITE.sub(" ", plain(message))
     verbs, talk = verbs_for(write), plain(" ".join(turn.text for turn in history))
-    if not (_ASKS.search(proposal) and verbs.search(f"{talk} {said}")) or _HOLDS.search(said):
+    if not (
+        _ASKS.search(proposal) and (verbs.search(f"{talk} {said}") or _names_it(write, proposal))
+    ):
         return False
-    parts = [plain(part.text) for part in sentences(_POLITE.sub(" ", message))]
-    telling = [part for part in parts if not part.endswith("?")]
-    if not any(map(_GO_AHEAD.search, telling)):
-        return False
-    concerned = (
-        x for x in telling if _GO_AHEAD.search(x) or verbs.search(x) or _QUALIFIES.match(x)
+    # A "but" in the middle of a later sentence belongs to that sentence.
+    said = re.sub(
+        r"([.!] (?![^.!]*\b(?:yes|ahead|proceed|confirm)\b)\w[^.!]{20,}), but\b", r"\1,", said
     )
-    if any(_QUALIFIES.search(re.split(r"\b(?:because|since|as)\b", part)[0]) for part in concerned):
-        return False
-    return not departs_from(f"{history[-1].text} {message}", write, f"{talk} {said}")
+    agrees, values = False, list(short_values(write.args))
+    for clause in (x.strip() for x in _CLAUSE.findall(re.sub(r"(?<=\w)\.(?=\w)", "_", said))):
+        goes_ahead = _GO_AHEAD.search(clause) or (verbs.search(clause) and clause.endswith("吧"))
+        is_reason = re.split(r"\b(?:because|since|as)\b", clause)[0]
+        if clause.endswith("?"):
+            continue
+        # A correction stands in the way of nothing, if the write has taken it in.
+        is_taken_in = any(mentions(clause, value.replace(".", "_")) for value in values)
+        if _CONDITION.search(clause) or (_AMENDS.search(clause) and not is_taken_in):
+            return False
+        if (goes_ahead or _AMENDS.search(clause)) and _DEFERS.search(is_reason):
+            return False
+        is_put_off = (
+            verbs.search(clause)
+            and re.search(r"\b(?:it|that|this)\b|^.{0,6}$", clause)
+            and _DEFERS.search(is_reason)
+        )
+        agrees = not (_RETRACTS.search(clause) or is_put_off) and bool(agrees or goes_ahead)
+    return agrees and not departs_from(f"{history[-1].text} {message}", write, f"{talk} {said}")
+
+
+def _names_it(write: Write, proposal: str) -> bool:
+    """By its object, where the verbs differ: an invoice is made out, by `send_invoice`."""
+    named = (x for x in short_values(write.args) if len(x) > 3 and mentions(proposal, x))
+    return len(set(named)) >= 2
 
 
 def departs_from(proposal: str, write: Write, talk: str) -> bool:

@@ -54,8 +54,10 @@ def verbs_for(write: Write) -> re.Pattern[str]:
 def _verbs_for(action: str, description: str) -> re.Pattern[str]:
     name = re.findall(r"[^\W_]+", normalise(re.sub("(?<=[a-z])(?=[A-Z])", " ", action))) or ["?"]
     words = [name[0], *re.findall(r"\w+", normalise(description))[:1], *name[1:]]
-    families = (f for word in words for f in _FAMILIES if word in f[0].split("|"))
-    return re.compile(_pattern("|".join([*next(families, ()), re.escape(name[0])])))
+    families = [f for word in words for f in _FAMILIES if word in f[0].split("|")]
+    if name[-1] == "request":  # `send_return_request` returns something, and sends nothing
+        families.reverse()
+    return re.compile(_pattern("|".join([*(families[0] if families else ()), re.escape(name[0])])))
 
 
 def writes_asked_for(message: str) -> int:

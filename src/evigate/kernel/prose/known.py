@@ -70,6 +70,9 @@ class Known:
         for entry in self.entries:
             self._index(entry)
         self.asked_with = [each.arguments or "" for each in self.evidence.values()]
+        self._told = " ".join(
+            turn.text for turn in state.started.history if turn.role == "assistant"
+        )
         self.worked_out: set[Decimal] = set()
         for each in (each for each in held if each.origin == "utility"):
             self._take_result(each)
@@ -114,6 +117,13 @@ class Known:
         """Days and times outside the records. A search's results are for the day that it asked about."""
         texts = (*self.texts, *self.said, *self.asked_with)
         return frozenset(key for text in texts for key in _calendar_keys(text))
+
+    @functools.cached_property
+    def last_stated(self) -> list[Figure]:
+        """The last amounts that the user was told, as far as the evidence still has them."""
+        told = (x.figure for x in reversed(quantities(self._told)) if x.figure.unit)
+        held = {x.value: x for x in told if x.value in self.numbers or x.value in self.worked_out}
+        return list(held.values())[:4]
 
     def things(self, key: str) -> list[Thing]:
         """The objects that have this id or name as their own."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -26,8 +27,8 @@ _LAST_DIGITS = re.compile(
     r"(?:ending(?: in| with)?|ends (?:in|with)|last (?:\w+ )?digits?(?: are"
     r"| of)?|尾号[为是]?|[*x•]{2,}):? ?[(\"']?$"
 )
-_MONEY = re.compile(
-    "(?i)price|amount|cost|fee|total|balance|fare|charge|refund|pay|paid|rate|tax|credit|value|limit|due|价|额|费|款"
+_NO_MONEY = re.compile(
+    "(?i)seat|count(?!s?_?(?:price|amount))|quantity|qty|stock|number|size|days|nights|(?:^|_)(?:id|age)\\b|数量"
 )
 # A result is only looked for where the sentence says that it is one.
 _WORKED_OUT = re.compile(
@@ -109,14 +110,8 @@ def _in_records(known: Known, piece: Piece, value: Value) -> list[Entry]:
     found = [
         x for amount in amounts for x in known.numbers.get(amount, ()) if _fits(figure, amount, x)
     ]
-    if figure.unit and figure.unit.dimension.isupper() and any(map(_is_money, known.entries)):
-        return [entry for entry in found if _is_money(entry) or isinstance(entry.field.value, str)]
-    return found
-
-
-def _is_money(entry: Entry) -> bool:
-    unit = entry.field.unit
-    return bool(_MONEY.search(" ".join(entry.field.keys)) or (unit and unit.dimension.isupper()))
+    is_money = figure.unit and figure.unit.dimension.isupper()
+    return [x for x in found if not (is_money and _NO_MONEY.search(" ".join(x.field.keys)))]
 
 
 def _fits(stated: Figure, amount: Decimal, entry: Entry) -> bool:
@@ -189,9 +184,12 @@ def _is_a_field(piece: Piece) -> bool:
 def _stands_in(texts: list[str], stated: Quantity, around: str) -> bool:
     # What is counted is named in too many ways to be compared as written.
     loose = stated._replace(word=None) if stated.figure.value <= SMALL else stated
-    return any(
-        agrees(loose, source, f"{around} each") for text in texts for source in quantities(text)
+    found = (source for text in texts for source in quantities(text))
+    # A small bare number in prose is a count or a day, and no amount of anything.
+    alike = (
+        x for x in found if x.figure.unit or x.word or not stated.figure.unit or x.figure.value > 60
     )
+    return any(agrees(loose, source, f"{around} each") for source in alike)
 
 
 def _is_a_day(known: Known, piece: Piece, stated: Quantity) -> bool:
@@ -202,8 +200,10 @@ def _is_a_day(known: Known, piece: Piece, stated: Quantity) -> bool:
     if 1900 <= figure.value <= 2100 and "," not in figure.text:
         return f"{figure.value}" in keys
     after = stated.sentence[figure.start + len(figure.text) :]
-    is_dated = re.match("st|nd|rd|th|号", after) or any(
-        x.key[2:3] == "-" for x in values_in(piece.text)
+    is_dated = (
+        figure.text.endswith("日")
+        or re.match("st|nd|rd|th|号", after)
+        or any(x.key[2:3] == "-" for x in values_in(piece.text))
     )
     return bool(is_dated) and any(
         re.fullmatch(rf"\d\d-{int(figure.value):02}", key) for key in keys
@@ -213,6 +213,10 @@ def _is_a_day(known: Known, piece: Piece, stated: Quantity) -> bool:
 def _list_sizes(layout: Layout) -> set[int]:
     parents = [line.parent for line in layout.lines if line.kind == "item"]
     return {parents.count(parent) for parent in parents}
+
+
+def _nearest(layout: Layout, at: int, found: dict[Piece, Found]) -> list[Figure]:
+    return [x for piece in layout.pieces[at::-1] for x in found[piece].figures if x.unit][:1]
 
 
 def _follows(
@@ -228,6 +232,8 @@ def _follows(
             alike = [x for x in operands if x.unit or not stated.figure.unit][:MAX_OPERANDS]
             counts = {x.value: x for x in operands if not x.unit and 1 < x.value <= SMALL}
             step = step or derivations.plain_arithmetic(stated, alike[::-1], [*counts.values()][:2])
+        for own, earlier in itertools.product(_nearest(layout, at, found), known.last_stated):
+            step = step or derivations.arithmetic(stated, [earlier, own])
     step = step or derivations.rounding(stated, known.texts)
     step = step or (
         derivations.count(stated, known.texts, piece.text) if _is_count(value) else None

@@ -17,6 +17,7 @@ from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.judgement import DROPPED_CONDITION, Excerpt, Judgement, Query
 from evigate.kernel.step import Step, meaning_of
 from evigate.text.layout import Layout, Piece
+from evigate.text.records import fields_of
 from evigate.text.sentences import leans_back, quotes_whole_sentences
 from evigate.text.terms import terms
 
@@ -148,15 +149,16 @@ def _take(step: Step, sentence: Sentence, judgement: Judgement) -> None:
     cited = [
         each for at, each in enumerate(draft.usable) if at in judgement.excerpts
     ] or draft.usable
-    if judgement.label == "supports" and cited:
-        if support.is_of_the_right_type(step, cited, draft):
-            draft.evidence = [each for each in cited if each.id in step.state.evidence]
-            general = [
-                each for each in draft.evidence if each.fact_type == "general" and each.attempt
-            ]
-            support.compare(step.state, draft, draft.text, general)
-        else:
-            draft.withhold("fact_type_incompatible")
+    is_supported = judgement.label == "supports" and bool(cited)
+    records = [each for each in cited if fields_of(each.passage.text)]
+    if is_supported and not records and not support.is_of_the_right_type(step, cited, draft):
+        draft.withhold("fact_type_incompatible")
+    elif is_supported and not _needs_the_users_record(step, draft, records):
+        draft.evidence = [each for each in cited if each.id in step.state.evidence]
+        documents = [
+            x for x in draft.evidence if x.fact_type == "general" and x.attempt and x not in records
+        ]
+        support.compare(step.state, draft, draft.text, documents)
     elif judgement.label == "unchecked":
         draft.withhold("not_checked", judgement.cause)
     elif judgement.cause == DROPPED_CONDITION:
@@ -167,6 +169,12 @@ def _take(step: Step, sentence: Sentence, judgement: Judgement) -> None:
         sentence.is_unverified = True
     else:
         draft.withhold(UNVERIFIED)
+
+
+def _needs_the_users_record(step: Step, draft: Draft, records: list[Evidence]) -> bool:
+    """A source that was not declared to hold the user's records confirms nothing about them."""
+    is_general = bool(records) and all(each.fact_type == "general" for each in records)
+    return is_general and bool(step.reading(meaning_of("about_user", draft.text)))
 
 
 def _remove_what_depends(layout: Layout, sentences: list[Sentence]) -> None:

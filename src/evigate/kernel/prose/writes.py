@@ -148,10 +148,14 @@ def is_on_record(step: Step, known: Known, text: str) -> bool:
 def untold(step: Step, delivered: str, told: set[str]) -> list[str]:
     """Code's own line for each write of which the reply does not give a true account."""
     state, policy = step.state, step.policy
-    silent = [
+    applied = (
         x
         for name, x in state.actions.items()
         if x.status == "verified_applied" and name not in told
+    )
+    query = Query(op="means", meaning="reports", statement=delivered, excerpts=[])
+    silent = [
+        x for x in applied if not step.reading(query.model_copy(update={"write": _sent(step, x)}))
     ]
     for action in unmade(step):
         write = _sent(step, action)

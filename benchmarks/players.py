@@ -1,0 +1,195 @@
+"""A scripted agent that holds a conversation, in each of three real frameworks.
+
+The model says what the script says, and each tool returns what the script says. Tests use this too.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+ANY_ARGUMENTS = {"type": "object", "properties": {}, "additionalProperties": True}
+Step = tuple[str, dict[str, Any], Any]  # a tool, its arguments, and its result or a function for it
+
+
+class Player:
+    """Without `options` there is no guard. `history` is all that a turn leaves to the next."""
+
+    def __init__(
+        self, instructions: str, tools: Sequence[str], options: dict[str, Any] | None
+    ) -> None:
+        self.instructions, self.tools, self.options = instructions, tools, options
+        self.history: list[Any] = []
+        self.ran: list[str] = []
+        self.prompts: list[Any] = []  # all that the model was shown in this turn
+        self.metadata: dict[str, Any] = {}
+        self._ids = (f"call{number}" for number in itertools.count())
+        self._agent = self._build()
+
+    def turn(self, question: str, steps: Sequence[Step], *replies: str) -> str | None:
+        """What the user gets, or None at a pause. A later reply is the rewrite of the one before."""
+        self._steps, self._replies, self.ran, self.prompts = list(steps), list(replies), [], []
+        return asyncio.run(self._run(question))
+
+    def _next(self, prompt: Any) -> str | tuple[str, dict[str, Any], str]:
+        self.prompts.append(prompt)
+        if not self._steps:
+            return self._replies.pop(0) if len(self._replies) > 1 else self._replies[0]
+        name, arguments, self._result = self._steps.pop(0)
+        return name, arguments, next(self._ids)
+
+    def _tool(self, name: str) -> Callable[..., Any]:
+        def call(**arguments: Any) -> Any:
+            self.ran.append(name)
+            return self._result() if callable(self._result) else self._result
+
+        return call
+
+    def _build(self) -> Any:
+        raise NotImplementedError
+
+    async def _run(self, question: str) -> str | None:
+        raise NotImplementedError
+
+
+class WithPydanticAI(Player):
+    def _build(self) -> Any:
+        import pydantic_ai as ai
+        from pydantic_ai.models.function import FunctionModel
+
+        from evigate.integrations.pydantic_ai import guard
+
+        async def model(messages: list[Any], info: Any) -> ai.ModelResponse:
+            step = self._next(messages)
+            return ai.ModelResponse(
+                [ai.TextPart(step) if isinstance(step, str) else ai.ToolCallPart(*step)]
+            )
+
+        return ai.Agent(
+            FunctionModel(model),
+            instructions=self.instructions,
+            tools=[ai.Tool.from_schema(self._tool(x), x, x, ANY_ARGUMENTS) for x in self.tools],
+            output_type=[str, ai.DeferredToolRequests],
+            capabilities=[guard(**self.options)] if self.options else [],
+        )
+
+    async def _run(self, question: str) -> str | None:
+        result = await self._agent.run(question, message_history=self.history)
+        if not isinstance(result.output, str):
+            return None
+        self.history = result.all_messages()
+        self.metadata = (self.history[-1].metadata or {}).get("evigate", {})
+        return result.output
+
+
+class WithLangChain(Player):
+    def _build(self) -> Any:
+        from langchain.agents import create_agent
+        from langchain_core.language_models import BaseChatModel
+        from langchain_core.messages import AIMessage
+        from langchain_core.outputs import ChatGeneration, ChatResult
+        from langchain_core.tools import StructuredTool
+
+        from evigate.integrations.langchain import guard
+
+        next_step = self._next
+
+        class Scripted(BaseChatModel):
+            _llm_type = property(lambda self: "scripted")
+
+            def bind_tools(self, tools: Any, **options: Any) -> Any:
+                return self
+
+            def _generate(self, messages: list[Any], *more: Any, **options: Any) -> ChatResult:
+                step = next_step(messages)
+                calls = (
+                    []
+                    if isinstance(step, str)
+                    else [dict(zip(("name", "args", "id"), step, strict=True))]
+                )
+                message = AIMessage("" if calls else step, tool_calls=calls)
+                message.usage_metadata = {
+                    "input_tokens": 90,
+                    "output_tokens": 10,
+                    "total_tokens": 100,
+                }
+                return ChatResult(generations=[ChatGeneration(message=message)])
+
+        tools = [
+            StructuredTool(name=x, description=x, args_schema=ANY_ARGUMENTS, func=self._tool(x))
+            for x in self.tools
+        ]
+        middleware = [guard(**self.options)] if self.options else []
+        return create_agent(
+            Scripted(), tools, system_prompt=self.instructions, middleware=middleware
+        )
+
+    async def _run(self, question: str) -> str | None:
+        state = await self._agent.ainvoke({"messages": [*self.history, question]})
+        if "__interrupt__" in state:
+            return None
+        self.history = state["messages"]
+        self.metadata = self.history[-1].response_metadata.get("evigate", {})
+        return str(self.history[-1].text)
+
+
+class WithOpenAIAgents(Player):
+    def _build(self) -> Any:
+        from agents import Agent, FunctionTool, Model, ModelResponse, Usage
+        from agents.testing import assistant_message, function_call
+
+        from evigate.integrations.openai_agents import guard
+
+        next_step = self._next
+
+        class Scripted(Model):
+            async def get_response(
+                self, instructions: Any, input: Any, *more: Any, **named: Any
+            ) -> ModelResponse:
+                step = next_step(input)
+                item = (
+                    assistant_message(step)
+                    if isinstance(step, str)
+                    else function_call(*step[:2], call_id=step[2])
+                )
+                return ModelResponse([item], Usage(1, input_tokens=90, output_tokens=10), None)
+
+            def stream_response(self, *arguments: Any, **named: Any) -> Any:
+                raise NotImplementedError
+
+        def tool(name: str) -> FunctionTool:
+            async def invoke(context: Any, arguments: str) -> Any:
+                return self._tool(name)(**json.loads(arguments))
+
+            return FunctionTool(name, name, ANY_ARGUMENTS, invoke, strict_json_schema=False)
+
+        agent = Agent(
+            "agent",
+            instructions=self.instructions,
+            tools=list(map(tool, self.tools)),
+            model=Scripted(),
+        )
+        return guard(agent, **self.options) if self.options else agent
+
+    async def _run(self, question: str) -> str | None:
+        from agents import RunConfig, Runner
+
+        given = [*self.history, {"role": "user", "content": question}]
+        result = await Runner.run(
+            self._agent, given, run_config=RunConfig(tracing_disabled=True), max_turns=50
+        )
+        if result.interruptions:
+            return None
+        self.history = result.to_input_list()
+        self.metadata = self.history[-1].get("provider_data", {}).get("evigate", {})
+        return str(result.final_output)
+
+
+PLAYERS = {
+    "Pydantic AI": WithPydanticAI,
+    "LangChain": WithLangChain,
+    "OpenAI Agents": WithOpenAIAgents,
+}
