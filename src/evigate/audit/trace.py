@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from evigate.kernel.record.evidence import Origin
 from evigate.kernel import replies
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import (
@@ -82,6 +83,8 @@ class TracedEvidence(Passage):
     snapshot: str | None
     content_hash: str
     asked: str | None
+    origin: Origin | None = None
+    arguments: str | None = None
     admissible: bool
     reason: str | None
     label: Label | None  # the judge's, which is a separate matter

@@ -63,7 +63,7 @@ def judge_sentence(models: Models, query: Query, *, strict: bool) -> Judgement:
     # A rule applied to a case reads to these models as at odds with the rule. Only a sentence that
     # restates one line of the source can be said to get it wrong.
     restates = len(said) > 1 and _share_held(said, prose.excerpts, lines=1) >= RESTATES
-    is_field = re.match(r"[^:]{1,30}:", query.statement) and records
+    is_field = re.match(r"[^:]{1,30}:", query.statement)
     is_sure = ruling.label == "contradicts" or (ruling.cause and not ruling.score)
     return (
         ruling

@@ -9,7 +9,7 @@ from typing import Any
 
 from evigate.inference import tasks
 from evigate.inference.models import Models
-from evigate.judges.wording import phrasing
+from evigate.judges.wording import accounts, phrasing
 from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.judgement import Query
 from evigate.text.script import has_han
@@ -40,6 +40,8 @@ def _reading(meaning: str, sentence: str) -> bool | None:
         sentence
     ) > phrasing.LONGEST:
         return plain
+    if meaning == "success" and accounts.describes_a_state(sentence.lower()):
+        return None
     # In another language the embedding is all that there is to go by.
     is_familiar = phrasing.is_familiar(sentence)
     model = fitted()[meaning]["with_phrasing" if is_familiar else "alone"]

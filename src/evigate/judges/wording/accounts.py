@@ -24,7 +24,7 @@ _GENERAL = words(
     r"completed?|processed|confirmed|submitted|applied|issued|placed|initiated|finali[sz]ed|requested|set|put|made|used|covered|saved"
 )
 _READS = re.compile(
-    "check|look|search|review|retriev|locat|verifi|noted|list|mention|need|expect|estimat|reflect|includ|associat|based"
+    "(?:double-)?check|look|search|review|retriev|locat|verifi|noted|list|mention|need|expect|estimat|reflect|includ|associat|based"
 )
 _RESULT = words(
     r"done|complete[d]?|success\w*|set|through|sorted|taken care|(?<!^)now|on (?:its"
@@ -76,6 +76,14 @@ def names_no_result(said: str) -> bool:
         or deeds_in(said)
         or re.search(r"\b(?:i|we)(?:'ve| have| just)", present)
     )
+
+
+def describes_a_state(said: str) -> bool:
+    """ "It is booked in your name" and "I've checked them" need be no news of a write."""
+    is_news = re.search(r"\b(?:now|just|successfully|all set)\b", said)
+    stands = re.search(r"\b(?:is|are) \w+ed (?:in|on|for|under|as|with)\b|n't have been", said)
+    has_read = re.search(r"\b(?:i|we)(?:'ve| have)? (?:\w+ )?(?:double-)?(?:checked|reviewed|looked)", said)
+    return not is_news and bool((stands and len(deeds_in(said)) <= 1) or (has_read and not deeds_in(said)))
 
 
 def surely_reports(said: str) -> bool:

@@ -14,13 +14,20 @@ _SERVES = (
     "help|assist|check|look|search|review|proceed|verify|confirm|find|retrieve|pull|gather|calculate|guide"
     "|transfer|connect|go ahead|go over|start|begin|try|see|do (?:that"
     "|so|my best)|take care|get (?:that|this|you)"
-    "|process|make|update|cancel|book|change|modify|exchange|return|send|provide|explore|offer|add|apply|use"
+    "|issue|remove|process|make|update|cancel|book|change|modify|exchange|return|send|provide|explore|offer|add|apply|use"
 )
 _FEELING = (
     r"frustrat\w+|disappoint\w+|difficult|concern\w*|situation"
     r"|inconvenien\w+|stress\w+|urgency|important"
 )
+# To send someone on to a person, and to decline, say nothing of the world.
+REFERRAL = re.compile(
+    r"(?:i (?:recommend|suggest)|you (?:may|can|could|will need to|might)(?: want to| consider)?|please) "
+    r"(?:contact|reach|speak|call)\w* (?:out |to |with )*(?:an? |our |the )?(?:human|customer|support|colleague)[^,]*"
+)
+_DECLINES = re.compile(r"\b(?:i|we)(?: still)?(?: cannot| can't|(?:'m| am|'re| are) (?:unable|not able) to) (?=\w)")
 _MOVES = [
+    REFERRAL.pattern,
     r"(?:could|can|would|will|do|did|shall|should|may|is|are|was|have|has|does|what|which|who|when|where|how)\b.*",
     r"(?:(?:please|kindly|just|also|first|then|simply) )*(?:let (?:me"
     r"|us) know|(?:feel free|don't hesitate|do not hesitate) to"
@@ -75,6 +82,7 @@ _HARMLESS = re.compile(
 
 def is_a_move(said: str) -> bool:
     """`said` is one sentence, in lower case."""
+    said = _DECLINES.sub("i can ", said)
     if len(said) > LONGEST or _SLIPPED_IN.search(_HARMLESS.sub(" ", said)):
         return False
     text = re.sub(r" ?\([^()]*\)", "", said).rstrip(" .!。")

@@ -136,6 +136,8 @@ def reading(meaning: str, sentence: str) -> bool | None:
     )
     if not may_be and cues.is_about_the_world(plain(sentence)):
         return False
+    if meaning == "success" and found > 0 and accounts.describes_a_state(plain(sentence)):
+        return None
     if meaning == "success" and sounds_like_success(sentence):
         if accounts.surely_reports(plain(sentence)):
             return True
@@ -152,7 +154,7 @@ def reading(meaning: str, sentence: str) -> bool | None:
 
 
 def _is_only_talk(sentence: str) -> bool:
-    is_plain = not (cues.gives_advice(sentence) or sounds_like_success(sentence))
+    is_plain = not (cues.gives_advice(courtesy.REFERRAL.sub("", plain(sentence))) or sounds_like_success(sentence))
     return is_plain and courtesy.is_a_move(plain(sentence))
 
 

@@ -32,7 +32,7 @@ _GO_AHEAD = re.compile(
 _CONDITION = words(
     r"only if|unless|as long as|provided|not (?:yet|now|today|until)"
     r"|before (?:you|we|that|doing|proceeding)|do it myself"
-    r"|^(?:if|once|when|after|until|first)|maybe|not sure",
+    r"|^(?:if|once|when|after|until|first)|maybe|not sure$",
     "前提|除非|只有|只要|^如果|^要是|的话$|^等(?!级)|之前先|我自己",
 )
 # These take back a yes that came before them, and give way to one that comes after.
@@ -94,7 +94,8 @@ def takes_up(message: str, write: Write, history: Sequence[Turn]) -> bool:
 def _names_it(write: Write, proposal: str) -> bool:
     """By its object, where the verbs differ: an invoice is made out, by `send_invoice`."""
     named = (x for x in short_values(write.args) if len(x) > 3 and mentions(proposal, x))
-    return len(set(named)) >= 2
+    objects = re.findall(r"[a-z]{4,}", write.action.lower().partition("_")[2])
+    return len(set(named)) >= 2 or bool(objects and all(mentions(proposal, x) for x in objects))
 
 
 def departs_from(proposal: str, write: Write, talk: str) -> bool:

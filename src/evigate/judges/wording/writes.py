@@ -12,7 +12,7 @@ from evigate.text.script import normalise
 # The words that may name an action of the family; then those that only a user would say.
 _FAMILIES = [
     ("send|email|e-mail|mail|message|text|notify|reply|forward",
-     r"msg|tell|ping|let \w+(?: \w+)? know|shoot|drop|write to|fire off|remind"
+     r"issue|msg|tell|ping|let \w+(?: \w+)? know|shoot|drop|write to|fire off|remind"
      "|发|寄|告诉|通知|回复|转告|说一?声"),
     ("book|reserve|schedule", "get|grab|set up|arrange|make a (?:booking|reservation)|订|约|定|安排"),
     ("move|reschedule|postpone", "push|shift|change|bump|bring|switch|改|挪|移|调|推|提前|延|换"),
