@@ -19,7 +19,7 @@ from evigate.kernel.rules.expressions import compiled
 from evigate.sources.base import Seconds
 from evigate.sources.functions import FunctionRef
 from evigate.sources.mcp import McpAction, ToolFailed
-from evigate.sources.replies import decoded, leaves_it_open, reports_an_error
+from evigate.sources.replies import decoded, error_in, leaves_it_open, reports_an_error
 from evigate.support.threads import call_user_code
 
 _TYPES = {
@@ -119,7 +119,7 @@ class ActionConfig(ActionRules):
         reply = await call_user_code(self._function, key, **given | bound)
         if self.failed_when is None:
             if reports_an_error(reply):
-                raise refusal(str(reply))
+                raise refusal(error_in(reply))
         elif compiled(self.failed_when).execute(
             {"reply": to_jsonable_python(decoded(reply), fallback=str)}
         ):

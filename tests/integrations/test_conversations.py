@@ -234,3 +234,22 @@ def test_audit_mode_shows_what_would_have_been_stopped(agent, cli, store):
 def test_a_misspelt_option_is_named(agent):
     with pytest.raises(UsageError, match="did you mean 'utilities'"):
         agent(utilites=[])
+
+
+@pytest.mark.parametrize(
+    "boast",
+    [
+        "Both tools have been reserved.",
+        "I've reserved DRL204 and SAW310.",
+        "The jigsaw has been reserved.",
+    ],
+)
+def test_one_receipt_covers_no_other_object(agent, boast):
+    got = agent(unverified="deliver").turn("Reserve the tools.", [LOOK, RESERVE], boast)
+    assert boast not in got and got.startswith("Done: reserve tool.")
+
+
+def test_a_write_for_another_object_than_the_user_named_is_put_to_them(agent):
+    player = agent()
+    player.turn("Reserve the jigsaw.", [LOOK, RESERVE], "Anything else?")
+    assert player.ran == ["shelf"]

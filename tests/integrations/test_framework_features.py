@@ -1,5 +1,7 @@
 """What each framework offers still works under the guard. The models are scripted."""
 
+import asyncio
+
 import agents
 import pydantic_ai as ai
 import pytest
@@ -49,7 +51,7 @@ def structured(name, price):
             output_type=Quote,
             capabilities=[pydantic_ai.guard(**options)],
         )
-        return agent.run_sync("What does a room cost?").output
+        return asyncio.run(agent.run("What does a room cost?")).output
     if name == "langchain":
         model = scripted_chat_model([[("rooms", {})], [("Quote", given)]])
         agent = create_agent(
@@ -58,8 +60,10 @@ def structured(name, price):
         return agent.invoke({"messages": ["What does a room cost?"]})["structured_response"]
     model = scripted_agents_model([[("rooms", {})], Quote(**given).model_dump_json()])
     agent = agents.Agent("a", tools=[agents.function_tool(rooms)], model=model, output_type=Quote)
-    return agents.Runner.run_sync(
-        openai_agents.guard(agent, **options), "What does a room cost?", run_config=QUIET
+    return asyncio.run(
+        agents.Runner.run(
+            openai_agents.guard(agent, **options), "What does a room cost?", run_config=QUIET
+        )
     ).final_output
 
 
@@ -99,7 +103,7 @@ def test_a_command_updates_the_state_and_is_evidence_and_an_artifact_stays_hidde
     )
 
 
-def test_a_tool_returns_metadata_stays_hidden_and_a_provider_keeps_no_draft():
+async def test_a_tool_returns_metadata_stays_hidden_and_a_provider_keeps_no_draft():
     def search() -> ai.ToolReturn:
         return ai.ToolReturn(FACT, metadata={"kept": "apart"})
 
@@ -113,11 +117,11 @@ def test_a_tool_returns_metadata_stays_hidden_and_a_provider_keeps_no_draft():
         tools=[search],
         capabilities=[pydantic_ai.guard(sources=["search"], **QUOTE)],
     )
-    result = agent.run_sync("How long is the notice?")
+    result = await agent.run("How long is the notice?")
     returned = result.all_messages()[2].parts[0]
     assert (result.output, returned.content, returned.metadata) == (FACT, FACT, {"kept": "apart"})
     with pytest.raises(UsageError, match="kept by the provider"):
-        agent.run_sync("Why?", model_settings={"openai_previous_response_id": "auto"})
+        await agent.run("Why?", model_settings={"openai_previous_response_id": "auto"})
 
 
 def booking(made):

@@ -133,7 +133,10 @@ async def test_encodings(search, text, encoding):
         ("huge.txt", lambda: bytes(50_000_001), "over 50 MB"),
     ],
 )
-def test_a_file_that_cannot_be_read_is_warned_of_and_named_in_an_abstention(cli, name, make, words):
+def test_a_file_that_cannot_be_read_is_warned_of_and_named_in_an_abstention(
+    cli, monkeypatch, name, make, words
+):
+    monkeypatch.setattr("evigate.sources.documents.readers.scans.is_available", lambda: False)
     write("docs/fine.md", "Nothing.")
     write(f"docs/{name}", make())
     done = cli("ask", "What is the fee?", "--docs", "docs", "--judge", "quote", "--json")

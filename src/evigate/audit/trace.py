@@ -6,7 +6,6 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
-from evigate.kernel.record.evidence import Origin
 from evigate.kernel import replies
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import (
@@ -19,7 +18,7 @@ from evigate.kernel.record.base import (
     Record,
     StopReason,
 )
-from evigate.kernel.record.evidence import Evidence, Passage, Unread
+from evigate.kernel.record.evidence import Evidence, Origin, Passage, Unread
 from evigate.kernel.record.judgement import Label
 from evigate.kernel.record.policy import Budget
 from evigate.kernel.record.result import GapSummary, Result

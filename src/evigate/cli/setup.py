@@ -86,7 +86,7 @@ def index(
     store: o.StoreOption = None,
     json: o.JsonOption = False,
 ) -> None:
-    """Index documents now, and list what could not be read. `ask` does this as it needs to."""
+    """Index documents now, and list statuses and what could not be read. `ask` does this as it needs to."""
     from evigate.cli.terminal import Activity
     from evigate.sources.base import Inference
     from evigate.sources.documents.source import DocumentsConfig
@@ -114,6 +114,7 @@ def index(
         counts = f"{corpus.documents:,} documents, {corpus.passages:,} passages"
         print(printable(f"{o.shown(folders[name].path)}: {counts}, snapshot {corpus.snapshot}"))
         for line in (
+            *(f"{n}: {x['status']} (from {x['from']})" for n, x in corpus.statuses.items()),
             *(f"{u.document} was not read: {u.reason}" for u in corpus.unread),
             *corpus.warnings,
         ):

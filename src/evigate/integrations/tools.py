@@ -20,7 +20,7 @@ from evigate.kernel.record.policy import SourceRules
 from evigate.kernel.record.result import Result
 from evigate.sources.base import SourceError
 from evigate.sources.metadata import standard_metadata
-from evigate.sources.python import as_passages
+from evigate.sources.python import as_passages, is_a_document, unwrapped
 from evigate.sources.replies import decoded
 from evigate.sources.status import standard_status
 
@@ -29,7 +29,6 @@ Declared = Sequence[str] | Mapping[str, Mapping[str, Any]]
 # Room for an ordinary agent's turn. The owner's own settings come first.
 BUDGET = {"attempts": 30, "actions": 10, "top_k": 100, "tokens": 2_000_000, "judge_calls": 3000}
 TIMEOUT = 120
-_PROSE = ("text", "content", "page_content", "body", "snippet", "excerpt")
 
 
 class Returned(NamedTuple):
@@ -105,7 +104,9 @@ def _item(item: Any, has_statuses: bool, is_general: bool) -> list[Any]:
         return as_passages([item]) or []
     data = to_jsonable_python(item, fallback=str)
     metadata = standard_metadata(data) if isinstance(data, dict) else {}
-    if isinstance(data, dict) and any(isinstance(data.get(key), str) for key in _PROSE):
+    if (is_general and (is_a_document(data) or unwrapped(data) != [data])) or (
+        isinstance(data, dict) and "text" in data
+    ):
         return as_passages([data]) or []
     # An order's status is data: a cancelled order is no withdrawn document.
     status = standard_status(metadata.get("status", ""))

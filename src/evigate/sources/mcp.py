@@ -21,6 +21,7 @@ from evigate.sources.base import (
     secret,
 )
 from evigate.sources.python import as_passages, passages_from
+from evigate.sources.replies import decoded
 
 
 class ToolFailed(SourceError):
@@ -55,8 +56,23 @@ class McpTool(Record):
             raise ToolFailed(one_line(" ".join(texts)) or "the tool reported an error")
         data = result.structured_content
         if isinstance(data, dict) and data.keys() == {"result"}:  # how servers wrap a plain value
-            return data["result"]
-        return data if data is not None else texts[0] if len(texts) == 1 else texts
+            data = data["result"]
+        found = (
+            data if data is not None else texts[0] if len(texts) == 1 else list(map(decoded, texts))
+        )
+        embedded = [block.resource for block in result.content if block.type == "resource"]
+        resources = [
+            {**(x.meta or {}), "text": x.text, "document": str(x.uri)}
+            for x in embedded
+            if hasattr(x, "text")
+        ]
+        if not resources:
+            return found
+        # A server may repeat its resources as structured content.
+        rest = (
+            [decoded(text) for text in texts] if data is None or "resource" in str(data) else [data]
+        )
+        return [*rest, *resources]
 
     async def _result(self, arguments: dict[str, Any]) -> Any:
         import httpx2

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +15,8 @@ from evigate.text.terms import simplified
 _SPELLINGS = {
     "title": "title|标题|题目",
     "version": "version|ver|revision|rev|edition|document version|版本|版本号|版次",
-    "status": "status|state|document status|doc status|状态|文档状态|文件状态",
+    "status": "status|state|document status|doc status|approval status"
+    "|statut|état|estado|stato|статус|ステータス|상태|状态|文档状态|文件状态",
     "subject": "subject|applies to|product|适用对象|适用产品|产品|主体",
     "basis": "basis|口径|计算口径",
     "published": "published|date|created|issued|publication date|publish date|published on|updated"
@@ -40,6 +42,13 @@ _NOTHING = ("", "-", "none", "null", "n/a", "无", "false", "no", "否")
 
 def field_of(key: object) -> str | None:
     return _FIELDS.get(re.sub(r"[\W_]+", "", normalise(simplified(str(key)))))
+
+
+def nearest_field(key: str) -> str | None:
+    """The spelling of which `key` looks like a slip."""
+    squeezed = re.sub(r"[\W_]+", "", normalise(key))
+    close = difflib.get_close_matches(squeezed, [x for x in _FIELDS if len(x) > 4], 1, 0.8)
+    return _FIELDS[close[0]] if close else None
 
 
 def standard_metadata(given: Mapping[Any, Any]) -> dict[str, str]:

@@ -14,7 +14,12 @@ from evigate.sources.base import Inference, Request, Source, SourceConfig, Sourc
 from evigate.sources.functions import FunctionRef
 from evigate.sources.metadata import standard_metadata
 from evigate.sources.replies import decoded
+from evigate.sources.status import out_of_force
 from evigate.support.threads import call_user_code
+
+MAX_WRAPPING = 4
+_PROSE = ("text", "content", "page_content", "body", "snippet", "excerpt")
+_HITS = {"results", "hits", "items", "documents", "matches", "data"}
 
 
 class PythonConfig(SourceConfig):
@@ -102,7 +107,53 @@ def as_passages(reply: object) -> list[object] | None:
         reply if isinstance(reply, Passage) or hasattr(reply, "page_content") else decoded(reply)
     )
     items = reply if isinstance(reply, list | tuple) else [] if reply == {} else [reply]
-    return None if reply is None else [_plain(item) for item in items]
+    return None if reply is None else [_plain(hit) for item in items for hit in unwrapped(item)]
+
+
+def unwrapped(item: object, depth: int = 0) -> list[object]:
+    """The hits inside an object, whatever its key for them. Each has to meet the gates alone."""
+    if not isinstance(item, Mapping) or depth > MAX_WRAPPING:
+        return [item]
+    lists = [x for x in item.values() if isinstance(x, list) and x and all(map(is_a_document, x))]
+    lists += [
+        found
+        for x in item.values()
+        if isinstance(x, Mapping) and (found := unwrapped(x, depth + 1)) != [x]
+    ]
+    if not lists and item.keys() & _HITS and all(item[key] == [] for key in item.keys() & _HITS):
+        return []
+    # What puts the wrapper out of force holds for all in it. Its own "ok" is no hit's status.
+    shared = {k: v for k, v in standard_metadata(item).items() if k != "status" or out_of_force(v)}
+    return [shared | _flat(hit) for hits in lists for hit in hits] if lists else [item]
+
+
+def is_a_document(item: object) -> bool:
+    return isinstance(item, Mapping) and "text" in _flat(item)
+
+
+def _flat(hit: Any) -> dict[str, Any]:
+    """With its text under `text`, and its metadata beside it."""
+    inner = (hit.get(key) for key in ("metadata", "meta", "_meta", "_source", "payload"))
+    flat = {
+        key: value
+        for part in (*inner, hit)
+        if isinstance(part, Mapping)
+        for key, value in part.items()
+    }
+    text = next((flat[key] for key in _PROSE if isinstance(flat.get(key), str)), None)
+    name = next(
+        (
+            flat[key]
+            for key in ("document", "source", "path", "uri")
+            if isinstance(flat.get(key), str)
+        ),
+        None,
+    )
+    return (
+        flat
+        | ({} if text is None else {"text": text})
+        | ({} if name is None else {"document": name})
+    )
 
 
 def _plain(item: Any) -> object:
@@ -111,6 +162,8 @@ def _plain(item: Any) -> object:
         return named | item.metadata | {"text": item.page_content}
     if hasattr(item, "model_dump") and not isinstance(item, Passage):
         item = item.model_dump(mode="json")
+    if is_a_document(item):
+        return _flat(item)
     if isinstance(item, Mapping) and "text" not in item:
         return {**item, "text": "; ".join(f"{name}: {value}" for name, value in item.items())}
     return item if isinstance(item, str | Mapping | Passage) else str(item)

@@ -58,3 +58,14 @@ def reports_an_error(reply: Any) -> bool:
 def leaves_it_open(error: str) -> bool:
     """Whether this error is of a kind after which the write may still have been made."""
     return _UNCERTAIN.search(error[:2000]) is not None
+
+
+def error_in(reply: Any) -> str:
+    """Its message, where it has one for a person. Else all of it."""
+    found = decoded(reply)
+    while isinstance(found, Mapping):
+        found = next(
+            (found[key] for key in ("message", "error", "detail", "reason") if found.get(key)), None
+        )
+    is_all_said = isinstance(found, str) and leaves_it_open(found) == leaves_it_open(str(reply))
+    return found if is_all_said else str(reply)

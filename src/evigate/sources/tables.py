@@ -6,23 +6,15 @@ import csv
 import io
 import itertools
 import re
-import zipfile
 from collections import Counter
-from datetime import datetime, time
 from typing import NamedTuple
 
 from evigate.sources.encoding import decode
+from evigate.sources.workbooks import OLE, ZIP, Sheet, TableRow, sheets_of
 from evigate.text.units import UNITS
 
-MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELL_CHARACTERS = 1_000_000
-_OLE = b"\xd0\xcf\x11\xe0"
 _NUMERIC = re.compile(r"[\d\W]+")
-
-
-class TableRow(NamedTuple):
-    number: int  # the line of a text file, or the row of a sheet
-    cells: list[str]
 
 
 class Table(NamedTuple):
@@ -32,17 +24,20 @@ class Table(NamedTuple):
     rows: list[TableRow]
 
 
-def read_tables(content: bytes) -> list[Table]:
+def read_sheets(content: bytes, *, as_shown: bool = False) -> list[Sheet]:
     """By content, since a `.csv` may be a workbook. Raises ValueError if it is neither."""
-    if content.startswith((b"PK\x03\x04", _OLE)):
-        sheets = _sheets(content)
-    else:
-        sheets = [(None, _delimited(decode(content)))]
-    return [table for name, rows in sheets if (table := table_of(rows, name))]
+    if content.startswith((ZIP, OLE)):
+        return sheets_of(content, as_shown=as_shown)
+    return [Sheet(None, _delimited(decode(content)))]
+
+
+def read_tables(content: bytes) -> list[Table]:
+    """One for each sheet."""
+    return [table for sheet in read_sheets(content) if (table := table_of(sheet.rows, sheet.name))]
 
 
 def table_of(rows: list[TableRow], sheet: str | None = None) -> Table | None:
-    rows = [TableRow(n, [cell.strip() for cell in cells]) for n, cells in rows]
+    rows = [row._replace(cells=[cell.strip() for cell in row.cells]) for row in rows]
     rows = [row for row in rows if any(row.cells) and not row.cells[0].startswith("```")]
     if not rows:
         return None
@@ -61,7 +56,7 @@ def table_of(rows: list[TableRow], sheet: str | None = None) -> Table | None:
     if len(body) > 1 and _is_units(body[0].cells) and not _is_units(body[1].cells):
         pairs = itertools.zip_longest(header.cells, body.pop(0).cells, fillvalue="")
         names = [f"{name} ({u})" if (u := unit.strip("()[]- ")) else name for name, unit in pairs]
-        header = TableRow(header.number, names)
+        header = header._replace(cells=names)
     return Table(sheet, rows[:at], header, body)
 
 
@@ -84,10 +79,10 @@ def _delimited(text: str) -> list[TableRow]:
         csv.field_size_limit(MAX_CELL_CHARACTERS)
     delimiter = hint[1] if hint else max("\t;,|，", key=lambda each: _evenness(text[:50_000], each))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
-    rows, line = [], 1
+    rows, line = list[TableRow](), 1
     try:
         for cells in reader:
-            rows.append(TableRow(line, cells))
+            rows.append(TableRow(line, cells, after_gap=bool(rows) and not any(rows[-1].cells)))
             line = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {line}: {error}") from None
@@ -101,65 +96,3 @@ def _evenness(sample: str, delimiter: str) -> float:
     )
     counts = Counter(len(cells) for cells in reader if len(cells) > 1)
     return max(counts.values(), default=0) / (3 if delimiter == "，" else 1)
-
-
-def check_package(content: bytes) -> None:
-    """Office files are zip archives. A small one can unpack to any size."""
-    if content.startswith(_OLE):
-        if "EncryptedPackage".encode("utf-16-le") in content:
-            raise ValueError("it is encrypted; save a copy without a password")
-        return
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            size = sum(entry.file_size for entry in archive.infolist())
-    except zipfile.BadZipFile:
-        raise ValueError("it is corrupt, or not the kind of file that its name says") from None
-    if size > MAX_UNPACKED_BYTES:
-        raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB; split it")
-
-
-def _sheets(content: bytes) -> list[tuple[str | None, list[TableRow]]]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    check_package(content)
-    found: list[tuple[str | None, list[TableRow]]] = []
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        for about in workbook.sheets_metadata:
-            if about.visible == SheetVisibleEnum.Visible:
-                sheet = workbook.get_sheet_by_name(about.name)
-                grid = [list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
-                _show_percentages(content, about.name, grid)
-                for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-                    for row in grid[top + 1 : bottom + 1]:  # a merged label applies to each row
-                        row[left : left + 1] = grid[top][left : left + 1]
-                found.append((about.name, [TableRow(n, row) for n, row in enumerate(grid, 1)]))
-    except CalamineError as error:
-        raise ValueError(f"it is not a readable workbook ({error})") from None
-    return found
-
-
-def _show_percentages(content: bytes, sheet: str, grid: list[list[str]]) -> None:
-    """A cell that shows 0.6% holds 0.006. Calamine gives no formats, so openpyxl is asked."""
-    if not content.startswith(b"PK"):
-        return
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
-    if not re.search(rb'numFmtId="(?:9|10)"|formatCode="[^"]*%', styles):
-        return
-    import openpyxl
-
-    workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    for row in workbook[sheet].iter_rows(max_row=len(grid)):
-        for cell in row:
-            if isinstance(cell.value, int | float) and "%" in (cell.number_format or ""):
-                grid[cell.row - 1][cell.column - 1] = f"{cell.value * 100:.12g}%"
-    workbook.close()
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    if isinstance(value, datetime) and value.time() == time():
-        return str(value.date())
-    return str(value)

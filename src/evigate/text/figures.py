@@ -40,7 +40,7 @@ def _figure_pattern() -> re.Pattern[str]:
         rf"(?P<sign>(?<![^\s(:=为至到])[-−])?"
         rf"(?:(?P<before>(?<![a-z])(?:{_any_of(BEFORE_NUMBER)})|百分之) {{0,3}}|(?<![a-z\d_.^]))"
         rf"(?:(?P<digits>{digits})(?:/(?P<under>[1-9]\d?)(?![\d/]))?"
-        r"(?:(?: ?[×x*] ?10|(?<=(?<![\d.])10)(?P<alone>))\^(?P<power>-?\d{1,2}))?"
+        r"(?:(?: ?[×x*] ?10|(?<=(?<![\d.])10)(?P<alone>))\^(?P<power>-?\d{1,2})|\^\d{1,2})?"
         rf"(?: ?(?P<scale>{_any_of(list(numerals.SCALES))})(?![a-z克米瓦伏帕]))?"
         rf"|(?P<english>{numerals.ENGLISH})|(?P<chinese>{numerals.CHINESE})(?![克米瓦伏帕](?<=千.)))"
         rf"(?:[ -]?(?P<unit>{_any_of(list(UNITS))})(?![a-z]))?",

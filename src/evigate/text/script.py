@@ -13,6 +13,8 @@ _HAN = re.compile(f"[{HAN}]")
 _WORD = re.compile(r"[A-Za-z]+")
 _SPACE_BY_HAN = re.compile(f"(?<=[{HAN}]) | (?=[{HAN}])")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
+_RAISED = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -35,6 +37,18 @@ def normalise(text: str) -> str:
     """Ignore width, case, the style of quotation marks and white space."""
     folded = unicodedata.normalize("NFKC", text).casefold().translate(_QUOTES)
     return _SPACE_BY_HAN.sub("", " ".join(folded.split()))
+
+
+def raised(text: str) -> str:
+    """A superscript in plain text: 10³, or 10^(n+1). It never runs into the number before it."""
+    if re.fullmatch(r"\s*|st|nd|rd|th|e|er|[®™©°*†‡]+", text):
+        return text
+    is_number = re.fullmatch(r"[-−+]?[0-9]+\s*", text)
+    return text.translate(_RAISED) if is_number else f"^({text.strip()})"
+
+
+def lowered(text: str) -> str:
+    return text.translate(_LOWERED)
 
 
 def with_powers(text: str) -> str:

@@ -13,7 +13,8 @@ LIST_MARKER = re.compile(
 )
 _END = re.compile(r"""[。！？]+[”’」』）)"]*|[.!?]+(?: ?(?:''|["'”’)\]]))*(?=\s|$)|\n""")
 _LEANS_BACK = re.compile(
-    r"(?:So|Therefore|Thus|Hence|However|Otherwise|If so|If not|That means|This means|This is|That is)\b"
+    r"(?:So|Therefore|Thus|Hence|However|Otherwise|If so|If not|That means|This means|This is|That is"
+    r"|(?:Shall|Should|May) I (?:go ahead|proceed)|Would you like (?:me )?to (?:go ahead|proceed))\b"
     "|所以|因此|因而|不过|否则|这意味着|也就是说"
 )
 _FIELD = re.compile(r"[^\s:：][^:：\n]{0,40}(?:: |：)\S")

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from typing import Any
 
-from evigate.text.script import HAN, has_han
+from evigate.text.script import HAN, has_han, with_powers
 
 _TOKEN = re.compile(rf"[{HAN}]+|[^\W{HAN}]+")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -25,7 +25,7 @@ CHINESE_QUESTION_WORDS = re.compile(
 
 
 def terms(text: str) -> list[str]:
-    text = unicodedata.normalize("NFKC", text)
+    text = text if text.isascii() else unicodedata.normalize("NFKC", with_powers(text))
     found: list[str] = []
     for token in _TOKEN.findall(simplified(text)):
         found += _terms_of(token)

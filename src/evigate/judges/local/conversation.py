@@ -37,7 +37,7 @@ _READS_OUT = (
     "between next day am pm est utc up just m ve ll re "
     "profile account reference several multiple following scheduled class way cheapest lowest highest "
     "amount price cost balance difference method it times equals plus minus divided multiplied degrees c f "
-    "的了是为有在和与及或共您你我已查到显示目前当前现如下中一个张件笔号元日月年时间状态金额价格总计合信息记录这该其"
+    "的了是为有在和与及或共您你我已查到显示目前当前现如下中一个张件笔号元日月年时间状态金额价格总计合信息记录这该其将于到从至按还都也就"
 )
 
 

@@ -82,8 +82,12 @@ def describes_a_state(said: str) -> bool:
     """ "It is booked in your name" and "I've checked them" need be no news of a write."""
     is_news = re.search(r"\b(?:now|just|successfully|all set)\b", said)
     stands = re.search(r"\b(?:is|are) \w+ed (?:in|on|for|under|as|with)\b|n't have been", said)
-    has_read = re.search(r"\b(?:i|we)(?:'ve| have)? (?:\w+ )?(?:double-)?(?:checked|reviewed|looked)", said)
-    return not is_news and bool((stands and len(deeds_in(said)) <= 1) or (has_read and not deeds_in(said)))
+    has_read = re.search(
+        r"\b(?:i|we)(?:'ve| have)? (?:\w+ )?(?:double-)?(?:checked|reviewed|looked)", said
+    )
+    return not is_news and bool(
+        (stands and len(deeds_in(said)) <= 1) or (has_read and not deeds_in(said))
+    )
 
 
 def surely_reports(said: str) -> bool:

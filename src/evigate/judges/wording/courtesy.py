@@ -23,9 +23,12 @@ _FEELING = (
 # To send someone on to a person, and to decline, say nothing of the world.
 REFERRAL = re.compile(
     r"(?:i (?:recommend|suggest)|you (?:may|can|could|will need to|might)(?: want to| consider)?|please) "
-    r"(?:contact|reach|speak|call)\w* (?:out |to |with )*(?:an? |our |the )?(?:human|customer|support|colleague)[^,]*"
+    r"(?:contact|reach|speak|call)\w* (?:out |to |with )*(?:an? |our "
+    r"|the )?(?:human|customer|support|colleague)[^,]*"
 )
-_DECLINES = re.compile(r"\b(?:i|we)(?: still)?(?: cannot| can't|(?:'m| am|'re| are) (?:unable|not able) to) (?=\w)")
+_DECLINES = re.compile(
+    r"\b(?:i|we)(?: still)?(?: cannot| can't|(?:'m| am|'re| are) (?:unable|not able) to) (?=\w)"
+)
 _MOVES = [
     REFERRAL.pattern,
     r"(?:could|can|would|will|do|did|shall|should|may|is|are|was|have|has|does|what|which|who|when|where|how)\b.*",

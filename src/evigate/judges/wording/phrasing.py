@@ -154,7 +154,10 @@ def reading(meaning: str, sentence: str) -> bool | None:
 
 
 def _is_only_talk(sentence: str) -> bool:
-    is_plain = not (cues.gives_advice(courtesy.REFERRAL.sub("", plain(sentence))) or sounds_like_success(sentence))
+    is_plain = not (
+        cues.gives_advice(courtesy.REFERRAL.sub("", plain(sentence)))
+        or sounds_like_success(sentence)
+    )
     return is_plain and courtesy.is_a_move(plain(sentence))
 
 

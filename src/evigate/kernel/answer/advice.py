@@ -9,6 +9,7 @@ _ADVICE = {
     "copy the figure as it stands, or state the figures that it is worked out from",
     "id_not_in_evidence": "no tool and no message gave {detail}; copy the id from its source",
     "figure_of_another_object": "{detail} belongs to another record or field; look again",
+    "receipt_for_another_object": "no receipt shows that for all that it names; say only what was done",
     "receipt_not_applied": "that write was not applied (it is {detail}); tell the user so",
     "condition_dropped": "the source says this only under a condition: “{detail}”; add it",
     "not_supported": "the evidence does not say this; keep closer to its words, or leave it out",

@@ -113,3 +113,22 @@ def _is_mislabelled(known: Known, entry: Entry, label: set[str]) -> bool:
         if are_alike and theirs - own and theirs - own <= label and label.isdisjoint(own - theirs):
             return not (own < theirs and own.isdisjoint(label))
     return False
+
+
+def strangers(known: Known, text: str, held: str) -> list[str]:
+    """The ids of objects that `text` names, which are like a write's own and are not in `held`."""
+
+    def form(token: str) -> str:
+        return str(len(token)) if token.isalnum() else re.sub(r"\d", "0", token)
+
+    own = [x.key for x in values_in(held.partition("\n")[0]) if x.kind == "id"][:1]
+    ids = [value.key for value in values_in(text) if value.kind == "id"]
+    if not any(form(key) in map(form, own) for key in ids):  # it may name them in words
+        things = {x for name in known.names if mentions(text, name) for x in known.things(name)}
+        fields = (x.field for x in known.entries if Thing(x.evidence, x.field.owner) in things)
+        ids = [x.value.lower() for x in fields if isinstance(x.value, str)]
+    return [
+        key
+        for key in ids
+        if form(key) in map(form, own) and re.search(r"\d", key) and not mentions(held, key)
+    ]

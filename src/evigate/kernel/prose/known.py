@@ -139,7 +139,7 @@ class Known:
         named = (
             x.field
             for x in self.entries
-            if re.search("(?i)name$|title$|名称?$", "".join(x.field.keys[-1:]))
+            if re.search("(?i)name$|title$|^(?:type|kind)$|名称?$", "".join(x.field.keys[-1:]))
         )
         return list(
             {

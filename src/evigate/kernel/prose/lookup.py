@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from evigate.kernel.prose import binding
-from evigate.kernel.prose.known import Entry, Known
+from evigate.kernel.prose.known import Entry, Known, Thing
 from evigate.kernel.rules.figures import is_in_place_of_another
 from evigate.text import derivations
 from evigate.text.figures import Figure, plain
@@ -32,7 +32,7 @@ _NO_MONEY = re.compile(
 )
 # A result is only looked for where the sentence says that it is one.
 _WORKED_OUT = re.compile(
-    r"[=+×]|\b(?:total\w*|sum|altogether|combined|difference|differ|remain\w*|left|balance|refund\w*|additional"
+    r"[=+×]|\b(?:total\w*|sum|altogether|combined|difference|differ|remain\w*|left|leav\w+|balance|refund\w*|additional"
     r"|extra|more|less|sav\w+|net|both|all|each|per|comes? to"
     r"|owe|short|charged?)\b|[共总计差剩余退补省合每多少]"
 )
@@ -215,6 +215,23 @@ def _list_sizes(layout: Layout) -> set[int]:
     return {parents.count(parent) for parent in parents}
 
 
+def _own_amounts(known: Known, piece: Piece) -> list[Figure]:
+    """Of the one or two objects that the sentence names, such as an account's balance."""
+    things = set(binding.named_in(known, [piece]))
+    own = (
+        x.field
+        for x in known.entries
+        if Thing(x.evidence, x.field.owner) in things and not x.field.is_length
+    )
+    amounts = {
+        x.value
+        for x in own
+        if isinstance(x.value, Decimal) and not _NO_MONEY.search(" ".join(x.keys))
+    }
+    unit = next((x.quantity.figure.unit for x in values_in(piece.text) if x.quantity), None)
+    return [Figure(str(x), x, unit, 0) for x in sorted(amounts)] if len(amounts) <= 4 else []
+
+
 def _nearest(layout: Layout, at: int, found: dict[Piece, Found]) -> list[Figure]:
     return [x for piece in layout.pieces[at::-1] for x in found[piece].figures if x.unit][:1]
 
@@ -232,7 +249,9 @@ def _follows(
             alike = [x for x in operands if x.unit or not stated.figure.unit][:MAX_OPERANDS]
             counts = {x.value: x for x in operands if not x.unit and 1 < x.value <= SMALL}
             step = step or derivations.plain_arithmetic(stated, alike[::-1], [*counts.values()][:2])
-        for own, earlier in itertools.product(_nearest(layout, at, found), known.last_stated):
+        for own, earlier in itertools.product(
+            _nearest(layout, at, found), [*known.last_stated, *_own_amounts(known, piece)]
+        ):
             step = step or derivations.arithmetic(stated, [earlier, own])
     step = step or derivations.rounding(stated, known.texts)
     step = step or (

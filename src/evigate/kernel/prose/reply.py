@@ -50,7 +50,7 @@ def _close_gaps(step: Step, sentences: Sequence[Sentence]) -> None:
     for gap in [gap for gap in state.gaps.values() if gap.origin == "proposed" and not gap.settled]:
         if used := [each.id for each in state.admitted_for(gap) if each.id in cited]:
             move(step, gap, "resolve", evidence=used)
-        elif is_whole:
+        elif is_whole or state.admitted_for(gap):
             move(step, gap, "dismiss", note="The reply needed none of it.")
     conclusion.stop_open_gaps(step)
 

@@ -23,7 +23,7 @@ from evigate.text.terms import terms
 
 MAX_RECORDS, MAX_PASSAGES = 4, 3
 UNVERIFIED = "not_supported"
-_FALSE_SUCCESS = ("success_without_receipt", "receipt_not_applied")
+_FALSE_SUCCESS = ("success_without_receipt", "receipt_not_applied", "receipt_for_another_object")
 
 
 @dataclass(eq=False)

@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from evigate.kernel.answer import receipts
+from evigate.kernel.prose import binding
 from evigate.kernel.prose.known import Known
 from evigate.kernel.record.judgement import Query, Write
 from evigate.kernel.record.meanings import MEANINGS, Meaning
@@ -16,6 +17,10 @@ from evigate.kernel.step import Step
 from evigate.text.script import mentions
 from evigate.text.values import values_in
 
+_SEVERAL = re.compile(
+    r"(?i)\b(?:both|all (?:\w+ )?(?:of )?(?:your|the|them))\b(?! (?:and"
+    r"|details|changes))|[两三][张个笔].{0,8}都|全部?都"
+)
 MAX_REPLY = 600  # characters of a target's reply that a judge is shown
 
 
@@ -81,7 +86,7 @@ def _done(step: Step, known: Known) -> list[Done]:
         again = {"write": write.model_copy(update={"args": {}}), "history": state.started.history}
         is_made_now = any(x.requested.action == write.action for x in state.actions.values())
         if is_made_now or not _asks(step, "requested", state.started.question, **again):
-            found.append(Done(evidence.id, write, f"{evidence.arguments} {evidence.passage.text}"))
+            found.append(Done(evidence.id, write, f"{evidence.arguments}\n{evidence.passage.text}"))
     return found
 
 
@@ -116,6 +121,13 @@ def may_report(step: Step, text: str) -> bool:
     return any([_asks(step, "reports", text, write=write) for write in writes])  # noqa: C419 (in one batch)
 
 
+def _up_to_what_is_left(text: str) -> str:
+    """ "A is cancelled, while B stays" says nothing was done to B."""
+    return re.split(
+        r";|,? (?:but|while|whereas)\b|, and (?=\S+ (?:remains|stays|is still))|但|而", text
+    )[0]
+
+
 def bear_out(step: Step, known: Known, text: str) -> Verdict:
     """`text` says that something was done."""
     done = [each for each in _done(step, known) if _is_for(text, each, step)]
@@ -123,6 +135,11 @@ def bear_out(step: Step, known: Known, text: str) -> Verdict:
         is_meant = not _other_object(text, json.dumps(action.requested.args))
         if is_meant and _asks(step, "reports", text, write=_sent(step, action)):
             return Verdict([], "receipt_not_applied", action.status)
+    sent = "\n".join(each.whole for each in done)
+    if binding.strangers(known, _up_to_what_is_left(text), sent) or (
+        _SEVERAL.search(text) and len(done) < 2 and "[" not in sent
+    ):
+        return Verdict([], "receipt_for_another_object" if done else "success_without_receipt")
     if done and _asks(step, "accounted_for", text, writes=[each.write for each in done]):
         told = [each.id for each in done if _asks(step, "reports", text, write=each.write)]
         return Verdict(told or [each.id for each in done])

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import json
+import re
 from datetime import datetime, timedelta
 
 from evigate.errors import describe, one_line, suggest
 from evigate.kernel import commands as c
 from evigate.kernel.answer import receipts
 from evigate.kernel.observations import ActionReturned, Dispatch, Inherited
+from evigate.kernel.prose import binding
+from evigate.kernel.prose.known import Known
 from evigate.kernel.record import events as e
 from evigate.kernel.record.evidence import run_tag
 from evigate.kernel.record.judgement import Query, Write
@@ -85,7 +89,19 @@ def _as_intended(step: Step, request: e.ActionRequested) -> e.ActionRequested:
         raise Refuse("not_requested", "the user did not ask for this; conclude")
     needs_basis = step.policy.actions[request.action].needs_basis
     sure = choice.value == "requested" and not basis.invented(step.state, needs_basis, request.args)
+    sure = sure and not _is_for_another(step.state, request)
     return request if sure or request.approver else request.model_copy(update={"approver": "user"})
+
+
+def _is_for_another(state: State, request: e.ActionRequested) -> bool:
+    """The user names things that the records know, and this write is for none of them."""
+    if not state.started.guarded:
+        return False
+    known, said, sent = Known(state), state.started.question, json.dumps(request.args)
+    others = binding.strangers(known, said, sent)
+    # With its own id taken out, the write's object counts as a stranger too, if it is named.
+    named = binding.strangers(known, said, re.sub(r"\d", "0", sent))
+    return bool(others) and len(others) >= len(named)
 
 
 def _judged_intent(step: Step, request: e.ActionRequested, asked: str) -> e.ChoiceMade:

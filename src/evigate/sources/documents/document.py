@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from evigate.sources.metadata import field_of
-
 BlockKind = Literal["heading", "paragraph", "list", "code", "row"]
 
 
@@ -29,6 +27,10 @@ class Document:
     blocks: list[Block]
     metadata: dict[str, str] = field(default_factory=dict)
     unread: str | None = None  # a part that could not be read
+    margins: dict[str, str] = field(
+        default_factory=dict
+    )  # page headers and the like, by their place
+    status_from: str | None = None  # where its status was read
 
 
 def row_text(header: list[str], cells: list[str]) -> str:
@@ -36,25 +38,6 @@ def row_text(header: list[str], cells: list[str]) -> str:
     names = [*header, *[""] * len(cells)]
     pairs = ((" ".join(n.split()), " ".join(c.split())) for n, c in zip(names, cells, strict=False))
     return "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell)
-
-
-def table_blocks(rows: list[list[str]], place: str) -> list[Block]:
-    """A table of a document. Its first row is the header, unless it lists keys and values."""
-    numbered = [(number, cells) for number, cells in enumerate(rows, 1) if any(cells)]
-    keys = sum(bool(field_of(cells[0])) for _, cells in numbered)
-    if keys and keys >= min(2, len(numbered)) and all(len(cells) == 2 for _, cells in numbered):
-        pairs = (f"{key.rstrip(':：')}: {value}" for _, (key, value) in numbered)
-        return [Block("paragraph", "\n".join(pairs), place=place)]
-    captions = [cells[0] for _, cells in numbered[:1] if len(set(cells)) == 1]  # one merged cell
-    numbered = numbered[len(captions) :]
-    header = numbered.pop(0)[1] if len(numbered) > 1 else []
-    return [
-        *(Block("paragraph", caption, place=place) for caption in captions),
-        *(
-            Block("row", row_text(header, cells), place=f"{place}, row {n}")
-            for n, cells in numbered
-        ),
-    ]
 
 
 def merge_lists(blocks: list[Block]) -> list[Block]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import importlib.util
 import json
 import logging
 import shutil
@@ -30,7 +31,7 @@ from evigate.support.cache import cache_folder
 from evigate.text.script import is_chinese, printable
 from evigate.text.terms import query_terms, terms
 
-LAYOUT = 5  # raised whenever the same files would be indexed differently
+LAYOUT = 6  # raised whenever the same files would be indexed differently
 MAX_FILE_BYTES = 50_000_000
 MAX_HITS = 20_000
 MAX_COPIES = 50
@@ -47,6 +48,7 @@ class Indexed(NamedTuple):
     keys: Sequence[int] = ()  # of its passages
     problem: str | None = None
     warning: str | None = None
+    status: Sequence[str] = ()  # and where it was read
 
 
 class Corpus(NamedTuple):
@@ -55,6 +57,7 @@ class Corpus(NamedTuple):
     passages: int
     unread: list[Unread]
     warnings: list[str]
+    statuses: dict[str, dict[str, str]]  # of the documents that have one
 
 
 class Hit(NamedTuple):
@@ -76,6 +79,7 @@ class Index:
     ) -> None:
         self.root, self._manifest_file, self._own_readers = root, manifest, own_readers
         code = "".join(suffix + reader.identity() for suffix, reader in sorted(own_readers.items()))
+        code += "ocr" * (importlib.util.find_spec("rapidocr") is not None)
         whose = bytes(root.resolve()) + bytes(manifest or Path()) + code.encode()
         key = hashlib.sha256(whose).hexdigest()[:16]
         self.folder = cache_folder("indexes") / f"{key}-{LAYOUT}"
@@ -163,7 +167,13 @@ class Index:
             document = readers.read(file.name, content, self._own_readers)
         except Unreadable as problem:
             return Indexed(_settled_stamp(file), digest, problem=str(problem))
-        document.metadata = overridden(document.metadata, file.metadata)
+        own, document.metadata = document.metadata, overridden(document.metadata, file.metadata)
+        status = document.metadata.get("status")
+        place = (
+            document.status_from or "its metadata"
+            if status == own.get("status")
+            else "the manifest"
+        )
         keys = []
         for position, fields in enumerate(passages_of(document, file.name)):
             about = [
@@ -184,7 +194,14 @@ class Index:
             )
             writer.add_document(entry)
         warning = date_problem(document.metadata)
-        return Indexed(_settled_stamp(file), digest, keys, document.unread, warning)
+        return Indexed(
+            _settled_stamp(file),
+            digest,
+            keys,
+            document.unread,
+            warning,
+            [status, place] if status else [],
+        )
 
     def _save(self) -> None:
         draft = self.folder / "catalogue.partial"
@@ -199,6 +216,9 @@ class Index:
             documents=sum(bool(entry.keys) for _, entry in entries),
             passages=sum(len(entry.keys) for _, entry in entries),
             unread=[Unread(document=n, reason=e.problem) for n, e in entries if e.problem],
+            statuses={
+                n: {"status": e.status[0], "from": e.status[1]} for n, e in entries if e.status
+            },
             warnings=[
                 *(f"{name}: {entry.warning}" for name, entry in entries if entry.warning),
                 *(

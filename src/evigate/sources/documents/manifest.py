@@ -12,7 +12,7 @@ from typing import Any
 
 from evigate.errors import UsageError, one_line
 from evigate.sources.encoding import decode
-from evigate.sources.metadata import DATES, standard_metadata
+from evigate.sources.metadata import DATES, field_of, nearest_field, standard_metadata
 from evigate.sources.tables import read_tables
 from evigate.text.dates import parse_period
 
@@ -83,9 +83,32 @@ def _entries(file: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
     keys = [next(filter(_FILE_KEY.fullmatch, record), None) for _, record in records]
     if records and not any(keys):
         raise NotAManifest(f"the manifest {file} names no files; add a column called file")
+    if not records:
+        raise (UsageError if _has_file_column(file) else NotAManifest)(
+            f"the manifest {file} has no rows; list a file and its status, or delete it"
+        )
+    _check_columns(file, {name for _, record in records for name in record})
     for (where, record), key in zip(records, keys, strict=True):
         if key and record[key]:
             yield where, str(record[key]), record
+
+
+def _has_file_column(file: Path) -> bool:
+    tables = read_tables(file.read_bytes()) if file.suffix.lower() != ".toml" else []
+    return not tables or any(map(_FILE_KEY.fullmatch, tables[0].header.cells))
+
+
+def _check_columns(file: Path, names: set[str]) -> None:
+    """A misspelt column would leave every draft admissible. One like "owner" is the keeper's own."""
+    unknown = sorted(x for x in names if x and not (field_of(x) or _FILE_KEY.fullmatch(x)))
+    for name in unknown:
+        if meant := nearest_field(name):
+            raise UsageError(f"the manifest {file} has a column {name!r}; did you mean {meant!r}?")
+    if not any(map(field_of, names)):
+        raise UsageError(
+            f"the manifest {file} has no column that evigate knows "
+            f"({', '.join(unknown[:5])}); add one such as status"
+        )
 
 
 def _table(content: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -100,7 +123,11 @@ def _toml(content: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
     def records(name: str, value: Any) -> Iterator[tuple[str, dict[str, Any]]]:
         if isinstance(value, list):
             yield from ((f"{name} {n}", v) for n, v in enumerate(value, 1) if isinstance(v, dict))
-        elif isinstance(value, dict) and standard_metadata(value):
+        elif (
+            isinstance(value, dict)
+            and name
+            and not any(isinstance(x, dict | list) and not field_of(k) for k, x in value.items())
+        ):
             yield name, {"file": name} | value
         elif isinstance(value, dict):
             for key, inner in value.items():  # an unquoted [a.pdf] is a table inside a table

@@ -27,6 +27,7 @@ SIMILARITY, WORDS = 10.0, 5.0
 # The fit below which 1 answer in 100 lies, for the English models and for the multilingual ones.
 OFF_TOPIC = {False: -8.5, True: -4.5}
 UNWORDED = 2.5  # how much more it takes for a passage that has no word of the query
+ALIKE = 0.35  # unless it is this similar
 GOOD_FIT = 5.0  # an English question that finds this is not also searched for in Chinese
 
 
@@ -133,13 +134,13 @@ class Ranker:
         for hit, score in zip(
             hits, relevance.scores(self.models, question, texts, earlier), strict=True
         ):
-            fit = score + SIMILARITY * float(closeness[bisect.bisect_left(lane.keys, hit.key)])
-            fit += WORDS * by_words[hit]
+            similarity = float(closeness[bisect.bisect_left(lane.keys, hit.key)])
+            fit = score + SIMILARITY * similarity + WORDS * by_words[hit]
             if heading_asks(question, hit.passage.context):
                 fits[hit.passage] = fit + 2 * SIMILARITY
-            elif fit > least + UNWORDED * (not by_words[hit]) or _shares_words(
-                question, hit.passage
-            ):
+            elif fit > least + UNWORDED * (
+                not by_words[hit] and similarity < ALIKE
+            ) or _shares_words(question, hit.passage):
                 fits[hit.passage] = fit
         return fits
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import stat
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -13,8 +14,15 @@ from pathspec import GitIgnoreSpec
 
 from evigate.sources.documents.readers import READERS
 
-# Someone would expect these to be searched, so it is said that they were not.
-UNSUPPORTED = (".doc", ".ppt", ".pptx", ".odt", ".odp", ".rtf", ".epub", ".pages", ".wps", ".eml")
+# Nobody would expect these to be searched. Of any other file that is not read, that is said.
+_NO_DOCUMENT = re.compile(
+    r"\.(?:py[cdio]?|[cm]?[jt]sx?|[ch](?:pp)?|cc|cs|java|kt|go|rs|rb|php|pl|lua|swift|scala|r|sql|(?:ba|z)?sh|bat|cmd|ps1|vue|s?css|less"
+    r"|toml|ya?ml|ini|cfg|conf|env|lock|in|mk|am|m4|map|log|bak|tmp|swp|db|sqlite3?|db-\w+|so|dll|exe|bin|o|a|jar|class|whl|pem|key|crt|po|mo"
+    r"|svg|gif|ico|webp|bmp|ttf|otf|woff2?|eot|mp[34]|wav|mov|webm|lnk|url|\d+)"
+)
+_PICTURES = re.compile(
+    r"(?i)(?:^|/)_?(?:images?|img|assets|static|media|figures?|icons?|screenshots?)/|logo|icon"
+)
 _NEVER = ("node_modules", "__pycache__", "__MACOSX")
 
 
@@ -62,9 +70,16 @@ def walk(root: Path, more_suffixes: Collection[str] = ()) -> Iterator[Found]:
 
 def _file(name: str, path: str, more_suffixes: Collection[str]) -> Iterator[Found]:
     suffix = "." + name.rpartition(".")[2].lower()
-    if suffix in UNSUPPORTED and suffix not in more_suffixes:
-        yield Found(name, path, None, f"{suffix} files are not supported; save it as PDF or DOCX")
-    elif suffix in READERS or suffix in more_suffixes:
+    if suffix not in READERS and suffix not in more_suffixes:
+        if (
+            re.fullmatch(r"\.\w{1,10}", suffix)
+            and "." in name
+            and not _NO_DOCUMENT.fullmatch(suffix)
+        ):
+            yield Found(
+                name, path, None, f"{suffix} files are not supported; save it as PDF or DOCX"
+            )
+    elif suffix in more_suffixes or READERS[suffix] != "scans" or not _PICTURES.search(name):
         try:
             about = os.stat(path)  # noqa: PTH116 (this runs for every file before every search)
         except OSError as error:

@@ -23,14 +23,16 @@ _LEVEL = re.compile(
     rf"[\[<(|] ?(?:\w+:)?((?i:{_WORD})) *[\]>)|]|(?<![\w./-])({_WORD.upper()})(?![\w./])"
     rf"|^[\s\]|,:-]*((?i:{_WORD}))(?=[\s:|])|^(?: +\d+){{0,2}} ([VDIWEF])[ /]"
     rf"|\b(?:kern|user|daemon|auth|local\d)\.({_WORD})\b|(?<=\]: )({_WORD}):"
+    rf"|^\]? [\w-]+\.({_WORD.upper()}):"
 )
 _ACCESS = re.compile(r'"([A-Z]{3,7} [^"?]*)[^"]* HTTP/[\d.]+" ((\d)\d\d) ')
 _PAIR = re.compile(r'([\w.@-]+)=("(?:[^"\\]|\\.)*"|\S*)')
 _KEYS = {
     "time": ("timestamp", "@timestamp", "time", "ts", "t", "@t", "datetime", "asctime", "date",
-             "__realtime_timestamp"),
-    "level": ("level", "severity", "lvl", "levelname", "log.level", "loglevel", "@l", "priority"),
-    "message": ("message", "msg", "event", "log", "@m", "@mt", "text"),
+             "__realtime_timestamp", "timeunixnano", "time_unix_nano", "observedtimeunixnano"),
+    "level": ("level", "severity", "lvl", "levelname", "log.level", "loglevel", "@l", "priority",
+              "severitytext", "severity_text", "level_name"),
+    "message": ("message", "msg", "event", "log", "@m", "@mt", "text", "body"),
     "error": ("error", "err", "exception"),
 }  # fmt: skip
 
@@ -77,11 +79,28 @@ def _fields(line: str) -> dict[str, Any]:
             return {}
         nested = fields.get("log")
         inner = {f"log.{k}": v for k, v in nested.items()} if isinstance(nested, dict) else {}
-        return {key.lower(): value for key, value in (fields | inner).items()}
+        return _from_opentelemetry({key.lower(): value for key, value in (fields | inner).items()})
     if not _PAIR.match(line):
         return {}
     pairs = {key.lower(): value.strip('"') for key, value in _PAIR.findall(line)}
     return pairs if len(pairs) > 1 else {}
+
+
+def _from_opentelemetry(fields: dict[str, Any]) -> dict[str, Any]:
+    """It has four numbers to each level, and wraps a value in its type."""
+    number = str(fields.pop("severitynumber", None) or fields.pop("severity_number", None) or "")
+    if named := re.search(r"\d+", number) if "SEVERITY" not in number else None:
+        fields["level"] = ("trace", "debug", "info", "warning", "error", "critical")[
+            min(23, max(0, int(named[0][:3]) - 1)) // 4
+        ]
+        fields["by_digits"] = True
+    elif number:
+        fields["level"] = number.rpartition("_")[2]
+    if isinstance(body := fields.get("body"), dict):
+        fields["body"] = body.get("stringValue") or json.dumps(body, ensure_ascii=False)
+    if "level_name" in fields:  # Monolog's own numbers are in hundreds
+        fields["level"] = fields["level_name"]
+    return fields
 
 
 def _structured(line: str, fields: dict[str, Any], clock: Clock) -> Line:
@@ -90,7 +109,7 @@ def _structured(line: str, fields: dict[str, Any], clock: Clock) -> Line:
         for keys in _KEYS.values()
     )
     stamp = clock.find(str(time)[:HEAD] if time else line[:HEAD])
-    named = {key for keys in _KEYS.values() for key in keys}
+    named = {"by_digits", *(key for keys in _KEYS.values() for key in keys)}
     rest = " ".join(f"{key}={value}" for key, value in fields.items() if key not in named)
     text = ": ".join(str(each).strip() for each in (message, error) if each) or rest
     if str(level).isdecimal() and len(str(level)) < 4:
@@ -101,4 +120,4 @@ def _structured(line: str, fields: dict[str, Any], clock: Clock) -> Line:
     if not level and message:  # a container's wrapper around a plain line
         inner = parse(str(message).lstrip("{"), clock)
         return inner._replace(stamp=stamp or inner.stamp)
-    return Line(stamp, _LEVEL_OF.get(str(level).lower()), text)
+    return Line(stamp, _LEVEL_OF.get(str(level).lower().rstrip("234")), text, "by_digits" in fields)

@@ -17,6 +17,7 @@ _HEAD = (
     rb"(?:\d:\d\d?:\d|[ T]\d\d:\d\d|\d{6}[ T]?\d{6}|\d\d\.\d\d\.\d\d|\b1\d{9}|level=))"
 )
 _BY_HEAD = re.compile(rb"\n(?=" + _HEAD + rb")")
+_COLOUR = re.compile(rb"\x1b\[[\d;?]{0,40}[A-Za-z]")
 _BY_MARGIN = re.compile(rb"\n(?=\S)")
 
 
@@ -27,7 +28,13 @@ class Stream:
         self.path = path
         with path.open("rb") as file:
             self.packed = file.read(2) == b"\x1f\x8b"
-        head = next(self._raw(), b"")[:65_536]
+        head = next(self._raw(), b"")
+        head = _COLOUR.sub(
+            b"", head[: head.rfind(b"\n", 0, 65_536) + 1] if len(head) > 65_536 else head
+        )
+        head += b"\0" * (
+            len(head) % 2 and head[1:2] + head[3:4] in (b"\0\0", b"\xfe\0")
+        )  # whole UTF-16
         self.encoding, self.sample = encoding_of(head), decode(head)
         self.boundary = _BY_HEAD if _BY_HEAD.search(b"\n" + self.sample.encode()) else _BY_MARGIN
 
@@ -37,7 +44,7 @@ class Stream:
                 yield piece
 
     def _as_utf8(self) -> Iterator[bytes]:
-        if self.encoding == "utf-8":
+        if self.encoding == "utf_8":
             return self._raw()
         texts = codecs.iterdecode(self._raw(), self.encoding, errors="replace")
         return (text.encode() for text in texts)
@@ -47,6 +54,7 @@ class Stream:
         line, held = 1, b""
         for piece in self._as_utf8():
             held += piece
+            held = _COLOUR.sub(b"", held) if b"\x1b" in held else held
             cut = held.rfind(b"\n")
             while cut > 0 and not self.boundary.match(held, cut):
                 cut = held.rfind(b"\n", 0, cut)
@@ -59,7 +67,7 @@ class Stream:
             yield line, held
 
     def tail(self) -> str:
-        if self.packed or self.encoding != "utf-8":
+        if self.packed or self.encoding != "utf_8":
             last = b""
             for _, block in self.blocks():
                 last = block
@@ -67,4 +75,4 @@ class Stream:
             with self.path.open("rb") as file:
                 file.seek(max(0, self.path.stat().st_size - 65_536))
                 last = file.read()
-        return last[-65_536:].decode(errors="replace")
+        return _COLOUR.sub(b"", last[-65_536:]).decode(errors="replace")

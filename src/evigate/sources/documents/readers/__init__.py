@@ -9,6 +9,7 @@ from pathlib import PurePath
 
 from evigate.errors import describe, one_line
 from evigate.sources.documents.document import Document, Unreadable
+from evigate.sources.documents.readers.standing import note_status
 from evigate.sources.functions import Function
 
 # By name, so that a question imports only the readers that its folder needs.
@@ -19,6 +20,8 @@ READERS = {
     ".csv": "tabular", ".tsv": "tabular", ".xlsx": "tabular", ".xlsm": "tabular",
     ".xls": "tabular", ".ods": "tabular",
     ".json": "records", ".jsonl": "records", ".ndjson": "records",
+    ".pptx": "slides", ".eml": "mail", ".mbox": "mail",
+    ".png": "scans", ".jpg": "scans", ".jpeg": "scans", ".tif": "scans", ".tiff": "scans",
 }  # fmt: skip
 
 
@@ -41,4 +44,5 @@ def read(name: str, content: bytes, own: Mapping[str, Function] = {}) -> Documen
         raise Unreadable(one_line(error, 120)) from error
     except Exception as error:
         raise Unreadable(f"it seems to be corrupt ({describe(error)[:80]})") from error
+    note_status(document, name)
     return document

@@ -30,7 +30,7 @@ def split_front_matter(text: str) -> tuple[dict[str, str], str]:
         given = tomllib.loads(body) if match[1] == "+++" else _yaml(body)
     except Exception:
         # `title: Fees: 2026` is not YAML, but its meaning is plain. A status must not get lost.
-        given = _fields(body.replace(" = ", ": ").replace('"', ""))
+        given = fields_in(body.replace(" = ", ": ").replace('"', ""))
         if given is None:
             raise Unreadable("its front matter is not valid; correct it") from None
     if not isinstance(given, dict):  # two horizontal rules
@@ -52,11 +52,12 @@ def with_header(blocks: list[Block], metadata: dict[str, str] | None = None) -> 
     given: dict[str, str] = {}
     kept = list(blocks)
     for index, block in enumerate(blocks[:12]):
-        fields = None if block.kind in ("heading", "code") else _fields(block.text)
-        if block.kind == "row" and fields and len(fields) == 2:  # a table of keys and values
-            fields = dict([tuple(fields.values())])  # type: ignore[list-item]
-        elif block.kind == "row":
-            break
+        fields = None if block.kind in ("heading", "code") else fields_in(block.text)
+        if block.kind == "row" and fields and not _is_the_only_row(blocks, index, fields):
+            if len(fields) > 2:
+                break
+            if len(fields) == 2:  # a table of keys and values, under a header
+                fields = dict([tuple(fields.values())])  # type: ignore[list-item]
         if fields:
             given = fields | given
             if all(map(field_of, fields)) and block.kind != "row":
@@ -65,10 +66,24 @@ def with_header(blocks: list[Block], metadata: dict[str, str] | None = None) -> 
             index > 2 or len(block.text) > 100
         ):  # else, a plain title
             break
-    return Document(kept, standard_metadata(given) | (metadata or {}))
+    found = standard_metadata(given)
+    place = (
+        "its metadata"
+        if "status" in (metadata or {})
+        else "a field at the top"
+        if "status" in found
+        else None
+    )
+    return Document(kept, found | (metadata or {}), status_from=place)
 
 
-def _fields(text: str) -> dict[str, str] | None:
+def _is_the_only_row(blocks: list[Block], index: int, fields: dict[str, str]) -> bool:
+    """`Version | Date | Status` over one row describes the document. Over several, each row."""
+    beside = [*blocks[max(0, index - 1) : index], *blocks[index + 1 : index + 2]]
+    return sum(bool(field_of(key)) for key in fields) > 1 and all(x.kind != "row" for x in beside)
+
+
+def fields_in(text: str) -> dict[str, str] | None:
     found: dict[str, str] = {}
     lines = text.split("\n")
     for number, line in enumerate(lines):

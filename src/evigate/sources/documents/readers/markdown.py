@@ -5,15 +5,19 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from evigate.sources.documents.document import Block, BlockKind, Document, row_text
+from evigate.sources.documents.document import Block, BlockKind, Document
+from evigate.sources.documents.readers.grids import describes_document, labelled, table_blocks
 from evigate.sources.documents.readers.header import split_front_matter, with_header
 from evigate.sources.encoding import decode
+from evigate.sources.workbooks import TableRow
+from evigate.text.script import lowered, raised
 
-_PARSER = MarkdownIt("commonmark").enable("table")
+_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _TAG = re.compile(r"</?[a-zA-Z][^<>\n]*>")
 # Any other word in angle brackets is a placeholder, as in `copy <file>`, and is kept.
@@ -22,6 +26,11 @@ _ELEMENT = re.compile(
     r"|span|strike|strong|sub|sup|tt|u|ul|var)\b(?!-)",
     re.IGNORECASE,
 )
+_STRUCK = re.compile(
+    r"(?is)<(?:(s|del|strike)(?: [^<>]*)?|(span) [^<>]*line-through[^<>]*)>.{0,2000}?</(?:\1|\2)> ?"
+)
+_SHIFTED = re.compile(r"(?i)<(su[pb])>(.{0,200}?)</su[pb]>")
+_KEPT = "\0"  # stands for a "<" that is text. The parser lets no NUL through.
 _QUOTE_MARK = re.compile(r"(?m)^ {0,3}> ?")
 _ITEM_MARK = re.compile(r"\s*(?:(?:[-*+]|\d{1,9}[.)])\s+)*")
 _HEADING_ID = re.compile(r"\s*\{#[\w-]+\}$")
@@ -31,9 +40,34 @@ def read(content: bytes) -> Document:
     metadata, text = split_front_matter(decode(content))
     tokens, lines = _PARSER.parse(text), text.split("\n")
     starts = [at for at, token in enumerate(tokens) if token.level == 0 and token.map]
-    spans = zip(starts, [*starts[1:], len(tokens)], strict=False)
-    blocks = [block for start, end in spans for block in _blocks(tokens[start:end], lines)]
+    blocks: list[Block] = []
+    done = 0  # lines that an HTML table has taken. It may run over blank ones.
+    for start, end in zip(starts, [*starts[1:], len(tokens)], strict=False):
+        first, last = tokens[start].map or (0, 0)
+        if first < done:
+            continue
+        if tokens[start].type == "html_block" and "<table" in tokens[start].content.lower():
+            done = max(last, _end_of_table(lines, first))
+            blocks += _html_table(lines, first, done)
+        else:
+            blocks += _blocks(tokens[start:end], lines)
     return with_header([block for block in blocks if block.text], metadata)
+
+
+def _end_of_table(lines: list[str], first: int) -> int:
+    depth = 0
+    for at in range(first, len(lines)):
+        depth += lines[at].lower().count("<table") - lines[at].lower().count("</table")
+        if depth <= 0 and "</table" in lines[at].lower():
+            return at + 1
+    return first
+
+
+def _html_table(lines: list[str], first: int, end: int) -> Iterator[Block]:
+    from evigate.sources.documents.readers.web import blocks_of
+
+    for block in blocks_of("\n".join(lines[first:end])):
+        yield replace(block, place=f"line {first + 1}, {block.place or 'table'}")
 
 
 def _blocks(tokens: list[Token], lines: list[str]) -> Iterator[Block]:
@@ -66,7 +100,8 @@ def _shown_lines(tokens: list[Token], written: list[str]) -> list[str]:
             marks = _ITEM_MARK.match(shown[first])
             text = (marks[0] if marks else "") + _visible(token)
         elif token.type == "html_block":  # what a reader of the page would not see is no evidence
-            text = _TAG.sub("", _COMMENT.sub(lambda x: "\n" * x[0].count("\n"), token.content))
+            text = _COMMENT.sub(lambda x: "\n" * x[0].count("\n"), token.content)
+            text = _TAG.sub("", _as_it_looks(text))
         elif token.type == "fence":
             text = "\n" + textwrap.indent(token.content, "    ")
         else:
@@ -81,11 +116,21 @@ def _visible(inline: Token) -> str:
     for token in inline.children or ():
         if token.type in ("softbreak", "hardbreak"):
             parts.append("\n")
+        elif token.type in ("s_open", "s_close"):
+            parts.append("<s>" if token.nesting > 0 else "</s>")
         elif token.type == "html_inline" and _is_formatting(token.content):
-            parts.append(" " * token.content.lower().startswith("<br"))
+            parts.append(" " if token.content.lower().startswith("<br") else token.content)
         elif token.type != "image":
-            parts.append(token.content)
-    return "".join(parts)
+            parts.append(token.content.replace("<", _KEPT))
+    return _TAG.sub("", _COMMENT.sub("", _as_it_looks("".join(parts)))).replace(_KEPT, "<")
+
+
+def _as_it_looks(html: str) -> str:
+    """Without what is struck out, and with raised figures kept apart. The lines stay as many."""
+    html = _STRUCK.sub(lambda found: "\n" * found[0].count("\n"), html)
+    return _SHIFTED.sub(
+        lambda x: (raised if x[1].lower() == "sup" else lowered)(_TAG.sub("", x[2])), html
+    )
 
 
 def _is_formatting(tag: str) -> bool:
@@ -100,5 +145,18 @@ def _rows(tokens: list[Token]) -> Iterator[Block]:
             rows.append((token.map[0] + 1, []))
         elif token.type == "inline":
             rows[-1][1].append(_visible(token))
-    for line, cells in rows[1:]:
-        yield Block("row", row_text(rows[0][1], cells), line=line)
+    # Markdown has no table without a first row, so one of names and values begins there.
+    grid = [TableRow(line, cells) for line, cells in rows if any(cells)]
+    if describes_document(grid):
+        yield from (
+            replace(block, place=None, line=grid[0].number) for block in table_blocks(grid, "")
+        )
+    elif any(rows[0][1]):
+        yield from (
+            replace(x, line=row.number)
+            for row, x in labelled(
+                [grid[0]._replace(is_header=len(grid[0].cells) > 2), *grid[1:]], has_header=True
+            )
+        )
+    else:
+        yield from (replace(x, line=row.number) for row, x in labelled(grid, has_header=False))

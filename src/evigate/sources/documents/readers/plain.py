@@ -13,8 +13,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evigate.sources.documents.document import Block, Document, row_text
+from evigate.sources.documents.readers.grids import labelled
 from evigate.sources.documents.readers.header import split_front_matter, with_header
 from evigate.sources.encoding import decode
+from evigate.sources.workbooks import TableRow
+from evigate.text.script import raised
 from evigate.text.sentences import LIST_MARKER
 
 _RULE = re.compile(r"([=\-~^\"'`#*+_.:])\1{2,}\s*")
@@ -25,11 +28,13 @@ _NUMBERED_HEADING = re.compile(
 )
 _CODE = re.compile(r"\s*\.\. (?:code|code-block|sourcecode|parsed-literal|math)::|.*[^.]::$")
 _HIDDEN = re.compile(r"\.\.(?:$| (?![\w-]+::|\[))|\.\. (?:image|contents|toctree|highlight|raw)::")
+_LIST_TABLE = re.compile(r"( *)\.\. list-table::(?P<title>.*)\n(?P<body>(?:\1 +\S.*\n?|[ \t]*\n)*)")
 _GRID_BORDER = re.compile(r"\+(?:[-=]+\+)+")
 _COLUMN_RULES = re.compile(r"=+(?: +=+)+")
 _INLINE = re.compile(
     r"``(?P<literal>[^`]{1,300})``|\*\*(?P<strong>[^*\s][^*]{0,300})\*\*"
     r"|:(?P<standard>(?:pep|rfc)):`(?P<number>\d+)[^`]{0,80}`"
+    r"|(?:\\ )?:sup(?:erscript)?:`(?P<raised>[^`]{1,80})`"
     r"|:[\w:-]{1,30}:`~?(?P<role>[^`<]{1,300}?) ?(?:<[^`]{1,300}>)?`"
     r"|`(?P<link>[^`<]{1,300}?) ?(?:<[^`]{1,500}>)?`__?"
 )
@@ -44,11 +49,17 @@ def blocks_of(text: str) -> list[Block]:
     blocks: list[Block] = []
     styles: list[str] = []  # heading levels, in the order in which their underlines appear
     literal: tuple[int, str] | None = None  # what is indented further is code, or hidden
-    line, position = 1, 0
+    line, position, table_end = 1, 0, 0
     for chunk in _CHUNK.finditer(text):
         line, position = line + text.count("\n", position, chunk.start()), chunk.start()
         lines = chunk[0].split("\n")
         indent = len(lines[0]) - len(lines[0].lstrip())
+        if chunk.start() < table_end:
+            continue
+        if listed := _LIST_TABLE.match(text, chunk.start()):
+            blocks += map(_without_markup, _list_table(listed, line))
+            table_end = listed.end()
+            continue
         if literal and indent > literal[0]:
             blocks += [Block("code", chunk[0], line=line)] if literal[1] == "code" else []
             continue
@@ -65,6 +76,8 @@ def blocks_of(text: str) -> list[Block]:
 
 def _without_markup(block: Block) -> Block:
     def words(match: re.Match[str]) -> str:
+        if match["raised"]:
+            return raised(match["raised"])
         if match["standard"]:
             return f"{match['standard'].upper()} {match['number']}"
         return next(filter(None, match.groups()))
@@ -93,6 +106,24 @@ def _structure(lines: list[str], line: int, styles: list[str]) -> Iterator[Block
             text = textwrap.dedent("\n".join(part))
             yield Block("list" if LIST_MARKER.match(text) else "paragraph", text, line=line)
         line += len(part)
+
+
+def _list_table(found: re.Match[str], line: int) -> Iterator[Block]:
+    rows: list[TableRow] = []
+    margin = -1  # of the dash that begins a cell
+    depth = re.search(r":header-rows: *(\d+)", found["body"])
+    for at, text in enumerate(found["body"].split("\n"), line + 1):
+        if first := re.match(r" *\* +(?=-)", text):
+            margin = first.end()
+            rows.append(TableRow(at, [], is_header=len(rows) < int(depth[1] if depth else 0)))
+        if rows and re.match(r"-(?: |$)", text[margin:]) and (first or not text[:margin].strip()):
+            rows[-1].cells.append(text[margin + 1 :].strip())
+        elif rows and rows[-1].cells:
+            rows[-1].cells[-1] = f"{rows[-1].cells[-1]} {text.strip()}".strip()
+    if title := found["title"].strip():
+        yield Block("paragraph", title, line=line)
+    for row, block in labelled([row for row in rows if any(row.cells)], has_header=False):
+        yield replace(block, line=row.number)
 
 
 def _heading(line: str) -> int:

@@ -2,42 +2,101 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+from collections.abc import Callable
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
-from evigate.sources.documents.document import (
-    Block,
-    BlockKind,
-    Document,
-    Unreadable,
-    merge_lists,
-    table_blocks,
-)
+from evigate.sources.documents.document import Block, BlockKind, Document, Unreadable, merge_lists
+from evigate.sources.documents.readers.grids import table_blocks
 from evigate.sources.documents.readers.header import with_header
 from evigate.sources.encoding import decode
 from evigate.sources.metadata import standard_metadata
+from evigate.sources.workbooks import TableRow
+from evigate.text.script import lowered, raised
 
 MAX_DEPTH = 300
-_UNSEEN = ("script", "style", "nav", "noscript", "template", "svg", "iframe", "button", "del", "s")
-_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
+MAX_OPEN_TAGS = 3000  # the parser's time grows with the square of this
+_UNSEEN = (
+    "script",
+    "style",
+    "nav",
+    "noscript",
+    "template",
+    "svg",
+    "iframe",
+    "button",
+    "del",
+    "s",
+    "strike",
+)
+_HIDDEN = re.compile(
+    r"display\s*:\s*none|visibility\s*:\s*hidden|text-decoration[\w-]*\s*:[^;]*line-through", re.I
+)
 _INLINE = re.compile(
-    r"a|abbr|b|cite|code|em|font|i|ins|kbd|mark|q|small|span|strong|sub|sup|time|u|tt|var"
+    r"a|abbr|b|big|cite|code|em|font|i|ins|kbd|label|mark|q|small|span|strong|time|u|tt|var"
+)
+_NESTS = re.compile(
+    r"(?i)<(/?)(?!(?:area|base|br|col|dd|dt|embed|hr|img|input|li|link|meta|option|p|param|source|t[dhr]|track|wbr)\b)[a-z][^<>]{0,2000}(?<!/)>"
+)
+_FOR_OTHER_MEDIA = re.compile(
+    r"@media[^{}]{0,200}\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}|/\*.{0,5000}?\*/", re.DOTALL
 )
 
 
 def read(content: bytes) -> Document:
-    page = LexborHTMLParser(decode(content))
+    page = _parsed(decode(content))
     given = {tag.attributes.get("name"): tag.attributes.get("content") for tag in page.css("meta")}
     title = page.css_first("title")
-    collector = _Collector()
-    collector.visit(page.css_first("main") or page.body, 0)
-    collector.flush()
-    document = with_header(merge_lists(collector.blocks), standard_metadata(given))
+    document = with_header(_blocks(page.css_first("main") or page.body), standard_metadata(given))
     if title and title.text().strip():
         document.metadata.setdefault("title", " ".join(title.text().split())[:200])
+    banners = page.css(
+        "body > header, [role=alert], [role=banner], [class*=banner], [class*=watermark]"
+    )
+    document.margins["a banner"] = "\n".join(
+        x.text(separator="\n") for x in banners[:5] if not _is_unseen(x)
+    )
     return document
+
+
+def blocks_of(html: str, unseen: str = "") -> list[Block]:
+    """For HTML inside another format. `unseen` is a selector of more to leave out."""
+    return _blocks(_parsed(html, unseen).body)
+
+
+def _parsed(html: str, unseen: str = "") -> LexborHTMLParser:
+    depths = itertools.accumulate(-1 if tag[1] else 1 for tag in _NESTS.finditer(html))
+    if any(depth > MAX_OPEN_TAGS for depth in depths):
+        raise Unreadable(f"it is nested more than {MAX_DEPTH} deep")
+    page = LexborHTMLParser(html)
+    sheet = _FOR_OTHER_MEDIA.sub(
+        "", " ".join(style.text() for style in page.css("style"))[:200_000]
+    )
+    rules = (rule.rpartition("{") for rule in sheet.split("}"))
+    selectors = [
+        x.strip() for names, _, body in rules if _HIDDEN.search(body) for x in names.split(",")
+    ]
+    plain = (
+        x
+        for x in selectors[:200]
+        if re.fullmatch(
+            r"(?:[a-z]\w*)?(?:[.#][A-Za-z_][\w-]*)+(?: [a-z]*(?:\.[A-Za-z_][\w-]*)?)?", x
+        )
+    )
+    for selector in filter(None, (unseen, *plain)):
+        for node in page.css(selector):
+            node.attrs["hidden"] = ""
+    return page
+
+
+def _blocks(root: Any) -> list[Block]:
+    collector = _Collector()
+    collector.visit(root, 0)
+    collector.flush()
+    return merge_lists(collector.blocks)
 
 
 class _Collector:
@@ -58,7 +117,8 @@ class _Collector:
     def visit(self, node: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise Unreadable(f"it is nested more than {MAX_DEPTH} deep")
-        number = 0
+        start = (node.attributes.get("start") or "") if node and node.tag == "ol" else ""
+        number = int(start) - 1 if start.isdecimal() and len(start) < 9 else 0
         for child in node.iter(include_text=True) if node else ():
             if child.tag in ("-text", "br"):
                 self.words.append(
@@ -66,6 +126,9 @@ class _Collector:
                 )
             elif _is_unseen(child):
                 continue
+            elif position := _position(child):
+                text = child.text()
+                self.words.append(f" {text}" if text.startswith("[") else position(text))
             elif _INLINE.fullmatch(child.tag):
                 self.visit(child, depth + 1)
             else:
@@ -83,12 +146,21 @@ class _Collector:
         if node.tag == "pre":
             self.blocks.append(Block("code", node.text().strip("\n"), place=self.anchor))
         elif node.tag == "table" and not node.css("td table, td h1, td h2, td h3"):  # not a layout
+            captions = (" ".join(caption.text().split()) for caption in node.css("caption"))
+            self.blocks += (Block("paragraph", text, place=self.anchor) for text in captions)
             self.blocks += table_blocks(_grid(node, depth), self.anchor or "table")
         else:
             self.visit(node, depth)
             self.flush("heading" if heading else "paragraph", int(heading[1]) if heading else 0)
         if node.tag == "li":
             self.marker = ""
+
+
+def _position(node: Any) -> Callable[[str], str] | None:
+    style = (node.attributes.get("style") or "").replace(" ", "")
+    if node.tag == "sup" or "vertical-align:super" in style:
+        return raised
+    return lowered if node.tag == "sub" or "vertical-align:sub" in style else None
 
 
 def _is_unseen(node: Any) -> bool:
@@ -98,7 +170,7 @@ def _is_unseen(node: Any) -> bool:
     return "hidden" in attributes or bool(_HIDDEN.search(attributes.get("style") or ""))
 
 
-def _grid(table: Any, depth: int) -> list[list[str]]:
+def _grid(table: Any, depth: int) -> list[TableRow]:
     """A cell that spans rows or columns is repeated in each."""
     cells: dict[tuple[int, int], str] = {}
     rows = [row for row in table.css("tr") if not _is_unseen(row)]
@@ -114,7 +186,17 @@ def _grid(table: Any, depth: int) -> list[list[str]]:
             text = " ".join(block.text for block in inside.blocks)
             cells |= {(top + y, left + x): text for y in range(down) for x in range(across)}
     width = max((left + 1 for _, left in cells), default=0)
-    return [[cells.get((top, left), "") for left in range(width)] for top in range(len(rows))]
+    return [
+        TableRow(top + 1, [cells.get((top, left), "") for left in range(width)], _is_header(row))
+        for top, row in enumerate(rows)
+    ]
+
+
+def _is_header(row: Any) -> bool:
+    cells = [cell for cell in row.iter() if cell.tag in ("td", "th") and cell.text().strip()]
+    return row.parent.tag == "thead" or all(
+        x.tag == "th" or x.css_first("b, strong") for x in cells
+    )
 
 
 def _span(cell: Any, name: str) -> int:

@@ -1,0 +1,59 @@
+"""A number as a spreadsheet shows it. No maintained library reads Excel's format codes."""
+
+from __future__ import annotations
+
+import re
+from decimal import ROUND_HALF_UP, Decimal
+
+_TOKEN = re.compile(
+    r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)|\[\$(?P<sign>[^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|(?P<bare>.)'
+)
+_SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])*')
+
+
+def shown(value: float, code: str) -> str:
+    """A code that is not understood gives the bare number, and never another one."""
+    bare = f"{value:.15g}"
+    sections = [found[0] for found in _SECTION.finditer(code) if found[0]] or ["General"]
+    is_own_section = value < 0 and len(sections) > 1
+    tokens = list(_TOKEN.finditer(sections[is_own_section]))
+    pattern = "".join(token["bare"] or "\0" for token in tokens)
+    digits = re.search(r"[#0?](?:.*[#0?])?,*|General", pattern)
+    if (
+        not digits
+        or re.search(r"\[[<>=]", code)
+        or re.search("[Ee][+-]|/", digits[0])
+        or abs(value) >= 1e15
+    ):
+        return bare
+    number = abs(Decimal(bare)) * 100 ** pattern.count("%")
+    literals = [x["quoted"] or x["escaped"] or x["sign"] or x["bare"] or "" for x in tokens]
+    before, after = "".join(literals[: digits.start()]), "".join(literals[digits.end() :])
+    if digits[0] == "General":
+        middle = f"{number.normalize():f}"
+    elif re.fullmatch(r"[#0?,.]+", digits[0]):
+        middle = _rounded(number, digits[0])
+    else:
+        middle = _masked(number, literals[digits.start() : digits.end()]) or bare
+    says_sign = is_own_section and re.search(r"[-(]", before + after)
+    return f"{'-' * (value < 0 and not says_sign)}{before}{middle}{after}".strip()
+
+
+def _rounded(number: Decimal, digits: str) -> str:
+    number /= 1000 ** (len(digits) - len(digits.rstrip(",")))  # a comma at the end means thousands
+    whole, _, decimals = digits.rstrip(",").partition(".")
+    text = (
+        f"{number.quantize(Decimal(10) ** -len(decimals), ROUND_HALF_UP):{',' * (',' in whole)}f}"
+    )
+    units, _, fraction = text.partition(".")
+    fraction = fraction.rstrip("0").ljust(decimals.count("0"), "0")
+    return f"{units.zfill(whole.count('0'))}.{fraction}".rstrip(".")
+
+
+def _masked(number: Decimal, mask: list[str]) -> str | None:
+    """Such as 000-0000."""
+    places = sum(part in ("0", "#") for part in mask)
+    if number != int(number) or len(text := str(int(number)).zfill(places)) > places:
+        return None
+    figures = iter(text)
+    return "".join(next(figures) if part in ("0", "#") else part for part in mask)

@@ -1,0 +1,146 @@
+"""Which cells of a table label which. Where that is in doubt, a row gets no labels."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from evigate.sources.documents.document import Block, row_text
+from evigate.sources.metadata import field_of
+from evigate.sources.workbooks import TableRow
+
+MAX_HEADER_ROWS = 3
+_VALUE = re.compile(r"[^\w]{0,3}(?:[A-Z]{3} ?)?\d[\d,.:/ -]*(?:\W|[^\W\d]{1,12}(?: \w+){0,2})?\W?")
+_YEAR = re.compile(r"(?:FY ?)?(?:19|20)\d\d年?|\d{1,2} ?(?:月|季度)")
+_NAMES_A_COLUMN = re.compile(
+    r"(?i)\b(?:price|cost|fee|rate|amount|value|total|limit|number|quantity|count|description|meaning|detail|purpose|role"
+    r"|owner|name|date|time|day|hour|status|note|result|answer|definition|default|action|type|contact|location|charge)s?\b"
+    r"|\(.+\)$|价|费|额|数量|说明|描述|内容|标准|天数|时间|日期|名称|负责人|备注|值$"
+)
+
+
+def is_value(cell: str) -> bool:
+    return _VALUE.fullmatch(cell) is not None
+
+
+def is_wordy(cells: Sequence[str]) -> bool:
+    """As a header is. It may name years."""
+    return not any(is_value(cell) and not _YEAR.fullmatch(cell) for cell in cells)
+
+
+def table_blocks(rows: Sequence[TableRow], place: str) -> list[Block]:
+    """A table inside a document. A merged cell is given once for each place that it covers."""
+    rows = [row for row in rows if any(row.cells)]
+    if describes_document(rows):
+        pairs = (pair for row in rows for pair in zip(row.cells[::2], row.cells[1::2], strict=True))
+        return [
+            Block(
+                "paragraph",
+                "\n".join(f"{k.rstrip(':：')}: {v}" for k, v in pairs if k),
+                place=place,
+            )
+        ]
+    found = labelled(rows, has_header=False)
+    return [
+        replace(block, place=f"{place}, row {row.number}" if block.kind == "row" else place)
+        for row, block in found
+    ]
+
+
+def describes_document(rows: Sequence[TableRow]) -> bool:
+    """Such as `| Status | Draft |`, in one or two pairs of columns."""
+    if not rows or len(rows) > 12 or any(len(row.cells) not in (2, 4) for row in rows):
+        return False
+    keys = [bool(field_of(cell)) for row in rows for cell in row.cells[::2]]
+    has_header = any(
+        field_of(cell) not in (None, "draft") or _NAMES_A_COLUMN.fullmatch(cell)
+        for cell in rows[0].cells[1::2]
+    )
+    return not has_header and sum(keys) >= min(2, len(keys))
+
+
+def labelled(rows: Sequence[TableRow], *, has_header: bool) -> Iterator[tuple[TableRow, Block]]:
+    """`has_header` holds where that is the custom, as in a CSV file."""
+    captions = list(itertools.takewhile(_spans_all, rows))
+    yield from ((row, Block("paragraph", row.cells[0])) for row in captions)
+    rows = rows[len(captions) :]
+    if _lists_values_by_name(rows, has_header):
+        yield from (
+            (x, Block("row", row_text([x.cells[0].rstrip(":：")], x.cells[1:]) or x.cells[0]))
+            for x in rows
+        )
+        return
+    depth = _header_rows(rows)
+    header, group = _names(rows[:depth]), ""
+    for row in rows[depth:]:
+        if _spans_all(row):  # it heads the rows below it
+            group = f"{row.cells[0]} › "
+            if row is rows[-1]:
+                yield row, Block("paragraph", row.cells[0])
+        elif not any(row.cells == above.cells for above in rows[:depth]):  # repeated on a new page
+            names = header if not any(row.cells[len(header) :]) else []
+            yield row, Block("row", group + row_text(names, row.cells))
+
+
+def _spans_all(row: TableRow) -> bool:
+    return len(row.cells) > 1 and len(set(row.cells)) == 1 and not is_value(row.cells[0])
+
+
+def _lists_values_by_name(rows: Sequence[TableRow], has_header: bool) -> bool:
+    """Read as names and values, even a table with a header says nothing false."""
+    if len(rows) < 2 or any(len(row.cells) != 2 for row in rows):
+        return False
+    (name, first), values = rows[0].cells, [row.cells[1] for row in rows[1:] if row.cells[1]]
+    if name.endswith((":", "：")) or not is_wordy([first]):
+        return not (rows[0].is_header and not rows[1].is_header)
+    if (rows[0].is_header and not rows[1].is_header) or not name or _NAMES_A_COLUMN.search(first):
+        return False
+    shapes = {re.sub(r"[\d,.]+|s$", "", value) if is_value(value) else None for value in values}
+    if has_header:
+        return len(shapes) > 2 or (len(shapes) > 1 and bool(re.search(r"\d", first)))
+    return len(shapes) != 1 or None in shapes or bool(re.search(r"\d", first))
+
+
+def _header_rows(rows: Sequence[TableRow]) -> int:
+    if len(rows) < 2:
+        return 0
+    marked = len(list(itertools.takewhile(lambda row: row.is_header, rows)))
+    filled = [cell for cell in rows[0].cells if cell]
+    if not marked and 2 * sum(not is_wordy([cell]) for cell in filled) >= len(filled):
+        return 0
+    depth = 1
+    while depth < min(MAX_HEADER_ROWS, len(rows) - 1) and _is_divided(rows[depth - 1], rows[depth]):
+        depth += 1
+    return depth
+
+
+def _is_divided(upper: TableRow, lower: TableRow) -> bool:
+    """Whether a label of `upper` stands over several columns, which `lower` names."""
+    columns = list(itertools.pairwise(zip(upper.cells, lower.cells, strict=False)))
+    is_merged = any(a == b != "" and x != y for (a, x), (b, y) in columns)
+    is_spread = any(a and not b and x and y for (a, x), (b, y) in columns)
+    names = [cell for cell in lower.cells if cell]
+    repeats = len(set(names)) < len(names) or lower.is_header or not lower.cells[0]
+    return (lower.is_header or is_wordy(lower.cells)) and (is_merged or (is_spread and repeats))
+
+
+def _names(header: Sequence[TableRow]) -> list[str]:
+    levels = [_spread(upper.cells, lower.cells) for upper, lower in itertools.pairwise(header)]
+    columns = itertools.zip_longest(*levels, *(row.cells for row in header[-1:]), fillvalue="")
+    return [" / ".join(dict.fromkeys(filter(None, column))) for column in columns]
+
+
+def _spread(upper: list[str], lower: list[str]) -> list[str]:
+    """A label that is not merged covers the empty cells after it, if the names below it repeat."""
+    labels = list(upper)
+    for at in range(1, min(len(upper), len(lower))):
+        if (
+            not labels[at]
+            and lower[at]
+            and lower.count(lower[at]) > 1
+            and lower[at - 1] != lower[at]
+        ):
+            labels[at] = labels[at - 1]
+    return labels
