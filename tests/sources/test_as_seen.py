@@ -114,6 +114,7 @@ def grid(rows, top=760):
     [
         ("a.html", "<p>Up to 10<sup>3</sup> for <s>9 </s>14 days.</p>"),
         ("a.html", "<style>.was {text-decoration: line-through}</style><p>Up to 10<sup>3</sup> for <b class=was>9</b> 14 days."),
+        ("a.html", "<style>.c5{vertical-align:super}</style><p>Up to 10<span class=c5>3</span> for 14 days."),
         ("a.md", "Up to 10<sup>3</sup> for ~~9~~ 14 days."),
         ("a.rst", "Up to 10\\ :sup:`3` for 14 days."),
         ("a.docx", word(p("Up to 10", run("3", '<w:vertAlign w:val="superscript"/>'), " for ", run("9 ", "<w:dstrike/>"),
@@ -196,6 +197,42 @@ def test_names_and_values_are_told_from_a_header():
     )
 
 
+def test_a_data_sheet_has_its_names_and_values_side_by_side():
+    rows = ["Model", "FX-25", "Maker", "Linde"], ["Capacity", "2,500 kg", "Lift", "4.7 m"], ["Battery", "48 V", "Service", "500 hours"]  # fmt: skip
+    assert seen("a.docx", word(table(*rows)))[1] == "Capacity: 2,500 kg; Lift: 4.7 m"
+
+
+def test_hours_and_months_are_read_as_their_cells_show_them():
+    def formats(sheet):
+        sheet["A2"].number_format, sheet["B2"].number_format = "[h]:mm", "mmm-yy"
+
+    rows = [["Hours", "Review"], [36.5 / 24, 46082], [1, 2]]
+    assert seen("a.xlsx", workbook(rows, formats))[0] == "Hours: 36:30; Review: 2026-03"
+
+
+def test_a_pdf_table_with_tight_rules_and_wrapped_cells_keeps_its_rows():
+    from reportlab.lib.styles import getSampleStyleSheet
+    from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
+
+    wrapped = Paragraph("Frankfurt and the Rhine-Main area", getSampleStyleSheet()["Normal"])
+    rows = [["City", "Bin", "Minimum"], ["London", "B10", "12"], [wrapped, "B11", "13"], ["Madrid", "", "14"]]  # fmt: skip
+    look = [("GRID", (0, 0), (-1, -1), 0.5, "black"), ("VALIGN", (0, 0), (-1, -1), "TOP")]
+    buffer = io.BytesIO()
+    SimpleDocTemplate(buffer).build([Table(rows, colWidths=[95, None, None], style=look)])
+    assert seen("a.pdf", buffer.getvalue())[1:] == [
+        "City: Frankfurt and the Rhine-Main area; Bin: B11; Minimum: 13",
+        "City: Madrid; Minimum: 14",
+    ]
+
+
+def test_mail_is_read_in_the_form_that_a_mail_program_shows():
+    message = EmailMessage()
+    message["Subject"] = "Canteen"
+    message.set_content("It closes at 14:00 15:30.")
+    message.add_alternative("<p>It closes at <strike>14:00</strike> 15:30.</p>", subtype="html")
+    assert seen("a.eml", bytes(message)) == ["It closes at 15:30."]
+
+
 def test_a_list_table_keeps_its_rows():
     text = ".. list-table:: Fees\n   :header-rows: 1\n\n   * - Plan\n     - Price\n   * - Team\n     - 49 a\n       month\n\nAfter."
     assert seen("a.rst", text) == ["Fees", "Plan: Team; Price: 49 a month", "After."]
@@ -208,10 +245,11 @@ def test_a_sheet_shows_its_tables_apart_and_nothing_hidden():
 
     rows = [["Van", "Seats", "Cost", None, "Depot", "Bays"], ["Luton", 3, 70, None, "North", 4], ["Old", 2, 10], [],
             ["Trailer", "Axles"], ["Flatbed", 2]]  # fmt: skip
-    assert seen("a.xlsx", workbook(rows, hide))[:3] == [
+    assert seen("a.xlsx", workbook(rows, hide)) == [
         "Van: Luton; Seats: 3",
         "Depot: North; Bays: 4",
         "Trailer: Flatbed; Axles: 2",
+        "stray",
     ]
 
 
@@ -220,7 +258,7 @@ def test_a_sheet_shows_its_tables_apart_and_nothing_hidden():
     [
         (417, "00000", "00417"), (1250, '"$"#,##0.00', "$1,250.00"), (86.5, "[$¥-804]0.00", "¥86.50"), (0.006, "0.0%", "0.6%"),
         (-5, "#,##0.00_);[Red](#,##0.00)", "(5.00)"), (-5, "0;[Red]0", "-5"), (1250000, '0.0,,"M"', "1.3M"), (12, '0" kg"', "12 kg"),
-        (5551234, "000-0000", "555-1234"), (0.5, "# ?/?", "0.5"), (1234.5, "General", "1234.5"), (1200, "0.00E+00", "1200"),
+        (5551234, "000-0000", "555-1234"), (0.5, "# ?/?", "1/2"), (1.5, "# ?/?", "1 1/2"), (1234.5, "General", "1234.5"), (1200, "0.00E+00", "1200"),
         (9.5, '_-* #,##0.00\\ "€"_-;\\-* #,##0.00\\ "€"_-', "9.50 €"), (0.25, "#.##", "0.25"),
     ],
 )  # fmt: skip
@@ -308,6 +346,9 @@ def with_page_header(text):
         ("a.md", "# Draft beer\n\nThe lines are cleaned weekly.", None),
         ("a.md", "# DRAFT BEER\n\nDraft lines are cleaned weekly.", None),
         ("a.md", "# Forms\n\n## Withdrawn\n\nForm 7 is gone.", None),
+        ("a.md", "# 采购管理办法\n\n## （第二次征求意见稿）\n\n应当公开招标。", "a banner"),
+        ("a.md", "# Survey\n\n| Draft | 12.4 m |\n|---|---|\n| Beam | 32.2 m |\n\nRead the marks.", None),
+        ("a.md", "# Articles\n\n| Status | Meaning |\n|---|---|\n| Draft | Only the author sees it |\n| Published | All see it |", None),
         ("a.csv", "Title,Status\nOne,Draft\nTwo,Final\n", None),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 24 else "",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from decimal import ROUND_HALF_UP, Decimal
+from fractions import Fraction
 
 _TOKEN = re.compile(
     r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)|\[\$(?P<sign>[^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|(?P<bare>.)'
@@ -19,6 +20,8 @@ def shown(value: float, code: str) -> str:
     tokens = list(_TOKEN.finditer(sections[is_own_section]))
     pattern = "".join(token["bare"] or "\0" for token in tokens)
     digits = re.search(r"[#0?](?:.*[#0?])?,*|General", pattern)
+    if fraction := re.fullmatch(r"#\\? \?+/(\?+|[1-9]\d*)", code):
+        return _as_fraction(value, fraction[1])
     if (
         not digits
         or re.search(r"\[[<>=]", code)
@@ -37,6 +40,12 @@ def shown(value: float, code: str) -> str:
         middle = _masked(number, literals[digits.start() : digits.end()]) or bare
     says_sign = is_own_section and re.search(r"[-(]", before + after)
     return f"{'-' * (value < 0 and not says_sign)}{before}{middle}{after}".strip()
+
+
+def _as_fraction(value: float, below: str) -> str:
+    most = int(below) if below.isdecimal() else 10 ** len(below) - 1
+    whole, part = divmod(Fraction(abs(value)).limit_denominator(most), 1)
+    return "-" * (value < 0) + (" ".join(str(x) for x in (whole, part) if x) or "0")
 
 
 def _rounded(number: Decimal, digits: str) -> str:

@@ -38,6 +38,7 @@ _FIELDS = {
 }
 DATES = ("effective_from", "effective_to", "published")
 _NOTHING = ("", "-", "none", "null", "n/a", "无", "false", "no", "否")
+_SAYS_DRAFT = re.compile(r"true|yes|y|on|是|draft|(?:v|no\.? ?|#)?\d[\d./-]*|.*\b(?:19|20)\d\d")
 
 
 def field_of(key: object) -> str | None:
@@ -60,6 +61,8 @@ def standard_metadata(given: Mapping[Any, Any]) -> dict[str, str]:
         if key == "published" and normalise(text) in ("true", "false"):  # a flag, not a date
             key, text = "draft", str(normalise(text) == "false")
         field = field_of(key)
+        if field == "draft" and not _SAYS_DRAFT.fullmatch(normalise(text)):
+            continue  # a ship's draft, or the meaning of the word
         # Of two statuses, the one that puts the document out of force counts.
         wins = field not in found or (field == "status" and out_of_force(text))
         if field and wins and normalise(text) not in _NOTHING:

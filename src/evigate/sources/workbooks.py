@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from evigate.sources.cell_formats import shown
@@ -16,6 +17,7 @@ from evigate.text.script import raised
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELLS = 5_000_000
 OLE, ZIP = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
+_MONTH_ALONE = re.compile(r"(?i)(?=.*m)(?=.*y)[^dh]*")
 
 Cells = dict[int, dict[int, str]]  # by row and column, from 1
 Range = tuple[int, int, int, int]  # left, top, right, bottom
@@ -139,6 +141,11 @@ def _excel_text(cell: Any, as_shown: bool) -> str:
         return ""
     if type(value) in (int, float) and as_shown:
         return shown(value, cell.number_format)
+    if isinstance(value, timedelta) and as_shown:
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * ("s" in cell.number_format)
+    if isinstance(value, datetime) and as_shown and _MONTH_ALONE.fullmatch(cell.number_format):
+        return f"{value:%Y-%m}"
     is_share = type(value) in (int, float) and "%" in cell.number_format
     return f"{value * 100:.12g}%" if is_share else _text(value)
 

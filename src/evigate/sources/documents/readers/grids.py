@@ -72,6 +72,11 @@ def labelled(rows: Sequence[TableRow], *, has_header: bool) -> Iterator[tuple[Ta
             for x in rows
         )
         return
+    if not has_header and _lists_them_side_by_side(rows):
+        for row in rows:
+            names = [name.rstrip(":：") for name in row.cells[::2]]
+            yield row, Block("row", row_text(names, row.cells[1::2]))
+        return
     depth = _header_rows(rows)
     header, group = _names(rows[:depth]), ""
     for row in rows[depth:]:
@@ -97,10 +102,29 @@ def _lists_values_by_name(rows: Sequence[TableRow], has_header: bool) -> bool:
         return not (rows[0].is_header and not rows[1].is_header)
     if (rows[0].is_header and not rows[1].is_header) or not name or _NAMES_A_COLUMN.search(first):
         return False
-    shapes = {re.sub(r"[\d,.]+|s$", "", value) if is_value(value) else None for value in values}
+    shapes = set(map(_shape, values))
     if has_header:
         return len(shapes) > 2 or (len(shapes) > 1 and bool(re.search(r"\d", first)))
     return len(shapes) != 1 or None in shapes or bool(re.search(r"\d", first))
+
+
+def _lists_them_side_by_side(rows: Sequence[TableRow]) -> bool:
+    """As on a data sheet. Under a header, a column's values would be of one sort."""
+    width = len(rows[0].cells) if rows else 0
+    if width not in (4, 6) or rows[0].is_header or any(len(row.cells) != width for row in rows):
+        return False
+    names = [name for row in rows for name in row.cells[::2] if name]
+    if not is_wordy(names) or any(map(_NAMES_A_COLUMN.search, rows[0].cells[1::2])):
+        return False
+    columns = ([row.cells[at] for row in rows[1:] if row.cells[at]] for at in range(1, width, 2))
+    return all(name.endswith((":", "：")) for name in names) or all(
+        len(set(map(_shape, values))) > 1 for values in columns
+    )
+
+
+def _shape(cell: str) -> str | None:
+    """A value without its digits, so that "2 kg" and "30 kg" are alike."""
+    return re.sub(r"[\d,.]+|s$", "", cell) if is_value(cell) else None
 
 
 def _header_rows(rows: Sequence[TableRow]) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import email
 import email.policy
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -53,7 +54,7 @@ def _blocks(message: EmailMessage, place: str) -> Iterator[Block]:
         )
     )
     yield Block("heading", str(message["subject"] or place), 1)
-    if (body := message.get_body(("plain", "html"))) is None:
+    if (body := message.get_body(("html", "plain"))) is None:
         return
     if body.get_content_charset() in (
         "gb2312",
@@ -61,13 +62,12 @@ def _blocks(message: EmailMessage, place: str) -> Iterator[Block]:
     ):  # mail programs name these, and write GB18030
         body.set_param("charset", "gb18030")
     text = str(body.get_content()).replace("\r\n", "\n")
+    is_reply = re.match("(?i)re:|回复|答复", message["subject"] or "")
     if body.get_content_subtype() == "html":
-        found = web.blocks_of(text, unseen="blockquote")
+        shown = web.blocks_of(text, unseen="blockquote")
+        own = itertools.takewhile(lambda x: not (is_reply and _ORIGINAL.match(x.text)), shown)
+        found = [block for block in own if not _QUOTED.fullmatch(block.text)]
     else:
-        own = (
-            _ORIGINAL.split(re.sub("(?m)^>(?=From )", "", text))[0]
-            if re.match("(?i)re:|回复|答复", message["subject"] or "")
-            else text
-        )
-        found = plain.blocks_of(_QUOTED.sub("", re.sub("(?m)^>(?=From )", "", own)))
+        text = re.sub("(?m)^>(?=From )", "", text)
+        found = plain.blocks_of(_QUOTED.sub("", _ORIGINAL.split(text)[0] if is_reply else text))
     yield from (replace(x, line=None, place=who, level=x.level + 2) for x in found)

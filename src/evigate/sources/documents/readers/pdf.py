@@ -23,6 +23,7 @@ from evigate.text.script import HAN, raised
 from evigate.text.sentences import LIST_MARKER
 
 MAX_PAGES = 3000
+MAX_LINES_IN_CELL = 8
 OCR_PIXELS = 2000  # along a page's longer side
 _BULLET = re.compile("^[\uf0b7\uf0a7●○■◦•] *")
 _SPACED = re.compile(f"(?<=[{HAN}，。、；：！？（）《》“”]) (?=[{HAN}，。、；：！？（）《》“”])")
@@ -78,8 +79,10 @@ def _pages(content: bytes) -> tuple[list[list[Line]], list[str], list[int]]:
             raise Unreadable(f"it has over {MAX_PAGES:,} pages; split it")
         for number, page in enumerate(file, 1):
             with closing(page), closing(page.get_textpage()) as text:
-                characters, mark = _characters(text, list(_strokes(page)))
-                pages.append([_line(run, number) for run in _runs(characters)])
+                drawn = _drawn(page)
+                characters, mark = _characters(text, list(_strokes(page, drawn)))
+                rules = [box for box in drawn if box[2] - box[0] < 3 < box[3] - box[1]]
+                pages.append([_line(run, number, rules) for run in _runs(characters)])
                 slanted.append(mark)
                 if len(characters) < 20 and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
                     if scans.is_available() and (by_ocr := by_ocr + 1) <= scans.MAX_PAGES:
@@ -90,10 +93,14 @@ def _pages(content: bytes) -> tuple[list[list[Line]], list[str], list[int]]:
     return pages, slanted, scanned
 
 
-def _strokes(page: Any) -> Iterator[Box]:
+def _drawn(page: Any) -> list[Box]:
+    paths = page.get_objects([raw.FPDF_PAGEOBJ_PATH], max_depth=1)
+    return [path.get_bounds() for path in itertools.islice(paths, 2000)]
+
+
+def _strokes(page: Any, drawn: list[Box]) -> Iterator[Box]:
     """Thin level lines, any of which may strike out the text that it crosses."""
-    for path in itertools.islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH], max_depth=1), 2000):
-        left, bottom, right, top = path.get_bounds()
+    for left, bottom, right, top in drawn:
         if top - bottom < 3 < right - left:
             yield left, bottom, right, top
     for at in range(raw.FPDFPage_GetAnnotCount(page)):
@@ -119,7 +126,8 @@ def _characters(page: Any, strokes: list[Box]) -> tuple[list[Character], str]:
             slanted.append(text)
             continue
         left, bottom, right, top = page.get_charbox(at, loose=True)
-        character = Character(text, left, bottom, right, top, after_space)
+        touches = found and abs(left - found[-1].right) < 0.02 * (top - bottom)
+        character = Character(text, left, bottom, right, top, after_space and not touches)
         after_space = any(_crosses(stroke, character) for stroke in strokes)
         found += [] if after_space else [character]
     return found, "".join(slanted)
@@ -131,25 +139,44 @@ def _crosses(stroke: Box, character: Character) -> bool:
     return 0.33 < height < 0.68 and left <= (character.left + character.right) / 2 <= right
 
 
-def _runs(characters: list[Character]) -> Iterator[list[Character]]:
-    """Those that follow each other on one line."""
+def _runs(characters: list[Character]) -> list[list[Character]]:
+    """Those on one line. A table's row is taken up again after a cell of several lines."""
+    runs: list[list[Character]] = []
     run: list[Character] = []
     for each in characters:
-        last = run[-1] if run else each
-        shared = min(each.top, last.top) - max(each.bottom, last.bottom)
-        if run and (shared < 0.4 * min(each.size, last.size) or each.right < last.left - last.size):
-            yield run
-            run = []
+        if not (run and _is_level(run[-1], each) and each.right >= run[-1].left - run[-1].size):
+            if not (run := _row_beside(each, runs[-MAX_LINES_IN_CELL:])):
+                runs.append(run)
+            each = each._replace(after_space=True)
         run.append(each)
-    if run:
-        yield run
+    return runs
 
 
-def _line(run: list[Character], page: int) -> Line:
+def _row_beside(character: Character, recent: list[list[Character]]) -> list[Character]:
+    for at, run in enumerate(recent):
+        if _is_level(run[-1], character) and run[-1].right < character.left:
+            passed = "".join(x.text for line in recent[at:] for x in line)
+            is_a_column_of_prose = len(passed) > 100 and re.search("[.。]", passed)
+            return [] if is_a_column_of_prose else run
+    return []
+
+
+def _is_level(one: Character, other: Character) -> bool:
+    shared = min(one.top, other.top) - max(one.bottom, other.bottom)
+    return shared >= 0.4 * min(one.size, other.size)
+
+
+def _line(run: list[Character], page: int, rules: list[Box]) -> Line:
     usual = sorted(run, key=lambda character: character.size)[len(run) * 2 // 3]
+    borders = [left for left, bottom, _, top in rules if bottom < usual.bottom + 2 < top]
+    spaces = [b.left - a.right for a, b in itertools.pairwise(run) if b.after_space]
+    # Justified text has wide spaces too, but then all of them are wide.
+    wide = usual.size * (0.8 if min(spaces, default=usual.size) < 0.35 * usual.size else 1.2)
     groups: list[list[Character]] = [[]]
     for before, each in zip([run[0], *run], run, strict=False):
-        if each.left - before.right > 1.2 * usual.size and not _is_marker(_text(groups[-1], usual)):
+        is_ruled_off = each.after_space and any(before.right < x < each.left for x in borders)
+        is_apart = each.left - before.right > wide and not _is_marker(_text(groups[-1], usual))
+        if is_ruled_off or is_apart:
             groups.append([])
         groups[-1].append(each)
     cells = [Cell(_BULLET.sub("- ", _text(x, usual)), x[0].left, x[-1].right) for x in groups if x]

@@ -10,6 +10,7 @@ from typing import Any
 import pptx
 from pptx.shapes.group import GroupShape
 
+from evigate.sources.documents.readers.word_styles import in_form
 from evigate.sources.documents.document import Block, Document, merge_lists
 from evigate.sources.documents.readers.grids import table_blocks
 from evigate.sources.documents.readers.header import with_header
@@ -18,6 +19,9 @@ from evigate.text.script import lowered, raised
 
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _MARGINS = ("FOOTER", "HEADER", "DATE", "SLIDE_NUMBER")
+_NUMBER_FORMS = {
+    "alphaLc": "lowerLetter", "alphaUc": "upperLetter", "romanLc": "lowerRoman", "romanUc": "upperRoman",
+}  # fmt: skip
 
 
 def read(content: bytes) -> Document:
@@ -83,16 +87,25 @@ def _shape(shape: Any, place: str) -> Iterator[Block]:
                 replace(block, place=f"{place}, chart") for block in table_blocks(rows, place)
             )
     elif shape.has_text_frame:
-        texts = [text for text in map(_text, shape.text_frame.paragraphs) if text]
-        is_list = (
-            len(texts) > 1
-            and shape.is_placeholder
-            and shape.placeholder_format.type.name != "SUBTITLE"
-        )
-        yield from (
-            Block("list", f"- {x}", place=place) if is_list else Block("paragraph", x, place=place)
-            for x in texts
-        )
+        yield from _paragraphs(shape, place)
+
+
+def _paragraphs(shape: Any, place: str) -> Iterator[Block]:
+    filled = [(x, text) for x in shape.text_frame.paragraphs if (text := _text(x))]
+    is_body = shape.is_placeholder and shape.placeholder_format.type.name != "SUBTITLE"
+    counts: dict[int, int] = {}  # by level
+    for paragraph, text in filled:
+        level = paragraph.level
+        numbering = paragraph._element.find(f"{_DRAWING}pPr/{_DRAWING}buAutoNum")
+        counts = {at: n for at, n in counts.items() if at < level + (numbering is not None)}
+        if numbering is not None:
+            counts[level] = counts.get(level, int(numbering.get("startAt", 1)) - 1) + 1
+            form = _NUMBER_FORMS.get(numbering.get("type", "")[:7], "")
+            yield Block("list", f"{in_form(counts[level], form)}. {text}", place=place)
+        elif is_body and len(filled) > 1:
+            yield Block("list", f"- {text}", place=place)
+        else:
+            yield Block("paragraph", text, place=place)
 
 
 def _rows(table: Any) -> list[TableRow]:

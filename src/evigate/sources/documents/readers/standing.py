@@ -14,12 +14,13 @@ from evigate.sources.status import out_of_force
 LONGEST_BANNER = 160
 # Fewer words than a status field may hold: "pending" or "expired" can be what a page is about.
 _MARK = (
-    r"(?:(?:working|final|first|rough|discussion|consultation|confidential"
+    r"(?:(?:working|final|first|second|third|revised|rough|discussion|consultation|confidential"
     r"|internal) )?draft|superseded|withdrawn|obsolete"
     r"|do not use|not (?:yet )?approved|unapproved|no longer (?:valid"
     r"|in force|in effect)|work in progress|deprecated|archived"
     r"|entwurf|ungültig|brouillon|borrador|bozza|rascunho|черновик|utkast|초안|下書き|ドラフト"
-    r"|草案|草稿|初稿|征求意见稿|徵求意見稿|讨论稿|送审稿|已?作废|已?废止|已失效"
+    r"|(?:第.[次轮版]|修[订改]|公开)?(?:草案|草稿|初稿|征求意见稿|徵求意見稿|讨论稿|送审稿)"
+    r"|已?作废|已?废止|已失效"
 )
 _QUALIFIER = (
     r"for (?:\w+ )?(?:review|discussion|comments?|approval|consultation)"
@@ -48,7 +49,7 @@ def note_status(document: Document, name: str) -> None:
     if given and out_of_force(given):
         return
     for place, text in document.margins.items():
-        for line in re.split(r"\n|\t| \| |  +", text):
+        for line in re.split(r"\n|\t| \| |; |  +", text):
             found = (
                 standard_metadata(fields_in(line) or {}).get("status")
                 or _banner(line)
@@ -75,7 +76,7 @@ def _at_the_top(document: Document, name: str) -> Iterator[tuple[str, str | None
         lines = block.text.split("\n")
         is_title = at == 0 and len(lines[0]) < 100 and not lines[0].endswith((".", "。"))
         # Under a title, a heading such as "Withdrawn" names a section.
-        if at == 0 or block.kind != "heading" or block.text.isupper():
+        if at == 0 or block.kind != "heading" or block.text.isupper() or lines[0][0] in "(（[【":
             yield from (("a banner", _banner(line)) for line in lines[:3])
         yield "the title", _in_title(lines[0]) if is_title else None
     yield "the title", _in_title(document.metadata.get("title", ""))

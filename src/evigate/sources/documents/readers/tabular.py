@@ -13,6 +13,8 @@ from evigate.sources.metadata import field_of
 from evigate.sources.tables import read_sheets, table_of
 from evigate.sources.workbooks import Sheet, TableRow
 
+FAR = 20  # empty rows, after which a lone cell belongs to no table
+
 
 def read(content: bytes) -> Document:
     sheets = read_sheets(content, as_shown=True)
@@ -31,7 +33,8 @@ def _tables_of(sheet: Sheet) -> Iterator[list[TableRow]]:
     rows = [row for row in rows if any(row.cells)]
     start = 0
     for at in range(1, len(rows)):
-        if _begins_a_table(rows[max(start, at - 3) : at], rows[at : at + 3]):
+        is_stray = rows[at].number - rows[at - 1].number > FAR and _filled(rows[at]) == 1
+        if (is_stray and rows[at].after_gap) or _begins_a_table(rows[max(start, at - 3) : at], rows[at : at + 3]):
             yield from _side_by_side(rows[start:at], is_sheet=sheet.name is not None)
             start = at
     yield from _side_by_side(rows[start:], is_sheet=sheet.name is not None)

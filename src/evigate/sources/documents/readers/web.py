@@ -35,6 +35,8 @@ _UNSEEN = (
 _HIDDEN = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*hidden|text-decoration[\w-]*\s*:[^;]*line-through", re.I
 )
+_SHIFTED = re.compile(r"vertical-align\s*:\s*(?:super|sub)")
+_PLAIN = re.compile(r"(?:[a-z]\w*)?(?:[.#][A-Za-z_][\w-]*)+(?: [a-z]*(?:\.[A-Za-z_][\w-]*)?)?")
 _INLINE = re.compile(
     r"a|abbr|b|big|cite|code|em|font|i|ins|kbd|label|mark|q|small|span|strong|time|u|tt|var"
 )
@@ -75,20 +77,13 @@ def _parsed(html: str, unseen: str = "") -> LexborHTMLParser:
     sheet = _FOR_OTHER_MEDIA.sub(
         "", " ".join(style.text() for style in page.css("style"))[:200_000]
     )
-    rules = (rule.rpartition("{") for rule in sheet.split("}"))
-    selectors = [
-        x.strip() for names, _, body in rules if _HIDDEN.search(body) for x in names.split(",")
-    ]
-    plain = (
-        x
-        for x in selectors[:200]
-        if re.fullmatch(
-            r"(?:[a-z]\w*)?(?:[.#][A-Za-z_][\w-]*)+(?: [a-z]*(?:\.[A-Za-z_][\w-]*)?)?", x
-        )
-    )
-    for selector in filter(None, (unseen, *plain)):
+    looks = [(unseen, "display:none")] if unseen else []
+    for names, _, body in (rule.rpartition("{") for rule in sheet.split("}")[:5000]):
+        if (look := _HIDDEN.search(body) or _SHIFTED.search(body)) and len(looks) < 200:
+            looks += [(x.strip(), look[0]) for x in names.split(",") if _PLAIN.fullmatch(x.strip())]
+    for selector, style in looks:
         for node in page.css(selector):
-            node.attrs["hidden"] = ""
+            node.attrs["style"] = f"{node.attributes.get('style') or ''};{style}"
     return page
 
 

@@ -90,7 +90,7 @@ class Numbering:
         def written(place: re.Match[str]) -> str:
             at = int(place[1]) - 1
             is_legal = value_of(levels[level], "w:isLgl") is not None or at not in levels
-            return _in_form(
+            return in_form(
                 counts.get(at, start(at)),
                 "" if is_legal else value_of(levels[at], "w:numFmt") or "",
             )
@@ -98,7 +98,7 @@ class Numbering:
         return re.sub(r"%([1-9])", written, value_of(levels[level], "w:lvlText") or "")
 
 
-def _in_form(number: int, form: str) -> str:
+def in_form(number: int, form: str) -> str:
     if not 0 < number < 4000:
         return str(number)
     if form.endswith("Letter"):
