@@ -33,9 +33,11 @@ def _own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def store(request, tmp_path):
-    """SQLite, unless a test is marked with `on_both_stores`."""
+    """SQLite, unless a test is marked with `on_every_store`."""
     if getattr(request, "param", "") == "postgres":
-        return request.getfixturevalue("postgres").new_database()
+        return request.getfixturevalue("database_url")
+    if getattr(request, "param", "") == "pgbouncer":
+        return request.getfixturevalue("pooled_database")
     return str(tmp_path / "runs.db")
 
 
@@ -114,3 +116,14 @@ def postgres():
     server = Postgres()
     yield server
     server.close()
+
+
+@pytest.fixture
+def database_url(postgres):
+    return postgres.new_database()
+
+
+@pytest.fixture
+def pooled_database(postgres, database_url):
+    with postgres.pooled(database_url) as url:
+        yield url

@@ -6,8 +6,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
-def says(text, finish="stop"):
-    return _completion({"content": text}, finish)
+def says(text, finish="stop", **more):
+    return _completion({"content": text, **more}, finish)
 
 
 def calls(*pairs, finish="tool_calls"):

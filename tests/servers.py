@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import json
 import os
 import shutil
 import signal
@@ -30,6 +31,11 @@ def program(name, *places):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def answers(url):
@@ -99,23 +105,48 @@ class Postgres:
             admin.execute(f"CREATE DATABASE test{self.made}")
         return self.url(f"test{self.made}")
 
+    @contextlib.contextmanager
+    def pooled(self, url):
+        """The same database behind PgBouncer, which forgets all that a session set after each transaction."""
+        port = free_port()
+        settings = os.path.join(self.folder, f"pooler{port}.ini")
+        with open(settings, "w") as file:
+            file.write(
+                f"[databases]\n* = host=127.0.0.1 port={self.port} user=test\n[pgbouncer]\n"
+                f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+                "pool_mode = transaction\ndefault_pool_size = 2\n"
+                "server_reset_query = DISCARD ALL\nserver_reset_query_always = 1\n"
+            )
+        with running(program("pgbouncer", "/usr/sbin/pgbouncer"), settings, user=self.user):
+            wait_for(lambda: listens(port))
+            yield url.replace(f":{self.port}/", f":{port}/")
+
     def close(self):
         self.crash()
         shutil.rmtree(self.folder)
 
 
-@contextlib.contextmanager
 def replying(reply):
     """A stand-in HTTP server. `reply()` gives a status and a body."""
+    return imitating(lambda *request: reply())
+
+
+@contextlib.contextmanager
+def imitating(service):
+    """`service(path, body, headers)` gives a status, and a body as text or as data."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            status, body = reply()
+            sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
+            is_json = "json" in (self.headers["Content-Type"] or "")
+            status, body = service(self.path, json.loads(sent) if is_json else sent, self.headers)
             with contextlib.suppress(OSError):
                 self.send_response(status)
+                self.send_header("Content-Type", "application/json")
                 self.end_headers()
-                self.wfile.write(body.encode())
+                self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+        do_GET = do_POST
 
         def log_message(self, *_):
             pass

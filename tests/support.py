@@ -109,4 +109,6 @@ def texts(attempt):
     return "\n".join(each.text for each in attempt.evidence)
 
 
-on_both_stores = pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+on_every_store = pytest.mark.parametrize(
+    "store", ["sqlite", "postgres", "pgbouncer"], indirect=True
+)

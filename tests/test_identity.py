@@ -33,7 +33,7 @@ OTHER = {
     "judge": "quote", "model": "openai:gpt-5", "policy": ["grade"], "grades": ["X"], "min_grade": "B", "allow": "true",
     "kept_for_answer": "0.5", "max_risk": 0.2, "statuses": ["a"], "versions": ["a"], "jurisdictions": ["a"],
     "keywords": ["a"], "attempts": 5, "day_first": True, "lookup": "tools:book", "target": ["room"], "needs_basis": ["room"], "snapshot": "a",
-    "statement": "a", "params": {"room": {}}, "unit": "day", "search": "words", "gates": {"own": "true"},
+    "statement": "a", "failed_when": "reply == 0",  "params": {"room": {}}, "unit": "day", "search": "words", "gates": {"own": "true"},
 }  # fmt: skip
 # Places; what only a language model uses; and what cannot change alone.
 APART = {
@@ -46,6 +46,7 @@ APART = {
     "model_timeout",
     "max_output_tokens",
     "price",
+    "judge_price",
     "type",
     "channel",
     "fact_type",

@@ -18,8 +18,7 @@ class Scripted(GenericFakeChatModel):
 
 
 call = AIMessage("", tool_calls=[{"id": "1", "name": "search", "args": {"query": "notice"}}])
-model = Scripted(
-    messages=iter([call, "The notice period is 30 days. You may keep your laptop for 2 years."])
-)
+reply = "The notice period is 30 days. You may keep your laptop for 2 years."
+model = Scripted(messages=iter([call, reply, reply]))  # asked to mend it, it says the same
 agent = create_agent(model, [search], middleware=[guard(sources=["search"])])
 print(agent.invoke({"messages": ["How long is the notice period?"]})["messages"][-1].text)

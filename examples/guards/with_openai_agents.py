@@ -12,12 +12,8 @@ def search(query: str) -> list[dict[str, str]]:
 
 
 call = function_call("search", {"query": "notice"}, call_id="1")
-model = ScriptedModel(
-    [
-        [call],
-        [assistant_message("The notice period is 30 days. You may keep your laptop for 2 years.")],
-    ]
-)
+reply = assistant_message("The notice period is 30 days. You may keep your laptop for 2 years.")
+model = ScriptedModel([[call], [reply], [reply]])  # asked to mend it, it says the same
 agent = guard(Agent("assistant", model=model, tools=[function_tool(search)]), sources=["search"])
 quiet = RunConfig(tracing_disabled=True)
 print(Runner.run_sync(agent, "How long is the notice period?", run_config=quiet).final_output)

@@ -36,7 +36,7 @@ from evigate.kernel.rules.expressions import compiled
 from evigate.kernel.validation import validated
 from evigate.llm import prompts
 from evigate.llm.chat import Chat
-from evigate.llm.provider import Price, ProviderChat
+from evigate.llm.provider import EXAMPLE, Price, ProviderChat
 from evigate.sources.base import ConfigPath, Inference, Seconds
 from evigate.sources.custom import CustomConfig
 from evigate.sources.documents.source import DocumentsConfig
@@ -86,6 +86,19 @@ def _own_judge(choice: Any, info: ValidationInfo) -> Any:
     return choice
 
 
+def _checked_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """The two that evigate reads itself. Pydantic AI's names are checked once it is loaded."""
+    limit, headers = settings.get("max_tokens", 1), settings.get("extra_headers", {})
+    if type(limit) is not int or limit < 1:
+        raise ValueError(f"max_tokens is {limit!r}; give a whole number above 0")
+    if not (isinstance(headers, dict) and all(isinstance(x, str) for x in headers.values())):
+        raise ValueError('extra_headers is no table of texts; write it like { X-Team = "ops" }')
+    return settings
+
+
+Settings = Annotated[dict[str, Any], AfterValidator(_checked_settings)]
+
+
 class AgentConfig(Record):
     model: Any = "local"
     judge: Annotated[Any, AfterValidator(_own_judge)] = "local"
@@ -96,6 +109,9 @@ class AgentConfig(Record):
     model_timeout: Seconds = 300
     max_output_tokens: Positive = 4096
     price: Price | None = None
+    judge_price: Price | None = None  # default: `price`
+    model_settings: Settings = {}
+    judge_settings: Settings = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -118,15 +134,19 @@ class AgentConfig(Record):
         return weights
 
     def chat(self, role: Literal["model", "judge"]) -> Chat:
-        choice = getattr(self, role)
+        choice = self.model if role == "model" or self.judge == "cascade" else self.judge
         if isinstance(choice, Chat):
             return choice
         if (isinstance(choice, str) and all(choice.partition(":"))) or hasattr(
             choice, "model_name"
         ):
-            return ProviderChat(choice, self.max_output_tokens, self.price)
+            price = self.price if role == "model" else self.judge_price or self.price
+            section = f"{role}_settings"
+            return ProviderChat(
+                choice, self.max_output_tokens, price, getattr(self, section), f"agent.{section}"
+            )
         known = "local" if role == "model" else "local, cascade, quote"
-        raise UsageError(f"{role} is {choice!r}; use {known}, or a name like openai:gpt-5")
+        raise UsageError(f"{role} is {choice!r}; use {known}, or a name like {EXAMPLE}")
 
 
 class Shadow(Record):
@@ -190,7 +210,7 @@ class Config(Policy):
         if len(sources) > len(self.sources):  # unless limits were set, each source gets searched
             each = {"attempts_per_gap": max(3, len(sources)), "attempts": max(6, 2 * len(sources))}
             budget = each | budget
-        chosen = dict(self.agent) | {
+        chosen = {key: getattr(self.agent, key) for key in self.agent.model_fields_set} | {
             key: None if value is False else value
             for key, value in agent.items()
             if value is not None
@@ -220,7 +240,7 @@ class Config(Policy):
         if choice == "cascade":
             if self.planner is None:
                 raise UsageError('judge = "cascade" appeals to the planner; set agent.model too')
-            return Cascade(self._local_judge(), LlmJudge(self.planner))
+            return Cascade(self._local_judge(), LlmJudge(self.agent.chat("judge")))
         if isinstance(choice, Function):
             rule = choice.load()
             return OwnJudge(

@@ -60,9 +60,7 @@ async def test_a_model_is_offered_only_the_sources_of_its_open_gaps(agent):
     model = ScriptedModel(OPEN, SEARCH, [RESOLVE, CONCLUDE])
     sources = {"guide": [STOP], "records": ScriptedSource().config(channel="profile")}
     await agent(model, sources=sources).ask(QUESTION)
-    assert "guide" not in str(model.prompts[0]) and "'enum': ['guide']" in str(
-        model.prompts[1].tools
-    )
+    assert "guide" not in str(model.prompts[0]) and "guide" in model.prompts[1].turns[-1].text
     assert "records" not in str(model.prompts)
 
 
@@ -189,7 +187,7 @@ def test_it_resumes_after_an_interruption_without_repeating_work(project, provid
 
 @pytest.mark.parametrize(
     ("model", "words"),
-    [("gpt-5", "openai:gpt-5"), ("nobody:x", "not usable"), ("anthropic:claude-x", "ANTHROPIC_API_KEY"),
+    [("gpt-5", "like openai:gpt-"), ("nobody:x", "not usable"), ("anthropic:claude-x", "ANTHROPIC_API_KEY"),
      ("google:gemini-x", "GOOGLE_API_KEY"), ("openai:gpt-5", "OPENAI_API_KEY")],
 )  # fmt: skip
 def test_a_model_that_cannot_be_used_gets_one_clear_line(cli, monkeypatch, model, words):

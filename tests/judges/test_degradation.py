@@ -143,10 +143,7 @@ async def test_claims_are_judged_in_one_call_and_a_skipped_one_is_withheld(runti
     def items(*numbers):
         return calls(("report", {"items": [{"item": n, "label": "supports"} for n in numbers]}))
 
-    meanings = calls(
-        ("report", {"items": [{"item": n, "label": "supports", "value": "no"} for n in (1, 2, 3)]})
-    )
-    provider.replies = [items(1), meanings, items(1, 3), fails(503, "down")]
+    provider.replies = [items(1), items(1, 3), fails(503, "down")]
     run, evidence = await settled(runtime(judge="openai:mock", sources={"guide": [STOP]}))
     result = await run.conclude(
         claims=[{"text": f"Pain means stop, {word}.", "evidence": evidence} for word in "abc"]
@@ -155,7 +152,7 @@ async def test_claims_are_judged_in_one_call_and_a_skipped_one_is_withheld(runti
     assert [(each.text, each.reason) for each in result.withheld] == [
         ("Pain means stop, b.", "not_checked")
     ]
-    assert (result.usage.model_calls, result.verdict) == (4, "LOW_CONFID")
+    assert (result.usage.model_calls, result.verdict) == (3, "LOW_CONFID")
     assert "low_confidence" in codes(result)
 
 

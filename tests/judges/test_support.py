@@ -102,7 +102,7 @@ async def test_an_answer_keeps_its_list_and_puts_the_conclusion_first(runtime):
     )
 
 
-FAR_FROM_ITS_WORDS = "A stabbing feeling is the cue to leave it there."
+FAR_FROM_ITS_WORDS = "A twinge like a knife is the body calling time on that workout."
 
 
 @pytest.mark.parametrize(

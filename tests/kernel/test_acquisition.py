@@ -1,5 +1,5 @@
 import pytest
-from support import DOSE, STOP, found, knowledge_gap, on_both_stores
+from support import DOSE, STOP, found, knowledge_gap, on_every_store
 
 from evigate.testing import ScriptedSource
 
@@ -27,7 +27,7 @@ from evigate.testing import ScriptedSource
         ({"min_grade": "B"}, {"grade": "C"}, "grade_too_low"),
     ],
 )
-@on_both_stores
+@on_every_store
 async def test_gates(runtime, policy, passage, reason):
     guide = ScriptedSource([{"text": STOP, **passage}]).config(**policy)
     run = await runtime(sources={"guide": guide}).start("When?", as_of="2026-03-15")
@@ -39,7 +39,7 @@ async def test_gates(runtime, policy, passage, reason):
     assert attempt.outcome == ("inadmissible" if reason else "admitted")
 
 
-@on_both_stores
+@on_every_store
 async def test_a_duplicate_is_free_and_goes_through_the_gates_of_its_own_gap(runtime):
     guide = ScriptedSource([{"text": STOP, "effective_from": "2999-01-01"}])
     run = await runtime(sources={"guide": guide}, budget={"attempts": 1}).start("When?")
@@ -53,7 +53,7 @@ async def test_a_duplicate_is_free_and_goes_through_the_gates_of_its_own_gap(run
 
 
 @pytest.mark.parametrize(("reply", "options"), [(OSError(), {}), ([DOSE], {"volatile": True})])
-@on_both_stores
+@on_every_store
 async def test_failures_and_live_sources_are_never_duplicates(runtime, reply, options):
     guide = ScriptedSource(reply)
     run = await runtime(sources={"guide": guide.config(**options)}).start("When?")
@@ -79,7 +79,7 @@ async def test_failures_and_live_sources_are_never_duplicates(runtime, reply, op
         ({"gap": "G9"}, "unknown_gap"),
     ],
 )
-@on_both_stores
+@on_every_store
 async def test_the_envelope_of_a_query(runtime, change, cause):
     guide = ScriptedSource([DOSE])
     run = await runtime(sources={"guide": guide.config(params={"topic": {}})}).start(
@@ -91,7 +91,7 @@ async def test_the_envelope_of_a_query(runtime, change, cause):
     assert (await run.result()).usage.attempts == 0
 
 
-@on_both_stores
+@on_every_store
 async def test_a_cleared_source_may_see_personal_data(runtime):
     run = await runtime(
         sources={"guide": ScriptedSource([DOSE]).config(cleared_for_sensitive=True)}
@@ -99,7 +99,7 @@ async def test_a_cleared_source_may_see_personal_data(runtime):
     assert await found(run, await knowledge_gap(run), query="ann@example.com")
 
 
-@on_both_stores
+@on_every_store
 async def test_top_k_is_clamped_and_drafts_do_not_crowd_out_the_rest(runtime):
     passages = [{"text": "No.", "status": "draft"}] * 9 + [DOSE] * 9
     run = await runtime(sources={"guide": passages}, budget={"top_k": 2}).start("When?")
@@ -124,7 +124,7 @@ async def test_top_k_is_clamped_and_drafts_do_not_crowd_out_the_rest(runtime):
         ({"characters": 10}, {}, True, "characters"),
     ],
 )
-@on_both_stores
+@on_every_store
 async def test_each_limit_allows_one_search_and_no_more(runtime, budget, options, critical, cause):
     run = await runtime(
         sources={"guide": ScriptedSource([DOSE]).config(**options)}, budget=budget
@@ -134,7 +134,7 @@ async def test_each_limit_allows_one_search_and_no_more(runtime, budget, options
     assert (first.outcome, second.outcome, second.cause) == ("admitted", "budget_denied", cause)
 
 
-@on_both_stores
+@on_every_store
 async def test_evidence_of_the_last_attempt_still_resolves_a_gap_stopped_for_budget(runtime):
     run = await runtime(sources={"guide": [STOP]}, budget={"attempts": 1}).start("When?")
     gap = await knowledge_gap(run)
@@ -146,7 +146,7 @@ async def test_evidence_of_the_last_attempt_still_resolves_a_gap_stopped_for_bud
     assert (await run.conclude(claims=[{"text": STOP, "evidence": evidence}])).outcome == "AUTO"
 
 
-@on_both_stores
+@on_every_store
 async def test_free_commands_run_out_too_but_conclude_does_not(runtime):
     run = await runtime(budget={"commands": 2}).start("When?")
     replies = [await run.call("open_gap", {"question": q, "kind": "system_state"}) for q in "abc"]

@@ -3,7 +3,7 @@ import threading
 from datetime import datetime, timedelta
 
 import pytest
-from support import codes, knowledge_gap, on_both_stores, settled
+from support import codes, knowledge_gap, on_every_store, settled
 
 from evigate import ActionFailed, Refused, UsageError
 from evigate.testing import ScriptedJudge, ScriptedModel
@@ -29,7 +29,7 @@ def book(run, room="A", **more):
     return run.act(action="book", args={"room": room, **more})
 
 
-@on_both_stores
+@on_every_store
 async def test_only_a_receipt_of_its_own_supports_a_success_claim(runtime):
     run, (evidence,) = await settled(
         runtime(sources={"guide": ["Stop now."]}, actions=Rooms().config())
@@ -59,7 +59,7 @@ async def test_only_a_receipt_of_its_own_supports_a_success_claim(runtime):
         (TimeoutError(), "unknown", "ESCALATE", "Result unknown"),
     ],
 )
-@on_both_stores
+@on_every_store
 async def test_every_receipt_is_shown_unasked(runtime, fault, status, outcome, said):
     for end in ("conclude", "cancel"):
         run = await runtime(actions=Rooms(fault).config()).start("Book a room.")
@@ -68,7 +68,7 @@ async def test_every_receipt_is_shown_unasked(runtime, fault, status, outcome, s
         assert said in result.text and result.outcome == (outcome if end == "conclude" else None)
 
 
-@on_both_stores
+@on_every_store
 async def test_an_unknown_write_locks_its_target_across_runs_until_reviewed(runtime):
     rooms = Rooms(TimeoutError())
     first = await runtime(actions=rooms.config()).start("Book A.", conversation="c")
@@ -93,7 +93,7 @@ async def test_an_unknown_write_locks_its_target_across_runs_until_reviewed(runt
     assert [room for _, room, _ in rooms.calls] == ["A", "B", "A"]
 
 
-@on_both_stores
+@on_every_store
 async def test_not_found_settles_nothing_while_the_call_still_runs(runtime):
     release, booked = threading.Event(), {}
 
@@ -119,7 +119,7 @@ async def test_not_found_settles_nothing_while_the_call_still_runs(runtime):
     assert (await run.conclude()).outcome == "AUTO"
 
 
-@on_both_stores
+@on_every_store
 async def test_a_new_plan_does_not_repeat_a_write_that_a_look_up_now_finds(runtime):
     rooms, found = Rooms(TimeoutError()), [ConnectionError()]
 
@@ -135,7 +135,7 @@ async def test_a_new_plan_does_not_repeat_a_write_that_a_look_up_now_finds(runti
     assert len(rooms.calls) == 1
 
 
-@on_both_stores
+@on_every_store
 async def test_an_approval_is_bound_to_its_arguments(runtime):
     rooms = Rooms()
     run = await runtime(actions=rooms.config(approval=True)).start("Book A.")
@@ -151,7 +151,7 @@ async def test_an_approval_is_bound_to_its_arguments(runtime):
     assert [start.hour for *_, start in rooms.calls] == [11]
 
 
-@on_both_stores
+@on_every_store
 async def test_an_approval_expires_and_may_need_a_reviewer(runtime):
     rooms = Rooms()
     run = await runtime(actions=rooms.config(approval="reviewer", approval_seconds=1)).start(
@@ -175,7 +175,7 @@ async def test_an_approval_expires_and_may_need_a_reviewer(runtime):
         ("2027年7月1日 下午3点", "2027-07-01T15:00:00+02:00"),
     ],
 )
-@on_both_stores
+@on_every_store
 async def test_times_are_normalised_and_never_guessed(runtime, start, expected):
     rooms = Rooms()
     run = await runtime(actions=rooms.config(), timezone="Europe/Berlin").start("Book A.")
@@ -183,7 +183,7 @@ async def test_times_are_normalised_and_never_guessed(runtime, start, expected):
     assert expected in (rooms.calls[0][2].isoformat() if rooms.calls else receipt.detail)
 
 
-@on_both_stores
+@on_every_store
 async def test_what_is_checked_before_a_write(runtime):
     rooms = Rooms()
     rules = {"fraud": {"when": "message.contains('stolen')"}}
@@ -206,7 +206,7 @@ async def test_what_is_checked_before_a_write(runtime):
     assert not rooms.calls
 
 
-@on_both_stores
+@on_every_store
 async def test_only_a_review_clears_a_flag(runtime):
     made = runtime(rules={"fraud": {"when": "message.contains('stolen')"}})
     run = await made.start("My card was stolen.", conversation="c")
@@ -219,7 +219,7 @@ async def test_only_a_review_clears_a_flag(runtime):
 @pytest.mark.parametrize(
     ("reply", "writes"), [("Yes, please.", 1), ("yes but at four", 0), (None, 0)]
 )
-@on_both_stores
+@on_every_store
 def test_a_planner_pauses_for_approval(agent, reply, writes):
     rooms = Rooms()
     model = ScriptedModel(("act", {"action": "book", "args": {"room": "A"}}), "I have booked it.")
@@ -233,7 +233,7 @@ def test_a_planner_pauses_for_approval(agent, reply, writes):
     )
 
 
-@on_both_stores
+@on_every_store
 async def test_audit_mode_records_success_wording_and_lets_the_judge_decide(runtime):
     made = runtime(
         judge=ScriptedJudge(), sources={"guide": ["Order shipped."]}, success_wording="audit"

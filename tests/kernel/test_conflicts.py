@@ -64,7 +64,7 @@ async def test_a_future_rate_is_reported_apart_and_is_no_conflict(runtime):
     await run.resolve(gap="G1", answer=LOW, evidence=[table])
     result = await run.conclude(claims=[*claims, {"text": HIGH, "evidence": [notice]}])
     assert result.outcome == "AUTO" and all(gap.kind != "conflict" for gap in result.gaps)
-    assert result.text.startswith(LOW) and f"In effect 2026-07-01 – …: {HIGH}" in result.text
+    assert result.text.startswith(LOW) and f"In effect from 2026-07-01: {HIGH}" in result.text
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import sqlite3
 from contextlib import closing, contextmanager
 from datetime import timedelta
 
+import psycopg
 import pytest
-from support import STOP, knowledge_gap, on_both_stores, one_clear_line, settled, write
+from support import STOP, knowledge_gap, on_every_store, one_clear_line, settled, write
 
 from evigate import Agent, Config, Fault
 from evigate.ledger import postgres as postgres_module
@@ -16,7 +17,7 @@ from evigate.ledger.ledger import open_store
 from evigate.testing import ScriptedModel, ScriptedSource
 
 
-@on_both_stores
+@on_every_store
 async def test_a_budget_holds_across_connections(runtime, store):
     source = ScriptedSource([STOP])
     first = await runtime(sources={"guide": source}).start("When?")
@@ -28,7 +29,7 @@ async def test_a_budget_holds_across_connections(runtime, store):
     assert len(source.queries) == 3
 
 
-@on_both_stores
+@on_every_store
 def test_an_edit_is_found_and_an_erasure_is_no_damage(cli, store):
     write("docs/a.md", STOP)
     ask = ["ask", "When to stop?", "--docs", "docs", "--judge", "quote", "--store", store]
@@ -58,7 +59,7 @@ async def test_a_copy_keeps_chains_and_locks_and_can_be_repeated(cli, runtime, s
         assert ledger.execute("SELECT run FROM locks") == [(run.id,)]
 
 
-@on_both_stores
+@on_every_store
 def test_a_later_format_is_migrated_to_and_never_opened_by_an_earlier(cli, store, monkeypatch):
     cli("start", "When?", "--store", store)
     with monkeypatch.context() as later:
@@ -161,3 +162,14 @@ def test_each_write_fails_in_turn_and_the_run_goes_on_or_stops_cleanly(cli, monk
         if next(writes) <= failing:
             break
     assert failing > 15
+
+
+def test_a_role_may_use_a_schema_that_it_could_not_create(cli, database_url):
+    write("docs/a.md", STOP)
+    url = database_url.replace("test@", "clerk@")
+    ask = ["ask", "When to stop?", "--docs", "docs", "--judge", "quote", "--store", url]
+    with psycopg.connect(database_url, autocommit=True) as admin:
+        admin.execute("CREATE ROLE clerk LOGIN")
+        one_clear_line(cli(*ask), "CREATE SCHEMA evigate", status=1)
+        admin.execute("CREATE SCHEMA evigate; GRANT USAGE, CREATE ON SCHEMA evigate TO clerk")
+    assert cli(*ask).status == cli("verify", "--store", url).status == 0

@@ -3,7 +3,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import DOSE, STOP, found, knowledge_gap, on_both_stores, settled
+from support import DOSE, STOP, found, knowledge_gap, on_every_store, settled
 
 from evigate import SourceError, UsageError
 from evigate.testing import ScriptedSource
@@ -35,7 +35,7 @@ async def hangs(query, top_k):
         (hangs, "tool_failure", "timeout"),
     ],
 )
-@on_both_stores
+@on_every_store
 async def test_empty_and_failed_are_never_confused(runtime, function, outcome, cause):
     attempt = await attempt_on(runtime, function, timeout=0.5)
     assert (attempt.outcome, attempt.cause) == (outcome, cause)
@@ -46,7 +46,7 @@ async def test_empty_and_failed_are_never_confused(runtime, function, outcome, c
     [(ConnectionError(), "admitted", 1), (SourceError("busy", transient=True), "admitted", 1),
      (ValueError(), "tool_failure", 0)],
 )  # fmt: skip
-@on_both_stores
+@on_every_store
 async def test_only_a_transient_fault_is_retried_and_inside_one_attempt(
     runtime, error, outcome, retries
 ):
@@ -54,7 +54,7 @@ async def test_only_a_transient_fault_is_retried_and_inside_one_attempt(
     assert (attempt.outcome, attempt.retries, attempt.budget_after) == (outcome, retries, 2)
 
 
-@on_both_stores
+@on_every_store
 async def test_a_secret_in_an_error_never_enters_the_ledger(runtime, monkeypatch):
     monkeypatch.setenv("WIKI_TOKEN", "hunter2hunter2")
     error = OSError("hunter2hunter2 at https://ann:s3cret@wiki/?api_key=abcd1234")
@@ -63,7 +63,7 @@ async def test_a_secret_in_an_error_never_enters_the_ledger(runtime, monkeypatch
     assert not any(secret in stored for secret in (b"hunter2", b"s3cret", b"abcd1234"))
 
 
-@on_both_stores
+@on_every_store
 async def test_a_blocking_source_does_not_stall_the_loop(runtime):
     loop, freed = asyncio.get_running_loop(), asyncio.Event()
 
@@ -75,7 +75,7 @@ async def test_a_blocking_source_does_not_stall_the_loop(runtime):
     assert (await attempt_on(runtime, needs_the_loop)).outcome == "admitted"
 
 
-@on_both_stores
+@on_every_store
 async def test_a_request_id_makes_a_retry_safe(runtime):
     guide = ScriptedSource([STOP])
     shared = runtime(sources={"guide": guide.config(volatile=True)})
@@ -92,7 +92,7 @@ async def test_a_request_id_makes_a_retry_safe(runtime):
         await run.acquire(query="b", **asked)
 
 
-@on_both_stores
+@on_every_store
 async def test_a_run_goes_on_only_under_its_own_configuration(runtime):
     run, _ = await settled(runtime(sources={"guide": [STOP]}))
     with pytest.raises(UsageError, match=r"differs in budget\.attempts;"):
@@ -102,7 +102,7 @@ async def test_a_run_goes_on_only_under_its_own_configuration(runtime):
     )
 
 
-@on_both_stores
+@on_every_store
 async def test_a_cancelled_run_has_no_outcome(runtime):
     run = await runtime().start("When?")
     await knowledge_gap(run)
@@ -117,7 +117,7 @@ async def test_a_cancelled_run_has_no_outcome(runtime):
 @pytest.mark.parametrize(
     "given", [{"subject": "\udcff"}, {"conversation": "a b"}, {"sensitive": [None]}]
 )
-@on_both_stores
+@on_every_store
 async def test_a_bad_opening_is_a_usage_error(runtime, given):
     with pytest.raises(UsageError, match=next(iter(given))):
         await runtime().start("When?", **given)

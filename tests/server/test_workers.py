@@ -5,16 +5,18 @@ SOAK_RUNS=500 gives the long version.
 
 import asyncio
 import os
+import socket
 import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import httpx2
 from servers import Postgres, free_port, program, running, serving
-from support import wait_for, write
+from support import python, wait_for, write
 from temporalio.client import Client
 
 from evigate.ledger.history import History
@@ -68,6 +70,8 @@ def test_no_run_is_lost_overspent_or_repeated(cli, monkeypatch):
                 "server",
                 "start-dev",
                 "--headless",
+                "--namespace",
+                "ours",
                 "--ip",
                 "127.0.0.1",
                 "--port",
@@ -82,11 +86,15 @@ def test_no_run_is_lost_overspent_or_repeated(cli, monkeypatch):
             "namespace",
             "describe",
             "-n",
-            "default",
+            "ours",
             "--address",
             address,
         ]
         wait_for(lambda: subprocess.run(health, capture_output=True).returncode == 0)
+        monkeypatch.setenv("TEMPORAL_NAMESPACE", "theirs")
+        assert "FAIL  temporal" in doctor(address)
+        monkeypatch.setenv("TEMPORAL_NAMESPACE", "ours")
+        assert "namespace ours answers" in doctor(address)
         url = stack.enter_context(
             serving("--temporal", address, "--max-runs", RUNS, "--rate", 10**6)
         )
@@ -140,5 +148,27 @@ def test_no_run_is_lost_overspent_or_repeated(cli, monkeypatch):
 
 
 async def payloads_of(address, run):
-    history = await (await Client.connect(address)).get_workflow_handle(run).fetch_history()
+    history = (
+        await (await Client.connect(address, namespace="ours"))
+        .get_workflow_handle(run)
+        .fetch_history()
+    )
     return "".join(each.SerializeToString().decode(errors="replace") for each in history.events)
+
+
+def doctor(address):
+    return python("-m", "evigate", "doctor", "--judge", "quote", "--temporal", address).out
+
+
+def test_an_api_key_goes_to_temporal_only_over_tls(monkeypatch):
+    def first_bytes(listener):
+        with listener, listener.accept()[0] as connection:
+            return connection.recv(2)
+
+    monkeypatch.setenv("TEMPORAL_API_KEY", "open-sesame")
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.settimeout(60)
+    with ThreadPoolExecutor() as threads:
+        heard = threads.submit(first_bytes, listener)
+        said = doctor(f"127.0.0.1:{listener.getsockname()[1]}")
+    assert heard.result() == b"\x16\x03" and "TEMPORAL_TLS" in said and "open-sesame" not in said

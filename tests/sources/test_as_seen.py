@@ -347,8 +347,16 @@ def with_page_header(text):
         ("a.md", "# DRAFT BEER\n\nDraft lines are cleaned weekly.", None),
         ("a.md", "# Forms\n\n## Withdrawn\n\nForm 7 is gone.", None),
         ("a.md", "# 采购管理办法\n\n## （第二次征求意见稿）\n\n应当公开招标。", "a banner"),
-        ("a.md", "# Survey\n\n| Draft | 12.4 m |\n|---|---|\n| Beam | 32.2 m |\n\nRead the marks.", None),
-        ("a.md", "# Articles\n\n| Status | Meaning |\n|---|---|\n| Draft | Only the author sees it |\n| Published | All see it |", None),
+        (
+            "a.md",
+            "# Survey\n\n| Draft | 12.4 m |\n|---|---|\n| Beam | 32.2 m |\n\nRead the marks.",
+            None,
+        ),
+        (
+            "a.md",
+            "# Articles\n\n| Status | Meaning |\n|---|---|\n| Draft | Only the author sees it |\n| Published | All see it |",
+            None,
+        ),
         ("a.csv", "Title,Status\nOne,Draft\nTwo,Final\n", None),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 24 else "",

@@ -89,3 +89,11 @@ def test_a_password_in_an_address_stays_out_of_the_ledger(cli):
             url.replace("//", "//ann:hunter22@"),
         )
     assert "an HTTP error" in done.out and "hunter22" not in done.err + cli("export", "last").out
+
+
+@pytest.mark.parametrize("offset", range(0, 360, 90))
+async def test_a_short_outage_in_a_long_window_is_seen(runtime, prometheus, offset):
+    began = round(time.time()) - 7200 + offset
+    outage = f"(vector(time()) < bool {began}) + (vector(time()) >= bool {began + 180})"
+    found = texts(await observe(runtime, prometheus, outage, since="24h"))
+    assert "from 0 to 1" in found and "sampled every 30 s" in found

@@ -14,13 +14,15 @@ BY_ITEM = {
 }
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", "postgres", "pgbouncer"])
 def database(request, monkeypatch):
     if request.param == "sqlite":
         with closing(sqlite3.connect("a.db")) as connection:
             connection.executescript(ROWS)
         return {"type": "sql", "path": "a.db"}
-    url = request.getfixturevalue("postgres").new_database()
+    url = request.getfixturevalue(
+        "pooled_database" if request.param == "pgbouncer" else "database_url"
+    )
     with psycopg.connect(url) as connection:
         connection.execute(ROWS)
     monkeypatch.setenv("SHOP", url)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import json
 from collections.abc import Sequence
-from decimal import Decimal
 
 from evigate.agent.local import LocalPlanner
 from evigate.agent.prose import conclude_with_prose
@@ -24,7 +23,6 @@ from evigate.llm.chat import (
     ContextOverflow,
     NoToolCalling,
     Prompt,
-    Rejected,
     ToolCall,
     Turn,
 )
@@ -57,7 +55,9 @@ class LlmPlanner:
         self.shorten = False
         self._turns: list[Turn] = []
         self._call, self._read = "", 0
-        self._tools = tools_for("model", self.journal.policy)
+        # The same in every turn: providers cache a prompt's start, and bind reasoning to it.
+        every = tools_for("model", self.journal.policy)
+        self._tools = [tool for tool in every if not expert or tool.name in prompts.EXPERT_TOOLS]
 
     async def advance(self) -> None:
         """Until the run has ended, or waits for the user."""
@@ -164,6 +164,8 @@ class LlmPlanner:
                 )
             elif self.expert and each.name not in prompts.EXPERT_TOOLS:
                 text = prompts.compact({"error": f"use only {', '.join(prompts.EXPERT_TOOLS)}"})
+            elif each.name not in prompts.WIND_UP_TOOLS and self._is_winding_up():
+                text = prompts.compact({"error": f"use only {', '.join(prompts.WIND_UP_TOOLS)}"})
             elif each.name == "delegate":
                 rest = [(one, f"{call}.{n}") for n, one in enumerate(wanted)][
                     number:MAX_CALLS_IN_TURN
@@ -182,10 +184,12 @@ class LlmPlanner:
             )
         return results
 
+    def _is_winding_up(self) -> bool:
+        return any(turn.text == prompts.WIND_UP for turn in self._transcript()[1][-2:])
+
     def _premature(self, earlier: Sequence[ToolCall], results: Sequence[Turn]) -> bool:
         """Whether the turn asked the user, or failed to resolve a gap, and may still recover."""
-        last_chance = any(turn.text == prompts.WIND_UP for turn in self._transcript()[1])
-        return not last_chance and any(
+        return not self._is_winding_up() and any(
             call.name == "ask_user"
             or (call.name == "act" and json.loads(result.text).get("status") == "denied")
             or (call.name == "resolve" and json.loads(result.text).get("state") != "resolved")
@@ -209,14 +213,12 @@ class LlmPlanner:
 
     async def _ask(self, turns: list[Turn], news: list[Turn], *, winding_up: bool) -> bool:
         """False if the budget allows no call."""
-        tools = prompts.offered_tools(
-            self._tools, self.journal.state, self.journal.policy, winding_up=winding_up
-        )
-        tools = [each for each in tools if not self.expert or each.name in prompts.EXPERT_TOOLS]
         while True:
             earlier = [_shortened(turn) for turn in turns] if self.shorten else turns
             prompt = Prompt(
-                prompts.EXPERT if self.expert else prompts.INSTRUCTIONS, [*earlier, *news], tools
+                prompts.EXPERT if self.expert else prompts.INSTRUCTIONS,
+                [*earlier, *news],
+                self._tools,
             )
             try:
                 completion = await self._complete(
@@ -224,13 +226,14 @@ class LlmPlanner:
                 )
                 break
             except ContextOverflow:
-                if self.shorten or all(_shortened(turn) == turn for turn in turns):
+                if self.shorten or not any(map(_is_long, turns)):
                     raise
                 self.shorten = True
         if completion and completion.truncated and turns and turns[-1].text == prompts.CUT_OFF:
             raise Fault(
-                "the model's reply was cut off twice; resume to try again, or raise "
-                "agent.max_output_tokens and ask again"
+                f"the model's reply was cut off twice at {self.chat.max_output_tokens:,} tokens, "
+                "which include its reasoning; resume to try again, or ask again with a higher "
+                "agent.max_output_tokens or less agent.model_settings.thinking"
             )
         return completion is not None
 
@@ -238,9 +241,9 @@ class LlmPlanner:
         self, prompt: Prompt, news: list[Turn], *, final: bool, turn: str | None = None
     ) -> Completion | None:
         journal = self.journal
-        async with metered(
-            journal, Reserve("planner", *self.chat.most_cost(prompt), final=final, turn=turn)
-        ) as call:
+        tokens, money = self.chat.most_cost(prompt)
+        most = Reserve("planner", tokens, money, final=final, turn=turn, model=self.chat.label)
+        async with metered(journal, most) as call:
             if call is None:
                 return None
             seconds = min(
@@ -248,9 +251,6 @@ class LlmPlanner:
             )
             try:
                 completion = await within(seconds, self.chat.complete(prompt))
-            except Rejected:
-                call.report = Settle(call.id, dict.fromkeys(("tokens", "money"), Decimal(0)))
-                raise
             except TimeoutError:
                 raise Fault(
                     f"the model gave no reply in {seconds:.0f} s; check it, then resume"
@@ -289,7 +289,11 @@ class LlmPlanner:
         await self.run.conclude()
 
 
+def _is_long(turn: Turn) -> bool:
+    return turn.role == "tool" and len(turn.text) > SHORTENED
+
+
 def _shortened(turn: Turn) -> Turn:
-    if turn.role != "tool" or len(turn.text) <= SHORTENED:
-        return turn
-    return Turn(role="tool", text=turn.text[:SHORTENED] + "… (cut to fit)", answers=turn.answers)
+    """Signed reasoning is bound to all that came before it, so it has to go too."""
+    text = turn.text[:SHORTENED] + "… (cut to fit)" if _is_long(turn) else turn.text
+    return Turn(role=turn.role, text=text, calls=turn.calls, answers=turn.answers)

@@ -14,12 +14,20 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.state import State
 from evigate.ledger.history import History
 
+# Where the GenAI conventions name a provider otherwise than Pydantic AI does.
+_PROVIDERS = {
+    "openai-chat": "openai", "openai-responses": "openai", "azure": "azure.ai.openai",
+    "google": "gcp.gemini", "google-cloud": "gcp.vertex_ai", "bedrock": "aws.bedrock",
+    "mistral": "mistral_ai", "xai": "x_ai",
+}  # fmt: skip
+
 
 class Span(NamedTuple):
     name: str
     attributes: dict[str, Any]
     error: str | None = None
     content: dict[str, Any] = {}
+    kind: trace.SpanKind = trace.SpanKind.INTERNAL
 
 
 def emit(history: History, *, content: bool) -> None:
@@ -29,7 +37,7 @@ def emit(history: History, *, content: bool) -> None:
         given = span.attributes | {"error.type": span.error} | (span.content if content else {})
         attributes = {name: value for name, value in given.items() if value is not None}
         sent = tracer.start_span(
-            span.name, parent, attributes=attributes, start_time=_nanoseconds(start)
+            span.name, parent, span.kind, attributes=attributes, start_time=_nanoseconds(start)
         )
         if span.error:
             sent.set_status(trace.StatusCode.ERROR)
@@ -73,7 +81,11 @@ def _spans(state: State, event: e.Event) -> Iterator[Span]:
         error = event.cause if event.outcome == "tool_failure" else None
         query = {"gen_ai.retrieval.query.text": started.query}
         yield Span(
-            f"retrieval {source}", attributes | {"evigate.outcome": event.outcome}, error, query
+            f"retrieval {source}",
+            attributes | {"evigate.outcome": event.outcome},
+            error,
+            query,
+            trace.SpanKind.CLIENT,
         )
     elif isinstance(event, e.ReceiptRecorded):
         request = state.actions[event.id].requested
@@ -99,11 +111,20 @@ def _spans(state: State, event: e.Event) -> Iterator[Span]:
 
 
 def _model_spans(state: State, event: e.ModelCallFinished) -> Iterator[Span]:
-    error, tokens = "_OTHER" if event.error else None, int((event.used or {}).get("tokens", 0))
-    if state.model_calls[event.id].purpose == "planner":
-        model = state.started.config["planner"]["name"]
-        attributes = {"gen_ai.operation.name": "chat", "gen_ai.request.model": model}
-        yield Span(f"chat {model}", attributes | {"evigate.tokens": tokens}, error)
+    error, started = "_OTHER" if event.error else None, state.model_calls[event.id]
+    if started.model or started.purpose == "planner":
+        prefix, _, model = (started.model or "").partition(":")
+        used = {name: int(amount) for name, amount in (event.used or {}).items()}
+        attributes = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": _PROVIDERS.get(prefix, prefix or "unknown"),
+            "gen_ai.request.model": model or prefix or None,
+            "gen_ai.usage.input_tokens": used.get("input_tokens"),
+            "gen_ai.usage.output_tokens": used.get("output_tokens"),
+            "evigate.purpose": started.purpose,
+            "evigate.tokens": used.get("tokens", 0),
+        }
+        yield Span(f"chat {model or prefix}".strip(), attributes, error, {}, trace.SpanKind.CLIENT)
     for each in event.judged:
         found = {
             "gen_ai.evaluation.name": each.op,

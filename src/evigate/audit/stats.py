@@ -51,6 +51,7 @@ class Stats(Record):
     stopped: list[Stopped] = []  # the latest sentences of theirs that failed, for each reason
     tokens: int
     money: Decimal
+    unpriced_tokens: int = 0
     latency: dict[str, Latency]
 
 
@@ -140,6 +141,7 @@ def stats(load: Callable[[str], History], runs: Iterable[str]) -> Stats:
                 stopped.append(Stopped(run_id=run, reason=claim.reason, text=claim.text))
         for name, values in seen.items():
             counts[name].update(filter(None, values))
+        counts["usage"]["unpriced"] += int(state.used("unpriced_tokens"))
         tokens, money = tokens + int(state.used("tokens")), money + state.used("money")
         if state.status in ("concluded", "failed"):
             times[_BRANCHES.get(label, "failed" if label == "failed" else "declined")].append(
@@ -161,5 +163,6 @@ def stats(load: Callable[[str], History], runs: Iterable[str]) -> Stats:
         stopped=sorted(stopped, key=lambda each: each.reason),
         tokens=tokens,
         money=money,
+        unpriced_tokens=counts["usage"]["unpriced"],
         latency={branch: _latency(each) for branch, each in times.items()},
     )

@@ -46,12 +46,23 @@ def changed_by_owner(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str
 
 def readings_of_wording(history: History, queries: Sequence[Query]) -> dict[str, Judgement]:
     """The first release read wording by code, and recorded no judgement. Today's code reads it."""
-    found = _recorded_facts(history, queries)
+    found = _recorded_facts(history, queries) | _recorded_support(history, queries)
     for query in (query for query in queries if query.op in rung.OPS):
         ruling = rung.recognise(query) or rung.last_resort(query)
         if ruling.value or query.meaning in ("names_time", "approves"):
             found[query.key] = ruling
     return found
+
+
+def _recorded_support(history: History, queries: Sequence[Query]) -> dict[str, Judgement]:
+    """It asked whether evidence supports a claim without giving the question or the other claims."""
+    recorded = history.state.judgements
+    as_asked = {
+        query.key: Query(op=query.op, statement=query.statement, excerpts=query.excerpts).key
+        for query in queries
+        if query.op == "supports" and not query.checked
+    }
+    return {key: recorded[then] for key, then in as_asked.items() if then in recorded}
 
 
 def _recorded_facts(history: History, queries: Sequence[Query]) -> dict[str, Judgement]:

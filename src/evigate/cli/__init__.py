@@ -16,6 +16,7 @@ from evigate.cli import (
     audit,
     calibrate,
     check,
+    doctor,
     drive,
     evaluate,
     records,
@@ -39,6 +40,7 @@ app = typer.Typer(
 _COMMANDS: dict[str, Callable[..., Any]] = {
     "ask": ask.ask, "chat": ask.chat, "resume": ask.resume, "check": check.check,
     "search": ask.search, "tune": tune.tune,
+    "doctor": doctor.doctor, "download": doctor.download,
     "init": setup.init, "index": setup.index, "start": drive.start, "call": drive.call,
     "approve": review.approve, "review": review.review, "cancel": review.cancel,
     "runs": audit.runs, "trace": audit.trace, "verify": audit.verify, "stats": audit.stats,

@@ -121,6 +121,7 @@ def stats(
     """Count outcomes, their causes, cost and latency."""
     from evigate.audit.stats import stats as counted
     from evigate.cli.terminal import show_table
+    from evigate.kernel.record.result import cost_in_words
     from evigate.ledger.history import History
 
     config_id = config_id or (o.config_from(o.origin_of(config)).id if config else None)
@@ -130,7 +131,8 @@ def stats(
     if json:
         return o.print_json(found)
     damaged = f" Damaged, and left out: {found.damaged:,}." if found.damaged else ""
-    print(f"Runs: {found.runs:,}. Tokens: {found.tokens:,}. Money: {found.money}.{damaged}")
+    cost = cost_in_words(found.money, found.unpriced_tokens)
+    print(f"Runs: {found.runs:,}. Tokens: {found.tokens:,}. Money: {cost or 0}.{damaged}")
     for name, counts in found:
         if counts and isinstance(counts, dict) and name != "latency":
             print()

@@ -66,7 +66,8 @@ MaxRiskOption = Annotated[
     ),
 ]  # fmt: skip
 ModelOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="local (default), or one like openai:gpt-5.")
+    str | None,
+    typer.Option(metavar="NAME", help="local (default), or one like openai:gpt-6.1-terra."),
 ]
 ConversationOption = Annotated[
     str | None, typer.Option(metavar="ID", help="Runs with the same id share what the user said.")

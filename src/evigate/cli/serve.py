@@ -147,7 +147,10 @@ def token(
 
 
 def worker(
-    temporal: Annotated[str, typer.Option(metavar="ADDRESS")] = "localhost:7233",
+    temporal: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Default: $TEMPORAL_ADDRESS or localhost:7233."),
+    ] = None,
     docs: o.DocsOption = None,
     logs: o.LogsOption = None,
     metrics: o.MetricsOption = None,

@@ -16,8 +16,8 @@ TEMPLATE = """\
 # Paths are relative to this file. Commented values are the defaults, or examples.
 
 [agent]
-model = "local"  # searches and quotes, with no key
-judge = "local"  # or "quote", which downloads nothing and checks less
+# model = "local"  # searches and quotes, with no key
+# judge = "local"  # or "quote", which downloads nothing and checks less
 # max_risk = 0.1  # the share of wrong answers that the local judge aims to stay under
 
 [budget]

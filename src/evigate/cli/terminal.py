@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.text import Text
 
 from evigate.cli.options import shown
+from evigate.kernel.record.result import cost_in_words
 from evigate.support import progress
 from evigate.text.markdown import HEADING
 from evigate.text.script import printable
@@ -194,7 +195,7 @@ def _with_paths(result: Result, roots: Mapping[str, Path]) -> str:
 def _footer(result: Result) -> str:
     usage = result.usage
     spent = [f"{usage.tokens:,} tokens in {usage.model_calls} model calls"] if usage.tokens else []
-    spent += [f"${usage.money:.4f}"] if usage.money else []
+    spent += filter(None, [cost_in_words(usage.money, usage.unpriced_tokens)])
     next_step = f"why: evigate trace {result.run_id}"
     if any(each.status == "unknown" for each in result.actions):
         next_step = (

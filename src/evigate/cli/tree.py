@@ -12,6 +12,7 @@ from evigate.cli.terminal import STYLES, plain
 from evigate.errors import one_line
 from evigate.kernel.answer.workings import in_words
 from evigate.kernel.record.events import ResolutionJudged
+from evigate.kernel.record.result import cost_in_words
 
 _GOOD = ("resolved", "dismissed", "admitted", "supports", "PASS", "verified_applied")
 _DRIVERS = {
@@ -178,8 +179,10 @@ def _add_actions(root: Tree, trace: Trace) -> None:
 
 def _add_decision(root: Tree, trace: Trace) -> None:
     if usage := trace.usage if trace.usage.tokens else None:
-        cost = f", ${usage.money:.4f}" if usage.money else ""
-        root.add(_dim(f"{usage.model_calls} model calls, {usage.tokens:,} tokens{cost}"))
+        cost = cost_in_words(usage.money, usage.unpriced_tokens)
+        root.add(
+            _dim(f"{usage.model_calls} model calls, {usage.tokens:,} tokens, {cost}".rstrip(", "))
+        )
     for step in trace.model_steps:
         if step.finished and step.finished.error:
             root.add(

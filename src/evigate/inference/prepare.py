@@ -32,6 +32,8 @@ def prepare(reference: str, target: Path, *, quantize: bool) -> None:
     elif own := next(filter(files.has, _OWN_GRAPHS), None):
         shutil.copyfile(files.get(own), target / "model.onnx")
     else:
+        if _can_bind(config) and not files.folder:
+            files.get("model.safetensors")  # offline, this says what is missing
         raise Fault(
             f"model {files.name} has no model.onnx, and no model.safetensors of a supported kind "
             f"({', '.join(ARCHITECTURES)}); export it to ONNX or choose another under [models]"
@@ -94,10 +96,12 @@ class _Files:
     def has(self, file: str) -> bool:
         if self.folder:
             return (self.folder / file).is_file()
-        from huggingface_hub import HfApi, try_to_load_from_cache
+        from huggingface_hub import HfApi, constants, try_to_load_from_cache
 
         if isinstance(try_to_load_from_cache(self.name, file, revision=self.revision), str):
             return True
+        if constants.HF_HUB_OFFLINE:  # the cache is all there is
+            return False
         if self._listing is None:
             try:
                 info = HfApi().model_info(self.name, revision=self.revision)
@@ -125,8 +129,8 @@ class _Files:
     def _unavailable(self, error: Exception) -> Fault:
         return Fault(
             f"cannot download model {self.name} ({describe(error)[:120]}); check the connection to "
-            "huggingface.co (or set HF_ENDPOINT to a mirror), or name a folder with a copy under "
-            "[models] in evigate.toml"
+            "huggingface.co (or set HF_ENDPOINT to a mirror), run `evigate download` where there is "
+            "one, or name a folder with a copy under [models] in evigate.toml"
         )
 
 

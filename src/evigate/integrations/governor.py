@@ -6,6 +6,7 @@ It keeps nothing but a run's id, so any process can go on.
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import secrets
@@ -41,14 +42,14 @@ from evigate.kernel.rules.supplied import unminted
 from evigate.kernel.tools import Tool, tools_for
 from evigate.ledger.history import History
 from evigate.llm import prompts
-from evigate.llm.chat import most_tokens
+from evigate.llm.chat import most_tokens, spending
 from evigate.runtime.conversation import REMEMBERED
 from evigate.runtime.metering import metered
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
 from evigate.runtime.runtime import Runtime
 from evigate.runtime.starting import start
-from evigate.support.redaction import redact
+from evigate.support.redaction import redact, safe_description
 from evigate.text.layout import Layout
 
 Configuration = Config | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -228,15 +229,16 @@ class Governor:
         self, run_id: str, prompt: object, ask: Ask[_T]
     ) -> tuple[_T | None, Result | None]:
         """The model's response, if the budget allowed one; and the result, if that ends the turn."""
-        run, again = await self.runtime.open(run_id), None
-        while response := await self._metered(run, f"{prompt}{again or ''}", ask, again):
+        run = await self.runtime.open(run_id)
+        response = await self._metered(run, f"{prompt}", ask, None)
+        while response:
             if response.text is None:
                 return response.native, None
             outcome = await self._finish(
                 run, as_list(response.text) if response.is_structured else response.text
             )
             if isinstance(outcome, str):
-                again = response.native, outcome
+                response = await self._mended(run, prompt, ask, response, outcome)
                 continue
             result = self._delivered(outcome)
             is_whole = not result.withheld and result.outcome in ("AUTO", "ALLOW_DEGRADED")
@@ -248,27 +250,36 @@ class Governor:
             ) if as_written else result
         return None, self._delivered(await run.conclude())
 
+    async def _mended(
+        self, run: Run, prompt: object, ask: Ask[_T], draft: Response[_T], faults: str
+    ) -> Response[_T]:
+        """The draft again if no other is to be had, so that what passed in it is not lost."""
+        again = draft.native, faults
+        try:
+            return await self._metered(run, f"{prompt}{again}", ask, again) or draft
+        except Exception as error:  # the run's record has it too
+            logging.getLogger("evigate").warning("no rewrite: %s", safe_description(error))
+            return draft
+
     async def _metered(
         self, run: Run, prompt: str, ask: Ask[_T], again: tuple[_T, str] | None
     ) -> Response[_T] | None:
         agent, read = self.config.agent, most_tokens(prompt)
 
-        def cost(read: int, written: int) -> Decimal:
-            return agent.price.of(read, written) if agent.price else Decimal(0)
+        def cost(read: int, written: int) -> Decimal | None:
+            return agent.price.of(read, written) if agent.price else None
 
         most = Reserve(
             "planner",
             read + agent.max_output_tokens,
-            cost(read, agent.max_output_tokens),
+            cost(read, agent.max_output_tokens) or Decimal(0),
             final=True,
         )
         async with metered(run.journal, most) as call:
             if call is None:
                 return None
             response = await ask(again)
-            call.report = Settle(
-                call.id, {"tokens": Decimal(sum(response.tokens)), "money": cost(*response.tokens)}
-            )
+            call.report = Settle(call.id, spending(*response.tokens, cost(*response.tokens)))
             return response
 
     async def _finish(self, run: Run, text: str) -> Result | str:

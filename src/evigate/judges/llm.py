@@ -17,7 +17,7 @@ from evigate.kernel.record.judgement import Excerpt, Judgement, Label, Query, un
 from evigate.kernel.record.meanings import MEANINGS
 from evigate.kernel.record.research import Aspect, Difference, Near, Quotation
 from evigate.kernel.tools import Tool, plain_schema
-from evigate.llm.chat import Chat, Completion, NoToolCalling, Prompt, Turn
+from evigate.llm.chat import Chat, Completion, CutOff, NoToolCalling, Prompt, Turn
 from evigate.text.extent import Span, extent
 from evigate.text.sentences import sentences
 
@@ -147,6 +147,13 @@ class LlmJudge(Judge):
         except NoToolCalling:
             self._has_tools = False
             completion = await self.chat.complete(self._prompt(asked))
+        if completion.truncated:
+            raise CutOff(
+                f"the judge {self.chat.label} was cut off at {self.chat.max_output_tokens:,} tokens, "
+                "which include its reasoning; ask again with a higher max_tokens or less thinking "
+                "in agent.judge_settings",
+                completion.used,
+            )
         read = iter(_judgements(completion, asked))
         return Rulings([judgement or next(read) for judgement in known], completion.used)
 

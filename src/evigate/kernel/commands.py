@@ -319,7 +319,7 @@ class Check(Command):
 
     name = "check"
 
-    claims: list[Claim] = Field(max_length=MAX_CLAIMS)
+    claims: list[Claim] = Field(max_length=MAX_CLAIMS, description="As for `conclude`.")
 
 
 class Reply(Command):

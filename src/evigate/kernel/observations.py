@@ -66,6 +66,7 @@ class Reserve:
     queries: list[Query] = field(default_factory=list)
     final: bool = False
     turn: str | None = None  # a planner's place in its transcript, which only one process may take
+    model: str | None = None  # a language model's name
 
 
 @dataclass(frozen=True)

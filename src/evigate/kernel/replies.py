@@ -373,7 +373,14 @@ def citation_of(evidence: Evidence, highlight: tuple[int, int] | None = None) ->
 
 
 def _usage(state: State) -> Usage:
-    counts = ("attempts", "user_questions", "model_calls", "judge_calls", "tokens")
+    counts = (
+        "attempts",
+        "user_questions",
+        "model_calls",
+        "judge_calls",
+        "tokens",
+        "unpriced_tokens",
+    )
     return Usage(
         **{name: int(state.used(name)) for name in counts},
         money=state.used("money"),

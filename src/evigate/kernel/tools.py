@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import json
 from typing import Any, NamedTuple
 
@@ -32,7 +31,10 @@ def tools_for(actor: Actor, policy: Policy) -> list[Tool]:
                 parameters["properties"].pop(own, None)
             if (name, actor) == ("open_gap", "model"):
                 parameters["required"] = [*parameters["required"], "rationale"]
-            description = inspect.getdoc(command) or ""
+            if name == "check":  # `conclude` has explained each field
+                for field in parameters["properties"]["claims"]["items"]["properties"].values():
+                    field.pop("description", None)
+            description = " ".join((command.__doc__ or "").split())
             if name == "act":
                 parameters["properties"]["action"]["enum"] = list(policy.actions)
                 description += f"\nTimes are in {policy.timezone}. The actions: {_actions(policy)}"
@@ -59,6 +61,10 @@ def _schema_of(form: type[BaseModel]) -> dict[str, Any]:
     return form.model_json_schema()
 
 
+def _is_noise(key: str, value: Any) -> bool:
+    return key in _NOISE or value is None or (key == "default" and value in ("", [], {}))
+
+
 def _simplified(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
     """No references and no unions with null: many servers and small models stumble over them."""
     if "$ref" in schema:
@@ -74,7 +80,7 @@ def _simplified(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str
             "additionalProperties": next(iter(patterned.values())),
             "patternProperties": None,
         }
-    plain = {key: value for key, value in schema.items() if key not in _NOISE and value is not None}
+    plain = {key: value for key, value in schema.items() if not _is_noise(key, value)}
     for key in ("items", "additionalProperties"):
         if isinstance(plain.get(key), dict):
             plain[key] = _simplified(plain[key], definitions)

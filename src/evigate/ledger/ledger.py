@@ -1,4 +1,4 @@
-"""A store for async callers. One thread does its I/O, and waiting appends share a commit."""
+"""A store for async callers. One thread appends, and appends that wait share a commit."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import TypeVar
@@ -21,11 +21,15 @@ DEFAULT_STORE = ".evigate/runs.db"
 _T = TypeVar("_T")
 
 
+def location_of(given: str | os.PathLike[str] | None) -> str:
+    where = os.fspath(given or os.environ.get("EVIGATE_STORE") or DEFAULT_STORE)
+    return os.path.expanduser(where.removeprefix("sqlite:///"))  # noqa: PTH111
+
+
 def open_store(location: str | os.PathLike[str] | None, *, create: bool) -> Store:
-    where = os.fspath(location or os.environ.get("EVIGATE_STORE") or DEFAULT_STORE)
-    where = where.removeprefix("sqlite:///")
+    where = location_of(location)
     if where.startswith(("postgresql://", "postgres://")):
-        require_extra("psycopg", "postgres")
+        require_extra("psycopg_pool", "postgres")
         from evigate.ledger.postgres import PostgresStore
 
         return PostgresStore(where, create=create)
@@ -34,21 +38,27 @@ def open_store(location: str | os.PathLike[str] | None, *, create: bool) -> Stor
         raise UsageError(
             f"a {scheme}:// store is not supported; give a SQLite file or postgresql://…"
         )
-    return SqliteStore(os.path.expanduser(where), create=create)  # noqa: PTH111
+    return SqliteStore(where, create=create)
 
 
 class Ledger:
     def __init__(self, store: Store) -> None:
         self._store, self._turn = store, threading.Lock()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="evigate-ledger")
+        self._readers = ThreadPoolExecutor(store.readers) if store.readers else None
         self._waiting: SimpleQueue[tuple[Append, asyncio.Future[bool]]] = SimpleQueue()
         self._close_store = weakref.finalize(self, store.close)
 
     async def call(self, work: Callable[[Store], _T]) -> _T:
-        return await asyncio.wrap_future(self._thread.submit(self._in_turn, work))
+        return await asyncio.wrap_future(self._submit(work))
 
     def call_sync(self, work: Callable[[Store], _T]) -> _T:
-        return self._thread.submit(self._in_turn, work).result()
+        return self._submit(work).result()
+
+    def _submit(self, work: Callable[[Store], _T]) -> Future[_T]:
+        if self._readers:
+            return self._readers.submit(work, self._store)
+        return self._thread.submit(self._in_turn, work)
 
     def _in_turn(self, work: Callable[[Store], _T]) -> _T:
         with self._turn:
@@ -78,7 +88,8 @@ class Ledger:
                 done.get_loop().call_soon_threadsafe(_deliver, done, outcome)
 
     def close(self) -> None:
-        self._thread.shutdown()
+        for threads in filter(None, (self._thread, self._readers)):
+            threads.shutdown()
         self._close_store()
 
 

@@ -2,44 +2,60 @@
 
 from __future__ import annotations
 
+import functools
+import logging
+import re
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import psycopg
+from psycopg_pool import ConnectionPool
 
 from evigate.errors import Fault, UsageError, one_line
-from evigate.ledger.store import FORMAT_VERSION, MIGRATIONS, Store
+from evigate.ledger.store import FORMAT_VERSION, MIGRATIONS, TABLES, Store
 from evigate.support.redaction import redact
 
+CONNECT_SECONDS = 10
 _MIGRATING = 0x45564754
+_TABLE = re.compile(rf"\b(FROM|INTO|UPDATE|JOIN|TABLE|ON|FULL) ({'|'.join(TABLES)}|format)\b(?!\.)")
+# Behind a pooler such as PgBouncer, a session lasts one transaction: nothing may be kept in it.
+_SETTINGS = {"autocommit": True, "connect_timeout": CONNECT_SECONDS, "prepare_threshold": None}
+_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'"
+
+logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())  # faults are raised instead
 
 
 class PostgresStore(Store):
     """Its tables are in the schema `evigate`."""
 
-    def __init__(self, url: str, *, create: bool) -> None:
-        self._url, self._in_transaction = url, False
-        self._db = self._connect()
-        try:
-            self._migrate(create)
-        except BaseException:
-            self._db.close()
-            raise
+    readers = 4
 
-    def _connect(self) -> psycopg.Connection[Any]:
-        try:
-            database = psycopg.connect(self._url, autocommit=True, connect_timeout=10)
-            database.execute(
-                "SET search_path = evigate; SET idle_in_transaction_session_timeout = '30s'"
-            )
+    def __init__(self, url: str, *, create: bool) -> None:
+        try:  # a pool would only time out, and not say why
+            psycopg.connect(url, connect_timeout=CONNECT_SECONDS).close()
         except psycopg.ProgrammingError:
             raise UsageError(
                 "the store's address is malformed; write it like postgresql://host/database"
             ) from None
         except psycopg.Error as error:
             raise _fault(error) from None
-        return database
+        self._own = threading.local()  # holds the connection of a thread's transaction
+        self._pool = ConnectionPool(
+            url,
+            kwargs=_SETTINGS,
+            min_size=1,
+            max_size=self.readers + 1,
+            timeout=CONNECT_SECONDS,
+            reconnect_timeout=2,  # or its pauses would grow, and outlast a restart
+            open=True,
+        )
+        try:
+            self._migrate(create)
+        except BaseException:
+            self._pool.close()
+            raise
 
     def _version(self) -> int:
         # The catalogue is read, not asked by name: a cached "no such table" could be stale.
@@ -47,7 +63,7 @@ class PostgresStore(Store):
             "SELECT 1 FROM pg_tables WHERE schemaname = 'evigate' AND tablename = 'format'"
         ):
             return 0
-        return int(self.execute("SELECT version FROM evigate.format")[0][0])
+        return int(self.execute("SELECT version FROM format")[0][0])
 
     def _migrate(self, create: bool) -> None:
         if (version := self._version()) == FORMAT_VERSION:
@@ -61,9 +77,10 @@ class PostgresStore(Store):
         with self.transaction(sync=True):
             self.execute("SELECT pg_advisory_xact_lock(?)", (_MIGRATING,))
             if not (version := self._version()):
-                self.execute(
-                    "CREATE SCHEMA IF NOT EXISTS evigate; CREATE TABLE format AS SELECT 0 AS version"
-                )
+                # IF NOT EXISTS would need the right to create one, even where it exists.
+                if not self.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'evigate'"):
+                    self.execute("CREATE SCHEMA evigate")
+                self.execute("CREATE TABLE format AS SELECT 0 AS version")
             for migration in MIGRATIONS[version:]:
                 # Times are ordered as text, which a locale's collation would get wrong.
                 self.execute(migration.replace(" TEXT", ' TEXT COLLATE "C"'))
@@ -71,40 +88,61 @@ class PostgresStore(Store):
 
     def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
         try:
-            try:
-                return self._fetch(sql, values)
-            except psycopg.OperationalError:
-                if self._in_transaction or not self._db.closed:
-                    raise
-                self._db = self._connect()  # outside a transaction there are only reads, and BEGIN
-                return self._fetch(sql, values)
+            if connection := getattr(self._own, "connection", None):
+                return _fetch(connection, sql, values)
+            with self._first_statement(sql, values) as rows:
+                return rows
         except psycopg.Error as error:
             raise _fault(error) from None
 
-    def _fetch(self, sql: str, values: Sequence[Any]) -> list[Any]:
-        cursor = self._db.execute(sql.replace("?", "%s").encode(), values or None)
-        return cursor.fetchall() if cursor.description else []
+    @contextmanager
+    def _first_statement(self, sql: str, values: Sequence[Any] = ()) -> Iterator[list[Any]]:
+        """Holds a live connection. A first statement only reads or begins, so it can be repeated."""
+        for tries_left in reversed(range(self._pool.max_size + 1)):  # all may have died at once
+            with self._pool.connection() as connection:
+                try:
+                    rows = _fetch(connection, sql, values)
+                except psycopg.OperationalError:
+                    if connection.closed and tries_left:
+                        continue
+                    raise
+                self._own.connection = connection
+                try:
+                    yield rows
+                    return
+                finally:
+                    self._own.connection = None
 
     @contextmanager
     def transaction(self, *, sync: bool) -> Iterator[None]:
-        self.execute("BEGIN" if sync else "BEGIN; SET LOCAL synchronous_commit = off")
-        self._in_transaction = True
+        """After an error, the pool rolls back as it takes the connection again."""
         try:
-            yield
-            self.execute("COMMIT")
-        except BaseException:
-            with suppress(psycopg.Error):  # with the connection gone, so is the transaction
-                self._db.execute("ROLLBACK")
-            raise
-        finally:
-            self._in_transaction = False
+            begin = _BEGIN if sync else f"{_BEGIN}; SET LOCAL synchronous_commit = off"
+            with self._first_statement(begin):
+                yield
+                self.execute("COMMIT")
+        except psycopg.Error as error:
+            raise _fault(error) from None
 
     def scrub(self) -> None:
         self.execute("VACUUM FULL blobs")
 
     def close(self) -> None:
-        self._db.close()
+        self._pool.close()
+
+
+@functools.lru_cache(256)
+def _in_dialect(sql: str) -> bytes:
+    return _TABLE.sub(r"\1 evigate.\2", sql).replace("?", "%s").encode()
+
+
+def _fetch(connection: psycopg.Connection[Any], sql: str, values: Sequence[Any]) -> list[Any]:
+    cursor = connection.execute(_in_dialect(sql), values or None)
+    return cursor.fetchall() if cursor.description else []
 
 
 def _fault(error: psycopg.Error) -> Fault:
-    return Fault(f"the ledger failed: {one_line(redact(str(error)), 160)}; check PostgreSQL")
+    step = "check PostgreSQL"
+    if isinstance(error, psycopg.errors.InsufficientPrivilege):
+        step = "have an administrator run CREATE SCHEMA evigate AUTHORIZATION with this role"
+    return Fault(f"the ledger failed: {one_line(redact(str(error)), 160)}; {step}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -45,6 +46,7 @@ CREATE TABLE registry (
 # Each takes the format one version on, in either database. A released one is never edited.
 MIGRATIONS = [_TABLES]
 FORMAT_VERSION = len(MIGRATIONS)
+TABLES = re.findall(r"CREATE TABLE (\w+)", "".join(MIGRATIONS))
 
 
 class RunSummary(NamedTuple):
@@ -80,7 +82,9 @@ _SUMMARY_COLUMNS = ", ".join(RunSummary._fields)
 
 
 class Store(ABC):
-    """Used from one thread at a time."""
+    """Used from one thread at a time, and by `readers` more threads beside it."""
+
+    readers = 0
 
     @abstractmethod
     def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Any]: ...

@@ -57,7 +57,11 @@ def from_response(response: m.ModelResponse) -> Turn:
     if any(isinstance(part, m.ThinkingPart) or part.provider_details for part in response.parts):
         (native,) = m.ModelMessagesTypeAdapter.dump_python([response], mode="json")
         native.pop("provider_url", None)  # it may hold a key
-    return Turn(role="assistant", text=response.text or "", calls=calls, native=native)
+    usage = response.usage
+    context = usage.input_tokens and usage.input_tokens + usage.output_tokens
+    return Turn(
+        role="assistant", text=response.text or "", calls=calls, native=native, context=context
+    )
 
 
 def _arguments(part: m.ToolCallPart) -> str:

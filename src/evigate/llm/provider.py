@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import os
-import re
+import hashlib
+import json
+import threading
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from evigate.errors import Fault, UsageError, one_line
 from evigate.kernel.record.base import Record
 from evigate.kernel.record.policy import Amount
-from evigate.llm.chat import Chat, Completion, ContextOverflow, NoToolCalling, Prompt, Rejected
-from evigate.support.redaction import redact
+from evigate.llm.chat import Chat, Completion, Prompt
 from evigate.support.threads import in_thread
 
 if TYPE_CHECKING:
-    from pydantic_ai.models import Model
+    from evigate.llm.connection import Connection
 
-_EXTRAS = ("anthropic", "google")
-_OVERFLOW = re.compile(r"context[ _](?:length|window|size)|too (?:long|many tokens)", re.I)
-_NO_TOOLS = re.compile(r"(?:support|enable).{0,40}tool|tool.{0,60}(?:support|requires)", re.I)
+EXAMPLE = "openai:gpt-6.1-terra"
+# The library's modules import each other in circles, which two threads cannot do at once.
+_importing = threading.Lock()
 
 
 class Price(Record):
@@ -33,111 +33,56 @@ class Price(Record):
 
 
 class ProviderChat(Chat):
-    def __init__(self, model: str | Model, max_output_tokens: int, price: Price | None) -> None:
-        self.model, self.max_output_tokens, self._price = model, max_output_tokens, price
+    """`settings` are Pydantic AI's. Their `max_tokens` takes the place of `max_output_tokens`."""
+
+    def __init__(
+        self,
+        model: Any,
+        max_output_tokens: int,
+        price: Price | None,
+        settings: Mapping[str, Any] = {},
+        section: str = "agent.model_settings",
+    ) -> None:
+        self.model, self.own_price, self.settings, self.section = model, price, settings, section
+        self.max_output_tokens = settings.get("max_tokens", max_output_tokens)
         self.name = model if isinstance(model, str) else f"{model.system}:{model.model_name}"
+        keeps_long = any("cache" in key for key in settings)
+        self.cache_premium = 1.0 if price else 2.5 if keeps_long else 1.25
         self._checked = False
 
     def identity(self) -> dict[str, Any]:
-        price = self._price and self._price.model_dump(mode="json")
-        return {"name": self.name, "max_output_tokens": self.max_output_tokens, "price": price}
+        price = self.own_price and self.own_price.model_dump(mode="json")
+        own = {"name": self.name, "max_output_tokens": self.max_output_tokens, "price": price}
+        # Headers are keys and routing. The rest may hold a secret too, so only its hash is kept.
+        if settings := {k: v for k, v in self.settings.items() if k != "extra_headers"}:
+            written = json.dumps(settings, sort_keys=True, default=str).encode()
+            own["settings"] = hashlib.sha256(written).hexdigest()[:16]
+        return own
 
     async def ready(self) -> None:
         if not self._checked:
-            async with await in_thread(self._connect):
+            async with (await in_thread(self._connect)).model:
                 self._checked = True
 
-    def _connect(self) -> Model:
+    def _connect(self) -> Connection:
         """A new client each time, since a client belongs to one event loop."""
-        from pydantic_ai.exceptions import UserError
-        from pydantic_ai.models import infer_model
+        with _importing:
+            from evigate.llm.connection import Connection
 
-        if not isinstance(self.model, str):
-            return self.model
-        provider, _, name = self.model.partition(":")
-        try:
-            if provider == "ollama" or (provider == "openai" and os.environ.get("OPENAI_BASE_URL")):
-                return _compatible(provider, name)
-            return infer_model(self.model)
-        except ImportError:
-            extra = f'".[{provider}]"' if provider in _EXTRAS else f'"pydantic-ai-slim[{provider}]"'
-            raise UsageError(f"{provider} needs a package; run: pip install {extra}") from None
-        except UserError as error:
-            key = re.search(r"\w+_(?:KEY|TOKEN|URL)\b", str(error))
-            step = f"set {key[0]}" if key else "write it like openai:gpt-5 or ollama:qwen3"
-            problem = "has no key" if key else f"is not usable ({one_line(error, 100)})"
-            raise UsageError(f"model {self.name} {problem}; {step}") from None
+            return Connection(self)
 
     def price(self, input_tokens: int, output_tokens: int) -> Decimal | None:
-        if self._price:
-            return self._price.of(input_tokens, output_tokens)
+        if self.own_price:
+            return self.own_price.of(input_tokens, output_tokens)
         from genai_prices import Usage, calc_price
 
         provider, _, name = self.name.partition(":")
         usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
         try:
-            return calc_price(usage, name, provider_id=provider).total_price
+            company = provider.removesuffix("-chat").removesuffix("-responses")
+            return calc_price(usage, name, provider_id=company).total_price
         except LookupError:
-            return None
+            return Decimal(0) if provider == "ollama" and not name.endswith("cloud") else None
 
     async def complete(self, prompt: Prompt) -> Completion:
-        from pydantic_ai.direct import model_request
-
-        from evigate.llm.messages import from_response, parameters_of, to_messages
-
-        try:
-            async with await in_thread(self._connect) as model:
-                response = await model_request(
-                    model,
-                    to_messages(prompt),
-                    model_settings={"max_tokens": self.max_output_tokens},
-                    model_request_parameters=parameters_of(prompt),
-                    instrument=False,
-                )
-        except Exception as error:
-            raise self._fault(error, prompt) from error
-        read, written = response.usage.input_tokens, response.usage.output_tokens
-        money = response.usage.cost if self._price is None else None
-        used = {"tokens": Decimal(read + written), "money": money or self.price(read, written)}
-        return Completion(
-            from_response(response),
-            {name: amount or Decimal(0) for name, amount in used.items()} if read else None,
-            truncated=response.finish_reason == "length",
-        )
-
-    def _fault(self, error: Exception, prompt: Prompt) -> Fault:
-        """The provider's client has already retried whatever could pass."""
-        from pydantic_ai.exceptions import ModelContextWindowExceededError
-
-        status, body = getattr(error, "status_code", 0), getattr(error, "body", None)
-        said = body.get("message", body) if isinstance(body, dict) else body or error
-        detail = one_line(redact(str(said)), 160)
-        if isinstance(error, ModelContextWindowExceededError) or _OVERFLOW.search(detail):
-            return ContextOverflow(
-                f"the run does not fit the context of {self.name} ({detail}); "
-                "give the server a larger context and resume, or lower budget.top_k"
-            )
-        if status >= 400 and prompt.tools and _NO_TOOLS.search(detail):
-            return NoToolCalling(f"{self.name} cannot call tools ({detail})")
-        steps = {401: "check the API key", 403: "check the API key", 404: "check the model's name"}
-        if status >= 400:
-            step = steps.get(status, "wait, or check the provider")
-            return Rejected(f"{self.name} answered HTTP {status} ({detail}); {step}, then resume")
-        return Fault(f"no usable reply from {self.name} ({detail}); check the server, then resume")
-
-
-def _compatible(provider: str, name: str) -> Model:
-    """Most servers that imitate OpenAI have only chat completions, in their older form."""
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
-    from pydantic_ai.providers.ollama import OllamaProvider
-    from pydantic_ai.providers.openai import OpenAIProvider
-
-    profile = OpenAIModelProfile(
-        openai_chat_supports_max_completion_tokens=bool(re.match(r"gpt-5|o\d", name)),
-        openai_supports_strict_tool_definition=False,
-    )
-    if provider == "openai":
-        return OpenAIChatModel(name, provider=OpenAIProvider(), profile=profile)
-    address = os.environ.get("OLLAMA_BASE_URL", "http://localhost:11434/v1")
-    return OpenAIChatModel(name, provider=OllamaProvider(base_url=address), profile=profile)
+        return await (await in_thread(self._connect)).complete(prompt)

@@ -11,6 +11,7 @@ from evigate.kernel.record.events import Judged
 from evigate.kernel.record.judgement import Judgement, Query, unchecked
 from evigate.kernel.rules import budget
 from evigate.kernel.step import NeedJudge
+from evigate.llm.chat import CutOff, Declined, Unusable
 from evigate.runtime.journal import Journal
 from evigate.runtime.metering import metered
 from evigate.support.redaction import safe_description
@@ -25,7 +26,9 @@ async def obtain(journal: Journal, judge: Judge, need: NeedJudge, timeout: float
     await judge.ready(need.queries)
     tokens, money = judge.most_cost(need.queries)
     doubts: list[tuple[Query, Judgement]] = []
-    reservation = Reserve("judge", tokens, money, need.queries, need.final)
+    reservation = Reserve(
+        "judge", tokens, money, need.queries, need.final, model=_label(judge) if tokens else None
+    )
     async with metered(journal, reservation) as call:
         if call:
             seconds = budget.seconds_left(journal.state, journal.policy.budget, final=need.final)
@@ -49,7 +52,8 @@ async def _appeal(
 ) -> None:
     """Where the budget allows no call, or the call fails, the local ruling stands."""
     queries, local = [query for query, _ in doubts], [ruling for _, ruling in doubts]
-    async with metered(journal, Reserve("judge", *judge.most_cost(queries), final=final)) as call:
+    most = Reserve("judge", *judge.most_cost(queries), final=final, model=_label(judge))
+    async with metered(journal, most) as call:
         if not call:
             await journal.submit(Recognised(list(map(budget.judged, queries, local))))
             return
@@ -57,8 +61,11 @@ async def _appeal(
         try:
             await judge.ready(queries)
             rulings, error = await _ask(judge, queries, min(timeout, seconds))
+        except (CutOff, Declined):  # these would come again, and pass for missing evidence
+            raise
         except Fault as fault:
-            rulings, error = Rulings(local, None), safe_description(fault)
+            used = fault.used if isinstance(fault, Unusable) else None
+            rulings, error = Rulings(local, used), safe_description(fault)
         standing = (
             own if higher.label == "unchecked" else higher
             for own, higher in zip(local, rulings.judgements, strict=True)
@@ -66,6 +73,10 @@ async def _appeal(
         call.report = Settle(
             call.id, rulings.used, error, list(map(budget.judged, queries, standing))
         )
+
+
+def _label(judge: Judge) -> str | None:
+    return next((chat.label for chat in judge.chats), None)
 
 
 async def _by_wording(queries: list[Query]) -> list[Judged]:
@@ -85,5 +96,7 @@ async def _ask(judge: Judge, queries: list[Query], seconds: float) -> tuple[Ruli
         # Without a judge the run cannot go on. Without a verifier it can, and says so.
         if isinstance(error, Fault) and any(query.op != "verifies" for query in queries):
             raise
-        cause = "judge_late" if isinstance(error, TimeoutError) else "judge_error"
-        return Rulings([unchecked(cause)] * len(queries), None), safe_description(error)
+        cause, used = "judge_late" if isinstance(error, TimeoutError) else "judge_error", None
+        if isinstance(error, Unusable):
+            cause, used = error.cause, error.used
+        return Rulings([unchecked(cause)] * len(queries), used), safe_description(error)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from evigate.kernel.observations import Reserve, Settle
 from evigate.kernel.record.events import ModelCallStarted
 from evigate.kernel.replies import first
+from evigate.llm.chat import Unusable
 from evigate.runtime.journal import Journal
 from evigate.support.redaction import safe_description
 
@@ -32,7 +33,8 @@ async def metered(journal: Journal, request: Reserve) -> AsyncIterator[Call | No
         try:
             yield call
         except Exception as error:
-            call.report = replace(call.report, error=safe_description(error))
+            used = error.used if isinstance(error, Unusable) else None
+            call.report = replace(call.report, used=used, error=safe_description(error))
             raise
         finally:
             latency_ms = round((time.monotonic() - began) * 1000)

@@ -8,16 +8,19 @@ from contextlib import suppress
 from datetime import timedelta
 
 from temporalio import activity, workflow
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.common import RetryPolicy
+from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import ActivityError, ApplicationError
 from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from evigate.agent.agent import Agent
 from evigate.errors import Fault, UsageError, one_line
-from evigate.support.redaction import safe_description
+from evigate.support.redaction import redact, safe_description
 
+DEFAULT_ADDRESS = "localhost:7233"
 HEARTBEAT = timedelta(seconds=10)
 PATIENCE = timedelta(days=7)  # with a person who does not reply
 MAX_FAULTS = 6
@@ -61,13 +64,21 @@ def _queue(config_id: str) -> str:
     return f"evigate-{config_id}"
 
 
-async def _connect(address: str) -> Client:
+async def connect(address: str | None) -> Client:
+    """The namespace, TLS and API key come from Temporal's own variables and profiles."""
     try:
-        return await Client.connect(address)
-    except (RuntimeError, ValueError) as error:
+        settings = ClientConfig.load_client_connect_config()
+        address = address or settings.get("target_host") or DEFAULT_ADDRESS
+        settings["target_host"] = address
+        client = await Client.connect(**settings)
+        request = DescribeNamespaceRequest(namespace=client.namespace)
+        await client.workflow_service.describe_namespace(request, timeout=HEARTBEAT)
+    except (RuntimeError, ValueError, OSError, RPCError) as error:
         raise Fault(
-            f"cannot reach Temporal at {address} ({one_line(error, 80)}); check it"
+            f"cannot use Temporal at {address or DEFAULT_ADDRESS} ({one_line(redact(str(error)), 100)}); "
+            "check the address, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS"
         ) from None
+    return client
 
 
 class OnTemporal:
@@ -76,7 +87,7 @@ class OnTemporal:
         self._client: Client | None = None
 
     async def advance(self, run_id: str) -> None:
-        self._client = self._client or await _connect(self.address)
+        self._client = self._client or await connect(self.address)
         try:
             await self._client.start_workflow(
                 RunWorkflow.run, run_id, id=run_id, task_queue=self.queue, start_signal="wake"
@@ -90,7 +101,7 @@ class OnTemporal:
         self._client = None
 
 
-async def work(agent: Agent, address: str, max_runs: int) -> None:
+async def work(agent: Agent, address: str | None, max_runs: int) -> None:
     @activity.defn(name="evigate.advance")
     async def advance(run_id: str, overdue: bool) -> str:
         driving = asyncio.ensure_future(_advance(agent, run_id, overdue))
@@ -109,7 +120,7 @@ async def work(agent: Agent, address: str, max_runs: int) -> None:
 
     await agent.pilot.check_models()
     await Worker(
-        await _connect(address),
+        await connect(address),
         task_queue=_queue(agent.config.id),
         workflows=[RunWorkflow],
         activities=[advance],

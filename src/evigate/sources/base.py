@@ -57,6 +57,14 @@ class Source(ABC):
     @abstractmethod
     async def search(self, request: Request) -> Findings: ...
 
+    async def probe(self, request: Request) -> str:
+        """Read once, to show that it can be reached. Says what was found, or raises."""
+        found = await self.search(request)
+        unread = [f"{each.document} was not read: {each.reason}" for each in found.unread[:1]]
+        if found.cause == "empty_corpus":
+            raise SourceError("it holds nothing that can be read; check its path")
+        return ", but ".join(["it answers", *unread])
+
     async def around(self, passage: Passage, request: Request) -> Findings:
         """What stands before and after `passage` in its document."""
         raise SourceError("this source gives no more of a document; search it", cause="unsupported")

@@ -53,6 +53,8 @@ _WORDS = {
     "series.too_few": ("There are too few points to look for outliers.", "数据点太少，无法判断离群。"),
     "series.gaps": ("No data, which is not zero: {stretches}.", "无数据（不等于零）：{stretches}。"),
     "series.blank": ("Values that are no number: {count:,}.", "非数值的点：{count:,} 个。"),
+    "series.sampled": ("It was sampled every {step:,} s, so anything shorter may be missed.",
+                       "每 {step:,} 秒采样一次，更短的变化可能被漏掉。"),
     "series.cut": ("Cut: {count:,} more series are not shown.", "已截断：另有 {count:,} 个序列未显示。"),
     "series.absent": ("No data at this time for: {names}.", "此时段没有数据的序列：{names}。"),
     "series.partial": ("The server warned that its reply may be partial: {warning}",

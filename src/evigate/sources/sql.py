@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import sqlite3
 import time
@@ -112,6 +113,13 @@ class SqlSource(Source):
             ]
         )
 
+    async def probe(self, request: Request) -> str:
+        fetch = self._postgres if self.url else self._sqlite
+        for query in self.config.queries.values():
+            nothing = dict.fromkeys(query.placeholders)
+            await in_thread(functools.partial(fetch, query.sql, nothing, 1))
+        return f"its queries run: {', '.join(self.config.queries)}"
+
     def _sqlite(self, sql: str, values: dict[str, Any], limit: int) -> Rows:
         deadline, file = time.monotonic() + self.config.timeout, Path(self.config.path or "")
         try:
@@ -131,12 +139,12 @@ class SqlSource(Source):
         import psycopg
 
         sql = _TOKEN.sub(lambda m: f"%({m[1]})s" if m[1] else m[0], sql.replace("%", "%%"))
-        options = f"-c statement_timeout={round(self.config.timeout * 1000)}"
         try:
-            with closing(
-                psycopg.connect(self.url or "", options=options, connect_timeout=10)
-            ) as database:
+            with closing(psycopg.connect(self.url or "", connect_timeout=10)) as database:
                 database.read_only = True
+                # For this transaction alone, since a pooler refuses options and shares sessions.
+                limit_ms = str(round(self.config.timeout * 1000))
+                database.execute("SELECT set_config('statement_timeout', %s, true)", [limit_ms])
                 with database.cursor("evigate") as cursor:  # on the server: one SELECT, no more
                     cursor.execute(sql.encode(), values)
                     return [each.name for each in cursor.description or ()], cursor.fetchmany(limit)

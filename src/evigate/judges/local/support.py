@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,10 @@ MAX_PREMISES = 4
 WHOLE = 500  # characters of evidence that a small model can still read as one premise
 
 _PASSIVE = re.compile(r"\w+(?:ed|en) by\b|[被由]")
+# These refer to the answer's other sentences. A model takes them for a claim of their own.
+_ALSO = re.compile(
+    r"\balso |^(?:In addition|Also|Additionally), |^(?:另外|此外)[，,]?|(?<![归偿退交])[还也](?=[会可能要需])"
+)
 
 Signals = dict[str, float]
 
@@ -118,7 +123,7 @@ def weigh(models: Models, sentence: str, query: Query) -> Weighing:
     if not (lines := _lines(excerpts)):
         return Weighing(Judgement(label="irrelevant"))
     same_script = (line.text for line in lines if has_han(line.text) == has_han(sentence))
-    sentence = said_as(sentence, " ".join(same_script))
+    sentence = said_as(_ALSO.sub("", sentence), " ".join(same_script))
     chosen = _covering(frozenset(terms(sentence)), lines)
     refusal, signals = _by_wording(sentence, chosen, query)
     if refusal and not signals:
@@ -194,7 +199,9 @@ def _readable(excerpt: Excerpt) -> Excerpt:
     """Each line of a report stands alone. A tokenizer would make 103 of 10³."""
     text = excerpt.text.replace("\n", "\n\n") if excerpt.report else excerpt.text
     text = re.sub(
-        r"(?<![\d×x] )\b10\^(\d)\b", lambda found: f"{10 ** int(found[1]):,}", with_powers(text)
+        r"(?<![\d×x] )\b10\^([²³⁴-⁹\d])(?!\w)",
+        lambda found: f"{10 ** unicodedata.digit(found[1]):,}",
+        with_powers(text),
     )
     return excerpt.model_copy(update={"text": text})
 

@@ -29,6 +29,9 @@ def band_of(statement: str, question: str, sources: Sequence[str]) -> Band | Non
     taken = _closest(statement, question, clauses)
     for own in (figure for figure in figures(question) if not figure.doubtful):
         verdicts = [falls_within(own, clause) for clause in clauses]
+        names_the_limit = falls_within(own, statement) is not None
+        if names_the_limit and not any(map(own.matches, figures(statement))):
+            continue  # it restates the rule, which is true wherever the figure lies
         if taken is not None and verdicts[taken] is not None:
             denies = has_negation(statement) != has_negation(clauses[taken])
             return Band(

@@ -57,7 +57,8 @@ def envelope_of(step: Step, drafts: Sequence[Draft]) -> Envelope:
     verified = state.verified
     unchecked = RELEVANCE_UNCHECKED in (*causes, verified and verified.cause)
     answering = [each for each in drafts if each.answers]
-    did_it = any(draft.claim.kind == "action" for draft in answering)  # and a receipt shows it
+    kinds = {draft.claim.kind for draft in answering}
+    did_it = "action" in kinds and "fact" not in kinds  # a receipt is all that the user gets
     undecided = {} if no_question else policy.rules
     return Envelope(
         no_question=no_question,

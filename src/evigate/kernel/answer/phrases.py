@@ -229,6 +229,8 @@ PHRASES: dict[str, tuple[str, str]] = {
     "cause.judge_error": ("the check failed with an error", "核验出错"),
     "cause.judge_absent": ("the check gave no reply", "核验没有返回结果"),
     "cause.judge_late": ("the check took too long", "核验超时"),
+    "cause.judge_cut_off": ("the check was cut off at its length limit", "核验因长度上限被截断"),
+    "cause.judge_declined": ("the checking model declined", "核验模型拒绝作答"),
     "cause.invalid_json": ("the check's reply was not valid JSON", "核验结果不是有效的 JSON"),
     "cause.prose_reply": ("the check replied in prose", "核验结果不是结构化内容"),
 

@@ -356,6 +356,7 @@ class ModelCallStarted(Event):
     charges: dict[str, Decimal]
     lease_until: datetime
     turn: str | None = None
+    model: str | None = None
 
     @property
     def must_sync(self) -> bool:

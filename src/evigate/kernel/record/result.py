@@ -96,7 +96,14 @@ class Usage(Record):
     judge_calls: int = 0
     tokens: int = 0
     money: Decimal = Decimal(0)
+    unpriced_tokens: int = 0  # of models whose price is not known. `money` leaves them out
     active_ms: int = 0
+
+
+def cost_in_words(money: Decimal, unpriced_tokens: int) -> str:
+    if unpriced_tokens:
+        return f"${money:.4f} and an unknown cost" if money else "cost unknown"
+    return f"${money:.4f}" if money else ""
 
 
 class Result(Record):

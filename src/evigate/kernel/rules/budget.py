@@ -127,6 +127,7 @@ def reserve(step: Step, request: Reserve) -> None:
             charges={counter: amount for counter, (amount, _) in wanted.items() if amount},
             lease_until=step.now + LEASE,
             turn=request.turn,
+            model=request.model,
         )
     )
 

@@ -108,6 +108,15 @@ class DocumentsSource(Source):
     async def search(self, request: Request) -> Findings:
         return await in_thread(lambda: self._search(request))
 
+    async def probe(self, request: Request) -> str:
+        corpus = await in_thread(self.index.refresh)
+        if not corpus.passages:
+            raise SourceError("none of its files can be read; `evigate index` says why")
+        unread = f". Not read: {len(corpus.unread):,}; `evigate index` says why" * bool(
+            corpus.unread
+        )
+        return f"{corpus.documents:,} documents, {corpus.passages:,} passages{unread}"
+
     async def around(self, passage: Passage, request: Request) -> Findings:
         corpus = await in_thread(self.index.refresh)
         whole = await in_thread(lambda: self.index.passages_in(passage.document))

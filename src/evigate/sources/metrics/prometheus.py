@@ -14,15 +14,22 @@ from evigate.sources.metrics.series import Series
 from evigate.sources.window import Window
 
 POINTS = 480
+LONGEST_STEP = 30  # seconds, unless that takes more points than Prometheus gives
+MAX_POINTS = 10_000
 MAX_REPLY_BYTES = 50_000_000
+
+
+def step_for(window: Window) -> int:
+    """Prometheus evaluates a query only at each step, and says nothing of the time between."""
+    seconds = window.end - window.start
+    return max(1, math.ceil(max(min(seconds / POINTS, LONGEST_STEP), seconds / MAX_POINTS)))
 
 
 async def query_range(
     url: str, token: str | None, name: str | None, query: str, window: Window
 ) -> tuple[list[Series], list[str]]:
     """The series, and the server's warnings: with one, the data that came is valid but partial."""
-    step = max(1, math.ceil((window.end - window.start) / POINTS))
-    form = {"query": query, "start": window.start, "end": window.end, "step": step}
+    form = {"query": query, "start": window.start, "end": window.end, "step": step_for(window)}
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     body = bytearray()
     async with (

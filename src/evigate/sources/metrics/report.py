@@ -18,14 +18,23 @@ LISTED = 3
 
 
 def findings(
-    every: Sequence[Series], named: set[str], window: Window, request: Request, notes: list[str]
+    every: Sequence[Series],
+    named: set[str],
+    window: Window,
+    request: Request,
+    notes: list[str],
+    caveat: str = "",
 ) -> Findings:
-    """Series that the query names come first, then those that stray furthest."""
+    """Series that the query names come first, then those that stray furthest.
+
+    `notes` go with the first, and the `caveat` with each.
+    """
     present = [each for each in every if len(each.finite().within(window).times)]
     if not present:
         times = [time for each in every for time in (each.times[0], each.times[-1])]
         extent = shown_range(min(times), max(times), request.zone) if times else "–"
-        return Findings(cause="no_data", detail=words("covers", request.language, range=extent))
+        covers = words("covers", request.language, range=extent)
+        return Findings(cause="no_data", detail=f"{covers} {caveat}".strip())
     weighed = [(each, outlying(each, window)) for each in present]
     weighed.sort(
         key=lambda x: (x[0].name not in named, -max((s.excess for s in x[1] or ()), default=0))
@@ -36,7 +45,7 @@ def findings(
         notes = [*notes, words("series.cut", request.language, count=rest)]
     return Findings(
         passages=[
-            _passage(each, stretches, window, request, notes if rank == 0 else [])
+            _passage(each, stretches, window, request, [caveat, *notes * (rank == 0)])
             for rank, (each, stretches) in enumerate(weighed[: request.top_k])
         ]
     )

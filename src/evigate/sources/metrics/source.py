@@ -125,7 +125,10 @@ class PrometheusMetrics(Source):
         every = [series for found, _ in replies for series in found]
         warnings = "; ".join(each for _, warned in replies for each in warned)
         notes = [words("series.partial", request.language, warning=warnings)] if warnings else []
-        found = await in_thread(lambda: report.findings(every, set(), window, request, notes))
+        sampled = words("series.sampled", request.language, step=prometheus.step_for(with_before))
+        found = await in_thread(
+            lambda: report.findings(every, set(), window, request, notes, caveat=sampled)
+        )
         if warnings and not found.passages:  # a part is missing, so an empty rest shows nothing
             raise SourceError(warnings, cause="partial_reply")
         return found.model_copy(update={"cause": "partial_reply"}) if warnings else found

@@ -10,10 +10,10 @@ from typing import Any
 import pptx
 from pptx.shapes.group import GroupShape
 
-from evigate.sources.documents.readers.word_styles import in_form
 from evigate.sources.documents.document import Block, Document, merge_lists
 from evigate.sources.documents.readers.grids import table_blocks
 from evigate.sources.documents.readers.header import with_header
+from evigate.sources.documents.readers.word_styles import in_form
 from evigate.sources.workbooks import TableRow, check_package
 from evigate.text.script import lowered, raised
 

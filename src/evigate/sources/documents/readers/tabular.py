@@ -34,7 +34,9 @@ def _tables_of(sheet: Sheet) -> Iterator[list[TableRow]]:
     start = 0
     for at in range(1, len(rows)):
         is_stray = rows[at].number - rows[at - 1].number > FAR and _filled(rows[at]) == 1
-        if (is_stray and rows[at].after_gap) or _begins_a_table(rows[max(start, at - 3) : at], rows[at : at + 3]):
+        if (is_stray and rows[at].after_gap) or _begins_a_table(
+            rows[max(start, at - 3) : at], rows[at : at + 3]
+        ):
             yield from _side_by_side(rows[start:at], is_sheet=sheet.name is not None)
             start = at
     yield from _side_by_side(rows[start:], is_sheet=sheet.name is not None)
