@@ -64,7 +64,7 @@ def anomalies(ops: Path) -> list[object]:
     labels = json.loads((ops / "metrics-anomaly-windows.json").read_text())
     total = hit = other = flagged = outside = 0
     for name, spans in labels.items():
-        (series,) = read_series(name, ops / "metrics" / name, clock())
+        (series,), _ = read_series(name, ops / "metrics" / name, clock())
         windows = [[datetime.fromisoformat(f"{t}Z").timestamp() for t in span] for span in spans]
         found = outlying(series, Window()) or []
         total += len(windows)

@@ -20,6 +20,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,9 @@ from common import print_table
 from frameworks import scripted_chat_model
 
 from evigate import Agent, Config, Runtime
+from evigate.audit.finding import Search, find, row_of
 from evigate.audit.trace import trace_of
-from evigate.ledger.history import History, listed
+from evigate.ledger.history import History
 from evigate.testing import ScriptedModel
 
 CALLS, ROUNDS = 100, 5
@@ -216,7 +218,7 @@ def at_size(count: int) -> list[object]:
         read = runtime.engine.ledger.call_sync
         oldest = read(lambda store: store.runs(count))[-1].id
         figures = [
-            timed(lambda: read(lambda store: [listed(store, each) for each in store.runs(20)])),
+            timed(lambda: list(map(row_of, islice(find(read, Search()), 20)))),
             timed(lambda: read(lambda store: trace_of(History.load(store, oldest)))),
             timed(lambda: runner.run(runtime.start("What is known?"))),
         ]

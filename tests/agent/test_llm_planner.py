@@ -120,6 +120,12 @@ async def test_an_overflow_is_retried_with_earlier_results_shortened(agent, prov
     assert len(str(provider.requests[-1])) < len(str(provider.requests[-2])) - 2000
 
 
+async def test_an_overflow_by_the_newest_result_is_retried_too(agent, provider):
+    provider.replies = [*GOOD[:2], fails(400, "context length exceeded"), GOOD[2]]
+    long = agent("openai:mock", sources={"guide": [STOP, "Words. " * 500]}, judge=ScriptedJudge())
+    assert (await long.ask(QUESTION)).outcome == "AUTO"
+
+
 @pytest.mark.parametrize(
     "first", [says("Just stop whenever."), fails(400, "mock does not support tools")]
 )

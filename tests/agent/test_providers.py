@@ -124,16 +124,18 @@ async def test_a_reasoning_model_behind_a_gateway_can_use_the_responses_api(ask,
 
 
 @pytest.mark.parametrize(
-    ("context", "lists_it"), [(4096, True), (4096, False), (16384, True), (16384, False)]
+    ("context", "lists_it"),
+    [(2048, True), (4096, True), (4096, False), (16384, True), (16384, False)],
 )
 async def test_a_prompt_that_ollama_cuts_stops_the_run(ask, monkeypatch, context, lists_it):
-    script = list(GOOD)
+    script, cut = list(GOOD), []
 
     def ollama(path, body, headers):
         if path == "/api/ps":
             loaded = {"models": [{"name": "qwen3:latest", "context_length": context}]}
             return (200, loaded) if lists_it else (404, {})
         system, *messages = body["messages"]
+        cut.append(len(json.dumps([system, body["tools"], messages])) // 4 > context)
         while (tokens := len(json.dumps([system, body["tools"], messages])) // 4) > context:
             if len(messages) == 1:
                 tokens = context - 20
@@ -145,8 +147,10 @@ async def test_a_prompt_that_ollama_cuts_stops_the_run(ask, monkeypatch, context
     with imitating(ollama) as url:
         monkeypatch.setenv("OLLAMA_BASE_URL", f"{url}/v1")
         result = await ask("ollama:qwen3", passages=[STOP, *(f"Rest {n}. " * 300 for n in "abcd")])
-    assert (result.outcome == "AUTO") == (context > 4096), result.text
-    assert ("OLLAMA_CONTEXT_LENGTH=16384" in result.text) == (context == 4096)
+    # A reply to a cut prompt is never used. Shorter results may fit; otherwise the run stops.
+    assert (result.outcome == "AUTO") == (not cut[-1]), result.text
+    assert ("OLLAMA_CONTEXT_LENGTH=16384" in result.text) == cut[-1]
+    assert (cut[0], any(cut)) == (context == 2048, context <= 4096)
 
 
 async def test_planner_and_judge_have_settings_of_their_own(ask, monkeypatch):

@@ -22,7 +22,7 @@ def test_every_route_for_each_role_and_another_tenant(service):
         for path, each in service.send("admin", "openapi.json").json()["paths"].items()
         for method in each
     ]
-    assert len(routes) == 11 + len(COMMANDS)
+    assert len(routes) == 14 + len(COMMANDS)
     for path, method in routes:
         name = path.rpartition("/")[2]
         allowed = {
@@ -31,13 +31,15 @@ def test_every_route_for_each_role_and_another_tenant(service):
             if name not in COMMANDS or actor in COMMANDS[name].callers
         }
         allowed |= {"reviewer"} if name == "answer" else set()  # in a run of their own
-        allowed = OPERATORS if name in ("trace", "replay", "stats", "metrics") else allowed
+        allowed = OPERATORS if name in ("trace", "replay", "stats", "metrics", "cases") else allowed
         for who in (*ACTORS, "other", "stranger", "nobody"):
             run = service.send(who if who in ACTORS else "user", "runs?wait=9", QUESTION).json()[
                 "run_id"
             ]
             reply = service.send(
-                who, path.removeprefix("/v1/").format(run_id=run), {} if method == "post" else None
+                who,
+                path.removeprefix("/v1/").format(run_id=run, evidence_id="none"),
+                {} if method == "post" else None,
             )
             role = {"other": "user", "stranger": "admin"}.get(who, who)
             expected = (
@@ -47,6 +49,8 @@ def test_every_route_for_each_role_and_another_tenant(service):
                 if who not in ACTORS and "run_id" in path
                 else 403
                 if role not in allowed
+                else 404
+                if "evidence_id" in path
                 else None
             )
             if expected and name != "health":

@@ -97,3 +97,11 @@ async def test_a_short_outage_in_a_long_window_is_seen(runtime, prometheus, offs
     outage = f"(vector(time()) < bool {began}) + (vector(time()) >= bool {began + 180})"
     found = texts(await observe(runtime, prometheus, outage, since="24h"))
     assert "from 0 to 1" in found and "sampled every 30 s" in found
+
+
+@pytest.mark.parametrize("minutes", [1, 3, 20])
+async def test_an_outage_ends_when_it_is_over(runtime, minutes):
+    rows = (f"{1773482400 + 60 * at},{int(not 180 <= at < 180 + minutes)}" for at in range(240))
+    write("a.csv", "\n".join(["time,up", *rows]))
+    end = f" – 13:{minutes - 1:02}:00" if minutes > 1 else ""
+    assert f"2026-03-14 13:00:00{end}, reaching 0" in texts(await observe(runtime, FILE, "up"))

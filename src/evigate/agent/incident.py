@@ -109,7 +109,10 @@ class IncidentPlanner(LocalPlanner):
         """For an alert that the question names, or else for what stands out in the reports."""
         state, policy = self.journal.state, self.journal.policy
         sources = [name for name, each in policy.sources.items() if each.facts == "general"]
-        titles = (re.sub(r"\S*<\*>\S*|\[.*?\]", "", each.passage.title or "") for each in reports)
+        titles = (
+            re.sub(r"(?<!\S)\S*<\*>\S*|\[[^\[\]]*\]", "", each.passage.title or "")
+            for each in reports
+        )
         symptoms = [*_ALERT.findall(state.started.question), *(" ".join(t.split()) for t in titles)]
         symptoms = [without_sensitive(state, policy, each[:120]) for each in symptoms if each][:4]
         symptoms = [symptom for symptom in symptoms if symptom.strip()]

@@ -213,11 +213,12 @@ class LlmPlanner:
 
     async def _ask(self, turns: list[Turn], news: list[Turn], *, winding_up: bool) -> bool:
         """False if the budget allows no call."""
+        latest = news
         while True:
             earlier = [_shortened(turn) for turn in turns] if self.shorten else turns
             prompt = Prompt(
                 prompts.EXPERT if self.expert else prompts.INSTRUCTIONS,
-                [*earlier, *news],
+                [*earlier, *latest],
                 self._tools,
             )
             try:
@@ -226,9 +227,12 @@ class LlmPlanner:
                 )
                 break
             except ContextOverflow:
-                if self.shorten or not any(map(_is_long, turns)):
+                if not self.shorten and any(map(_is_long, turns)):
+                    self.shorten = True
+                elif latest is news and any(map(_is_long, news)):  # the best hits come first
+                    latest = [_shortened(turn, len(turn.text) // 3) for turn in news]
+                else:
                     raise
-                self.shorten = True
         if completion and completion.truncated and turns and turns[-1].text == prompts.CUT_OFF:
             raise Fault(
                 f"the model's reply was cut off twice at {self.chat.max_output_tokens:,} tokens, "
@@ -293,7 +297,7 @@ def _is_long(turn: Turn) -> bool:
     return turn.role == "tool" and len(turn.text) > SHORTENED
 
 
-def _shortened(turn: Turn) -> Turn:
+def _shortened(turn: Turn, keep: int = SHORTENED) -> Turn:
     """Signed reasoning is bound to all that came before it, so it has to go too."""
-    text = turn.text[:SHORTENED] + "… (cut to fit)" if _is_long(turn) else turn.text
+    text = turn.text[: max(keep, SHORTENED)] + "… (cut to fit)" if _is_long(turn) else turn.text
     return Turn(role=turn.role, text=text, calls=turn.calls, answers=turn.answers)

@@ -18,6 +18,9 @@ def erase(
     store: Store, *, by: str, run: str | None = None, subject: str | None = None
 ) -> list[str]:
     """Later runs of a conversation hold copies of what was said, so they are erased with it."""
+    # An erased run no longer names its subject, so this remembers who is not yet out of the files.
+    unfinished = (subject_key(subject) or "")[:8]
+    earlier = (store.registered("erasure", unfinished) or []) if subject else []
     if run:
         first = History.load(store, run)
         started = first.state.started
@@ -26,15 +29,20 @@ def erase(
             run,
             *(x.id for x in later if (x.tenant, x.owner) == (started.tenant, started.owner)),
         ]
-    elif not (runs := [each.id for each in store.runs(EVERY, subject=subject_key(subject) or "")]):
-        raise UsageError(f"no run has the subject {one_line(subject, 60)!r}; check the id")
+    else:
+        runs = [each.id for each in store.runs(EVERY, subject=subject_key(subject) or "")]
+        if not (runs or earlier):
+            raise UsageError(f"no run has the subject {one_line(subject, 60)!r}; check the id")
+        store.register("erasure", unfinished, list(dict.fromkeys([*earlier, *runs])))
     runs = list(dict.fromkeys(runs))
     waiting = runs
     while waiting:  # all are decided before any is erased, and one that has moved on is tried again
         placed = store.append([_erasure(store, each, by) for each in waiting])
         waiting = [each for each, done in zip(waiting, placed, strict=True) if not done]
     store.scrub()
-    return runs
+    if subject:
+        store.unregister("erasure", unfinished)
+    return list(dict.fromkeys([*earlier, *runs]))
 
 
 def _erasure(store: Store, run: str, by: str) -> Append:

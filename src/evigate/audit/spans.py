@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from opentelemetry import trace
 
-from evigate.audit.stats import label_of
+from evigate.audit.tally import label_of
 from evigate.kernel.record import events as e
 from evigate.kernel.record.state import State
 from evigate.ledger.history import History

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import itertools
+import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
 from decimal import Decimal
-from typing import Literal
+from typing import Any
 
+from evigate.audit.finding import Reader, load
+from evigate.audit.tally import Tally, objections, tally_of, timed_events
 from evigate.errors import DamagedRecord
-from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Record
-from evigate.kernel.record.state import State
-from evigate.ledger.history import History
 
-Blame = Literal[
-    "knowledge_missing", "not_confirmed", "policy_refused", "infrastructure_failed", "model_erred"
-]
 MAX_SHOWN = 3
-_BRANCHES = {"AUTO": "accepted", "ALLOW_DEGRADED": "accepted", "ESCALATE": "escalated"}
+VERIFIED = 200  # the newest are read and checked each time, so that damage does not go unseen
+_BATCH = 20_000
+_TABLES = (
+    "outcomes", "attempts", "stop_reasons", "rejections", "withheld", "attribution", "replies", "marks",
+)  # fmt: skip
 
 
 class Latency(Record):
@@ -41,6 +42,8 @@ class Stopped(Record):
 class Stats(Record):
     runs: int
     damaged: int
+    damaged_runs: list[str] = []  # the newest 20
+    verified: int = 0  # against their chains just now. The rest count as they did when they ended
     outcomes: dict[str, int]
     attempts: dict[str, int]
     stop_reasons: dict[str, int]
@@ -48,6 +51,7 @@ class Stats(Record):
     withheld: dict[str, int]
     attribution: dict[str, int]
     replies: dict[str, int] = {}  # of guarded agents
+    marks: dict[str, int] = {}
     stopped: list[Stopped] = []  # the latest sentences of theirs that failed, for each reason
     tokens: int
     money: Decimal
@@ -55,114 +59,98 @@ class Stats(Record):
     latency: dict[str, Latency]
 
 
-def label_of(state: State) -> str:
-    return state.end.outcome if isinstance(state.end, e.Concluded) else state.status
+class _Count:
+    def __init__(self, read: Reader, remember: bool) -> None:
+        self.read, self.remember = read, remember
+        self.figures = Counter[str]()
+        self.money = Counter[str]()  # how many runs cost each amount
+        self.times: dict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        self.objected: dict[str, list[str]] = defaultdict(list)  # the latest runs, for each reason
+        self.damaged: list[str] = []
+        self.tokens = self.unpriced = self.verified = 0
 
+    def add(self, runs: list[tuple[str, str | None]]) -> None:
+        """Newest first, each with its stored tally if that may be used."""
+        stored = json.loads(f"[{','.join(tally or 'null' for _, tally in runs)}]")
+        tallies = []
+        for (run, _), tally in zip(runs, stored, strict=True):
+            if not (tally := tally or self._read(run)):
+                continue
+            figures, tokens, money, unpriced, branch, first_output, end = tally
+            tallies.append(figures)
+            self.tokens, self.unpriced = self.tokens + tokens, self.unpriced + unpriced
+            self.money[money] += 1
+            if branch:
+                self.times[branch][0].append(first_output)
+                self.times[branch][1].append(end)
+            changed = "replies:changed" in figures or "replies:would_be_changed" in figures
+            for figure in set(figures) if changed else ():
+                if figure.startswith("objections:") and len(self.objected[figure]) < MAX_SHOWN:
+                    self.objected[figure].append(run)
+        self.figures.update(itertools.chain.from_iterable(tallies))
 
-def blame(state: State) -> Blame | None:
-    """Why a run gave less than a whole answer: the first of these that its record shows."""
-    end = state.end
-    if not isinstance(end, e.Concluded) or end.outcome == "AUTO":
-        return "infrastructure_failed" if state.status == "failed" else None
-    stops = {gap.stop_reason for gap in state.gaps.values() if not gap.settled}
-    short = [a for gap in state.gaps.values() if not gap.settled for a in state.attempts_of(gap)]
-    actions = {each.status for each in state.actions.values()}
-    unchecked = any(each.reason == "not_checked" for each in end.withheld)
-    if state.flags:
-        return "policy_refused"
-    if (
-        any(a.outcome == "tool_failure" for a in short)
-        or actions & {"failed", "unknown"}
-        or unchecked
-    ):
-        return "infrastructure_failed"
-    if stops & {"permission_boundary", "budget_exhausted"} or "denied" in actions:
-        return "policy_refused"
-    if any(attempt.gates and attempt.gates[0].reason for attempt in short):  # the best hit
-        return "policy_refused"
-    if end.withheld and not stops:
-        return "model_erred"
-    return "not_confirmed" if end.nearest else "knowledge_missing"
-
-
-def _fate_of_reply(state: State) -> str | None:
-    if not (state.started.guarded and isinstance(end := state.end, e.Concluded)):
-        return None
-    if not end.withheld and end.outcome in ("AUTO", "ALLOW_DEGRADED"):
-        return "unchanged"
-    return "would_be_changed" if end.envelope.get("audited") else "changed"
-
-
-def _times(history: History) -> tuple[float, float]:
-    spent, first_output, waiting = 0.0, None, False
-    for before, entry in itertools.pairwise(history.entries):
-        spent += 0 if waiting else (entry.at - before.at).total_seconds() * 1000
-        waiting = isinstance(entry.event, e.UserAsked | e.RunFailed)
-        if first_output is None and (waiting or isinstance(entry.event, e.Concluded)):
-            first_output = spent
-        if isinstance(entry.event, e.Concluded):
-            break
-    return first_output or spent, spent
-
-
-def _latency(times: list[tuple[float, float]]) -> Latency:
-    figures = {}
-    for name, values in zip(("first_output", "end"), zip(*times, strict=True), strict=True):
-        for rank in (50, 95):
-            figures[f"{name}_p{rank}"] = round(
-                sorted(values)[math.ceil(rank / 100 * len(values)) - 1]
-            )
-    return Latency(runs=len(times), **figures)
-
-
-def stats(load: Callable[[str], History], runs: Iterable[str]) -> Stats:
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    times, damaged, tokens, money = defaultdict(list), 0, 0, Decimal(0)
-    stopped: list[Stopped] = []
-    for run in runs:
+    def _read(self, run: str) -> Tally | None:
         try:
-            history = load(run)
+            history = load(self.read, run)
         except DamagedRecord:
-            damaged += 1
-            continue
-        state, label = history.state, label_of(history.state)
-        seen: dict[str, list[str | None]] = {
-            "outcomes": [label],
-            "attempts": [each.outcome for each in state.attempts.values()],
-            "stop_reasons": [gap.stop_reason for gap in state.gaps.values()],
-            "rejections": [gate.reason for gate in state.gates.values()],
-            "withheld": [each.reason for each in getattr(state.end, "withheld", ())],
-            "attribution": [blame(state)],
-            "replies": [_fate_of_reply(state)],
-        }
-        for claim in getattr(state.end, "withheld", ()) if state.started.guarded else ():
-            if claim.reason != "premise_withheld" and counts["shown"][claim.reason] < MAX_SHOWN:
-                counts["shown"][claim.reason] += 1
-                stopped.append(Stopped(run_id=run, reason=claim.reason, text=claim.text))
-        for name, values in seen.items():
-            counts[name].update(filter(None, values))
-        counts["usage"]["unpriced"] += int(state.used("unpriced_tokens"))
-        tokens, money = tokens + int(state.used("tokens")), money + state.used("money")
-        if state.status in ("concluded", "failed"):
-            times[_BRANCHES.get(label, "failed" if label == "failed" else "declined")].append(
-                _times(history)
-            )
-    tables = (
-        "outcomes",
-        "attempts",
-        "stop_reasons",
-        "rejections",
-        "withheld",
-        "attribution",
-        "replies",
-    )
+            self.damaged.append(run)
+            return None
+        self.verified += 1
+        tally = tally_of(history.state, timed_events(history))
+        if self.remember and self.verified > VERIFIED:
+            self.read(lambda store: store.keep_tally(history.head, json.dumps(tally)))
+        return tally
+
+    def table(self, name: str) -> dict[str, int]:
+        split = ((figure.partition(":"), count) for figure, count in self.figures.most_common())
+        return {code: count for (table, _, code), count in split if table == name}
+
+    def stopped(self) -> Iterator[Stopped]:
+        for figure, runs in sorted(self.objected.items()):
+            reason, found = figure.partition(":")[2], []
+            for run in runs:
+                try:
+                    claims = objections(load(self.read, run).state)
+                except DamagedRecord:
+                    self.damaged.append(run)
+                    continue
+                found += [(run, each.text) for each in claims if each.reason == reason]
+            yield from (Stopped(run_id=r, reason=reason, text=t) for r, t in found[:MAX_SHOWN])
+
+
+def _latency(first_output: list[int], end: list[int]) -> Latency:
+    figures = {}
+    for name, values in (("first_output", sorted(first_output)), ("end", sorted(end))):
+        for rank in (50, 95):
+            figures[f"{name}_p{rank}"] = values[math.ceil(rank / 100 * len(values)) - 1]
+    return Latency(runs=len(end), **figures)
+
+
+def _batches(read: Reader, wanted: dict[str, Any]) -> Iterator[list[tuple[str, str | None]]]:
+    def older(limit: int, **bound: str) -> list[tuple[str, str, str | None]]:
+        return read(lambda store: store.tallies(limit, **wanted | bound))
+
+    rows = older(VERIFIED)
+    yield [(run, None) for run, _, _ in rows]
+    while rows and (rows := older(_BATCH, before=rows[-1][1])):
+        yield [(run, tally) for run, _, tally in rows]
+
+
+def stats(read: Reader, wanted: dict[str, Any], *, remember: bool = False) -> Stats:
+    """Over all runs that `Store.runs` finds for `wanted`. `remember` stores the missing tallies."""
+    count = _Count(read, remember)
+    for batch in _batches(read, wanted):
+        count.add(batch)
+    stopped, tables = list(count.stopped()), {name: count.table(name) for name in _TABLES}
     return Stats(
-        runs=counts["outcomes"].total(),
-        damaged=damaged,
-        **{name: dict(counts[name].most_common()) for name in tables},
-        stopped=sorted(stopped, key=lambda each: each.reason),
-        tokens=tokens,
-        money=money,
-        unpriced_tokens=counts["usage"]["unpriced"],
-        latency={branch: _latency(each) for branch, each in times.items()},
+        runs=sum(tables["outcomes"].values()),
+        damaged=len(count.damaged),
+        damaged_runs=count.damaged[:20],
+        verified=count.verified,
+        **tables,
+        stopped=stopped,
+        tokens=count.tokens,
+        money=sum((Decimal(amount) * runs for amount, runs in count.money.items()), Decimal(0)),
+        unpriced_tokens=count.unpriced,
+        latency={branch: _latency(*times) for branch, times in count.times.items()},
     )

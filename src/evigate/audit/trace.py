@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from evigate.audit.narration import dialogue_of
 from evigate.kernel import replies
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import (
@@ -18,9 +21,9 @@ from evigate.kernel.record.base import (
     Record,
     StopReason,
 )
-from evigate.kernel.record.evidence import Evidence, Origin, Passage, Unread
+from evigate.kernel.record.evidence import Evidence, Origin, Passage, Turn, Unread
 from evigate.kernel.record.judgement import Label
-from evigate.kernel.record.policy import Budget
+from evigate.kernel.record.policy import Budget, in_language
 from evigate.kernel.record.result import GapSummary, Result
 from evigate.kernel.record.state import Attempt, Gap, State
 from evigate.ledger.history import History
@@ -106,11 +109,39 @@ class ModelStep(Record):
     finished: e.ModelCallFinished | None
 
 
+class TracedWrite(Record):
+    id: str
+    label: str
+    arguments: dict[str, str]  # whole, and as text: a browser would round a long number
+    requested: datetime
+    approver: Literal["user", "reviewer"] | None
+    expires: datetime | None
+
+
+class Signed(Record):
+    """What a person decided, and when."""
+
+    at: datetime
+    by: str
+    decision: str
+    subject: str | None = None
+    reason: str = ""
+
+
 class Trace(Result):
     question: str
     started: datetime
     driver: Driver  # no language model takes part unless this is "llm"
     conversation: str | None
+    subject: str | None = None
+    owner: str | None = None
+    events: int = 0
+    erased: bool = False
+    history: list[Turn] = []  # the turns before it
+    dialogue: list[Turn] = []
+    writes: list[TracedWrite] = []
+    signed: list[Signed] = []
+    mark: e.Marked | None = None
     budget: Budget
     gaps: list[TracedGap]  # type: ignore[assignment]
     attempts: list[TracedAttempt]
@@ -151,6 +182,15 @@ def trace_of(history: History) -> Trace:
         started=history.entries[0].at,
         driver=state.started.driver,
         conversation=state.started.conversation,
+        subject=state.started.subject,
+        owner=state.started.owner,
+        events=len(history.entries),
+        erased=state.erased,
+        history=state.started.history,
+        dialogue=dialogue_of(history),
+        writes=list(_writes(history)),
+        signed=list(_signed(history)),
+        mark=state.mark,
         attempts=[_attempt(state, each, offsets[name]) for name, each in state.attempts.items()],
         evidence=[_evidence(state, each) for each in state.evidence.values()],
         disagreements=list(state.disagreements),
@@ -236,3 +276,43 @@ def _commands(history: History) -> list[TracedCommand]:
         for entry in history.entries
         if isinstance(entry.event, e.CommandGiven)
     ]
+
+
+def _writes(history: History) -> Iterator[TracedWrite]:
+    known = replies.recorded_policy(history.state).actions
+    for entry in history.entries:
+        if isinstance(request := entry.event, e.ActionRequested):
+            rules = known.get(request.action)
+            label = rules and in_language(rules.label, history.state.language)
+            yield TracedWrite(
+                id=request.id,
+                label=label or request.action.replace("_", " "),
+                arguments={name: _visible(value) for name, value in request.args.items()},
+                requested=entry.at,
+                approver=request.approver,
+                expires=request.expires,
+            )
+
+
+def _visible(value: object) -> str:
+    """Characters that draw nothing, or turn text around, are spelt out."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def _signed(history: History) -> Iterator[Signed]:
+    command = None
+    for at, actor, event in ((x.at, x.actor, x.event) for x in history.entries):
+        command = event if isinstance(event, e.CommandGiven) else command
+        match event:
+            case e.ActionApproved(id=write, by=by, reason=reason):
+                yield Signed(at=at, by=by, decision="approved", subject=write, reason=reason)
+            case e.ActionDenied(id=write) if command and command.name in ("approve", "answer"):
+                if actor != "runtime" and event.code == "not_approved":
+                    by, reason = command.args.get("by", actor), command.args.get("reason", "")
+                    yield Signed(at=at, by=by, decision="refused", subject=write, reason=reason)
+            case e.Reviewed():
+                yield Signed(at=at, **event.model_dump(exclude={"message"}))
+            case e.Marked(by=by, verdict=verdict):
+                decision = f"{'confirmed' if event.confirmed else 'marked'}_{verdict}"
+                yield Signed(at=at, by=by, decision=decision, reason=event.answer or "")

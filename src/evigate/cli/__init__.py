@@ -65,14 +65,19 @@ def _options(
 def run(arguments: list[str]) -> int:
     """0 for a recorded result, 2 for bad usage or input, 1 for a fault or a failed check."""
     try:
-        return int(app(arguments or ["--help"], prog_name="evigate", standalone_mode=False) or 0)
+        status = app(arguments or ["--help"], prog_name="evigate", standalone_mode=False)
+        sys.stdout.flush()  # here, where a full disk can still be told
+        return int(status or 0)
     except EvigateError as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return 0
+    except OSError as error:
+        where = f"cannot use {error.filename}" if error.filename else "cannot read or write"
+        return _fail(f"{where}: {error.strerror or error}; check the disk and its permissions", 1)
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer's own usage errors have this
             raise
@@ -81,7 +86,15 @@ def run(arguments: list[str]) -> int:
         return _fail(f"{error.format_message().rstrip('.')}; see `{where} --help`", 2)
 
 
+def _drop_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _fail(message: str, status: int) -> int:
+    try:
+        sys.stdout.flush()
+    except OSError:  # or it would fail again, and loudly, as the process ends
+        _drop_output()
     print(f"evigate: {printable(one_line(message, 600))}", file=sys.stderr)
     return status
 

@@ -12,6 +12,9 @@ from evigate.errors import one_line
 
 
 def runs(
+    words: Annotated[
+        list[str] | None, typer.Argument(help="Only runs whose question or answer has them all.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, max=10**6, help="How many, newest first.")] = 20,
     status: Annotated[
         Literal["running", "waiting", "concluded", "cancelled", "failed"] | None, typer.Option()
@@ -23,35 +26,38 @@ def runs(
     since: o.SinceOption = None,
     until: o.UntilOption = None,
     conversation: Annotated[str | None, typer.Option(metavar="ID")] = None,
+    figure: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TABLE:CODE", help="Those behind a count of `stats`, as in marks:wrong."
+        ),
+    ] = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
 ) -> None:
     """List stored runs."""
     from datetime import datetime
+    from itertools import islice
 
+    from evigate.audit.finding import Search, find, reader_of, row_of
     from evigate.cli.terminal import STYLES, console, plain
-    from evigate.ledger.history import listed
+    from evigate.ledger.store import between
 
+    wanted = between(since, until) | {"status": status, "outcome": outcome}
+    wanted |= {"conversation": conversation, "review": int(review) or None}
     with o.reading(store) as ledger:
-        found = o.chosen_runs(
-            ledger,
-            limit,
-            since,
-            until,
-            status=status,
-            outcome=outcome,
-            conversation=conversation,
-            review=int(review) or None,
-        )
-        rows = [listed(ledger, each) for each in found]
+        found = find(reader_of(ledger), Search(wanted, " ".join(words or ()), figure))
+        rows = list(map(row_of, islice(found, limit)))
     if json:
         return o.print_json(rows)
     out = console()
     for row in rows:
-        label = row["outcome"] or row["status"]
-        when = datetime.fromisoformat(row["started"]).astimezone().strftime("%Y-%m-%d %H:%M")
-        line = plain(f"{row['run_id']}  ") + plain(f"{when}  ", "dim")
+        label, when = "damaged", ""  # its row may hold anything
+        if not row["damaged"]:
+            label = row["outcome"] or row["status"]
+            when = f"{datetime.fromisoformat(row['started']).astimezone():%Y-%m-%d %H:%M}"
+        line = plain(f"{row['run_id']}  ") + plain(f"{when:<18}", "dim")
         line += plain(f"{label:<15}", STYLES.get(label, "")) + plain(one_line(row["question"], 200))
         out.print(line, no_wrap=True, overflow="ellipsis")
     return None if rows else print("No run matches.")
@@ -119,20 +125,22 @@ def stats(
     json: o.JsonOption = False,
 ) -> None:
     """Count outcomes, their causes, cost and latency."""
+    from evigate.audit.finding import reader_of
     from evigate.audit.stats import stats as counted
     from evigate.cli.terminal import show_table
     from evigate.kernel.record.result import cost_in_words
-    from evigate.ledger.history import History
+    from evigate.ledger.store import between
 
     config_id = config_id or (o.config_from(o.origin_of(config)).id if config else None)
     with o.reading(store) as ledger:
-        chosen = o.chosen_runs(ledger, 2**31 - 1, since, until, config_id=config_id)
-        found = counted(lambda run: History.load(ledger, run), (each.id for each in chosen))
+        found = counted(reader_of(ledger), between(since, until) | {"config_id": config_id})
     if json:
         return o.print_json(found)
     damaged = f" Damaged, and left out: {found.damaged:,}." if found.damaged else ""
     cost = cost_in_words(found.money, found.unpriced_tokens)
     print(f"Runs: {found.runs:,}. Tokens: {found.tokens:,}. Money: {cost or 0}.{damaged}")
+    if found.verified < found.runs:
+        print(f"Checked for damage: {found.verified:,}. `evigate verify` checks them all.")
     for name, counts in found:
         if counts and isinstance(counts, dict) and name != "latency":
             print()

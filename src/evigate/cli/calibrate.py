@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -39,7 +40,8 @@ def calibrate(
 
     if out and not out.parent.is_dir():
         raise UsageError(f"there is no folder {out.parent}; make it, or choose another --out")
-    fitting, tuning, testing = sets = [_examples(file) for file in (train, calibration, test)]
+    read = [_examples(file) for file in (train, calibration, test)]
+    fitting, tuning, testing = sets = _with_one_spelling(read)
     warnings = _warnings(*sets)
     models = o.config_from(o.origin_of(config)).models
     model = embeddings_for([each.text for each in fitting], models)
@@ -80,6 +82,15 @@ def _examples(file: Path) -> list[Example]:
         group = str(row["slice"]) if row.get("slice") else None
         found.append(Example(row["text"], None if label.lower() in _OUT_OF_SCOPE else label, group))
     return found
+
+
+def _with_one_spelling(sets: list[list[Example]]) -> list[list[Example]]:
+    """`Billing` and `billing` are one label, spelt as it is most often."""
+    counts = Counter(each.label for rows in sets for each in rows if each.label)
+    usual = {label.casefold(): label for label, _ in reversed(counts.most_common())}
+    return [
+        [x._replace(label=x.label and usual[x.label.casefold()]) for x in rows] for rows in sets
+    ]
 
 
 def _warnings(train: list[Example], calibration: list[Example], test: list[Example]) -> list[str]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from evigate.cli import options as o
 from evigate.errors import UsageError, one_line
+from evigate.text.script import printable
 
 if TYPE_CHECKING:
     from evigate.evaluation.cases import Case
@@ -38,7 +39,6 @@ def evaluate(
     from evigate.cli.terminal import show_table
     from evigate.evaluation import report
     from evigate.support import reports
-    from evigate.text.script import printable
 
     found = _tried(cases_in(cases), o.origin_of(config, docs=docs, model=model, judge=judge), store)
     failed = sorted((each for each in found.trials if not each.passed), key=lambda x: not x.wrong)
@@ -79,7 +79,6 @@ def qualify(
     """Show that a candidate is no worse than the current configuration, and store the result."""
     from evigate.evaluation.report import qualification
     from evigate.ledger.ledger import open_store
-    from evigate.text.script import printable
 
     rows, origins = cases_in(cases), [o.origin_of(each, docs=docs) for each in (config, candidate)]
     for origin in origins:
@@ -102,27 +101,13 @@ def qualify(
 
 def cases_in(file: Path) -> list[Case]:
     from evigate.cli.rows import checked_rows
-    from evigate.evaluation.cases import Case, Expect
-    from evigate.kernel.validation import validated
+    from evigate.evaluation.case_rows import case_from, ignored_keys
 
-    def parsed(row: dict[str, Any]) -> Case:
-        given = {name: value for name, value in row.items() if value not in ("", None)}
-        flat = {
-            name: given[name] for name in Expect.model_fields if name in given
-        }  # a table's columns
-        return validated(Case, {"id": "", "expect": flat} | given, "the case")
-
-    def blank(row: dict[str, Any]) -> bool:
-        return isinstance(row.get("question"), str) and not row["question"].strip()
-
-    rows = checked_rows(file, lambda row: blank(row) or parsed(row))
-    if not (cases := [parsed(row) for row in rows if not blank(row)]):
-        raise UsageError(f"{file} has only empty questions; fill them in")
-    for row in filter(blank, rows):
-        print(
-            f"warning: case {one_line(repr(row['id']), 60)} has no question, and is left out",
-            file=sys.stderr,
-        )
+    rows = checked_rows(file, case_from)
+    if ignored := dict.fromkeys(key for row in rows for key in ignored_keys(row)):
+        names = printable(one_line(", ".join(ignored)))
+        print(f"warning: not a part of a case, and ignored: {names}", file=sys.stderr)
+    cases = list(map(case_from, rows))
     if len({case.id for case in cases}) < len(cases):
         raise UsageError(f"{file} has two cases with one id; give each its own")
     return cases

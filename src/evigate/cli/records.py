@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import json as jsonlib
+import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from evigate.cli import options as o
 from evigate.errors import UsageError
 
+if TYPE_CHECKING:
+    from evigate.ledger.store import Store
+
 
 def export(
-    run: o.RunId,
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="A run's id, or `last`.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: standard output.")
     ] = None,
@@ -22,6 +28,9 @@ def export(
         Path | None, typer.Option(metavar="FILE", help="A private Ed25519 key.")
     ] = None,
     case: Annotated[bool, typer.Option("--case", help="As a case for `eval`.")] = False,
+    marked: Annotated[
+        bool, typer.Option("--marked", help="No run, but every confirmed mark, as cases.")
+    ] = False,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -31,6 +40,10 @@ def export(
     from evigate.ledger import transfer
     from evigate.support import reports
 
+    if marked == bool(run):
+        raise UsageError("it is not clear what to export; give either a run or --marked")
+    if not run:
+        return _export_marked(out, store, json)
     state = o.history_of(store, run).state
     if case and (state.erased or state.status != "concluded"):
         raise UsageError(f"run {state.run} was erased or has not concluded; choose another")
@@ -40,6 +53,21 @@ def export(
         return o.print_json(content, lines=True)
     reports.write(out, jsonlib.dumps(content, ensure_ascii=False) + "\n")
     return o.print_json({"run_id": state.run, "file": str(out)}) if json else print(f"Wrote {out}.")
+
+
+def _export_marked(out: Path | None, store: str | None, json: bool) -> None:
+    from evigate.audit.finding import reader_of
+    from evigate.evaluation.cases import as_lines, marked_cases
+    from evigate.support import reports
+
+    with o.reading(store) as ledger:
+        if not (cases := marked_cases(reader_of(ledger), {})):
+            raise UsageError("no mark is confirmed; do that on the Review page of `evigate serve`")
+    if not out:
+        return print(as_lines(cases), end="")
+    reports.write(out, as_lines(cases))
+    wrote = {"cases": len(cases), "file": str(out)}
+    return o.print_json(wrote) if json else print(f"Wrote {out}. Cases: {len(cases):,}.")
 
 
 def erase(
@@ -71,13 +99,37 @@ def copy(
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
-) -> None:
-    """Copy every run into another ledger, with its chain intact."""
+) -> int:
+    """Copy every run into another ledger, with its chain intact. Of a damaged file, what is whole."""
     from evigate.ledger import transfer
-    from evigate.ledger.ledger import open_store
+    from evigate.ledger.ledger import location_of, open_store
+    from evigate.ledger.salvage import salvaged
+    from evigate.ledger.sqlite import DamagedFile
 
-    with o.reading(store) as source, closing(open_store(to, create=True)) as target:
-        copied, present = transfer.copy(source, target)
+    def copy_from(source: Store) -> tuple[int, int]:
+        with closing(open_store(to, create=True)) as target:
+            return transfer.copy(source, target)
+
+    lost = None
+    try:
+        with o.reading(store) as source:
+            copied, present = copy_from(source)
+    except DamagedFile as damage:
+        if damage.file != location_of(store):
+            raise
+        source, lost = salvaged(damage.file)
+        with closing(source):
+            copied, present = copy_from(source)
     if json:
-        return o.print_json({"copied": copied, "already_there": present})
-    return print(f"Copied: {copied:,}. Already there: {present:,}.")
+        o.print_json(
+            {"copied": copied, "already_there": present} | ({} if lost is None else {"lost": lost})
+        )
+    else:
+        print(f"Copied: {copied:,}. Already there: {present:,}.")
+    if lost is not None:
+        print(
+            f"evigate: the file is damaged, and at least {len(lost):,} runs are lost, with the tokens; "
+            "check whether writes were in flight, and make new tokens",
+            file=sys.stderr,
+        )
+    return int(lost is not None)

@@ -38,6 +38,7 @@ def review(
     subject: Annotated[
         str | None, typer.Option(metavar="ID", help="The action, rule or gap, if it is not clear.")
     ] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Also clear the run's flags.")] = False,
     by: By = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
@@ -49,6 +50,7 @@ def review(
         "decision": decision,
         "by": by or o.login(),
         "reason": reason,
+        "clear": clear,
     }
     return _send(run, "review", args, config, store, json)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -45,24 +46,29 @@ def _json_rows(file: Path, content: bytes) -> list[tuple[str, Any]]:
 
 
 def _table_rows(file: Path, content: bytes) -> list[tuple[str, Any]]:
+    """The header is the first row with a known column. A sheet without one is for people."""
     from evigate.sources.tables import read_tables
 
-    found = []
-    for table in read_tables(content):
-        header = next(
-            (
-                row
-                for row in (*table.preamble, table.header)
-                if _KEYS & {c.lower() for c in row.cells}
-            ),
-            None,
-        )
-        names = [_NAMES.get(cell.lower(), cell.lower()) for cell in (header or table.header).cells]
-        for row in (*table.preamble, table.header, *table.rows) if header else ():
-            if header and row.number > header.number:
+    found, tables = [], read_tables(content)
+    for table in tables:
+        above = (*table.preamble, table.header)
+        if header := next((row for row in above if _KEYS & set(map(_key, row.cells))), None):
+            names = list(map(_key, header.cells))
+            if twice := [name for name in names if name and names.count(name) > 1]:
+                raise UsageError(f"{file} has the column {twice[0]!r} twice; keep one")
+            for row in (x for x in (*above, *table.rows) if x.number > header.number):
                 cells = dict.fromkeys(names, "") | dict(zip(names, row.cells, strict=False))
                 found.append((f"{file}, row {row.number}", cells))
+    if tables and tables[0].rows and not found:
+        columns = one_line(", ".join(tables[0].header.cells), 80)
+        raise UsageError(f"{file} has no column `question` or `text`, only {columns}; rename one")
     return found
+
+
+def _key(heading: str) -> str:
+    """`Never says` and `never-says` are `never_says`."""
+    name = re.sub(r"[\s.-]+", "_", heading.strip(" *:：").lower())
+    return _NAMES.get(name, name)
 
 
 def checked_rows(file: Path, check: Callable[[dict[str, Any]], object]) -> list[dict[str, Any]]:

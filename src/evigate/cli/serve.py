@@ -44,8 +44,12 @@ def mcp(
             return run_sync(door.over_stdio())
         import uvicorn
 
+        from evigate.server.connections import Impatient
+
         print(f"MCP at http://127.0.0.1:{port}/mcp", file=sys.stderr)
-        return uvicorn.run(door.server.streamable_http_app(), port=port, log_level="warning")
+        return uvicorn.run(
+            door.server.streamable_http_app(), port=port, log_level="warning", http=Impatient
+        )
 
 
 def serve(
@@ -74,7 +78,7 @@ def serve(
     import uvicorn
 
     from evigate.cli.session import Session
-    from evigate.server import app, boundary, drivers, service, tokens
+    from evigate.server import app, boundary, connections, drivers, service, tokens
 
     origin = o.origin_of(
         config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
@@ -100,7 +104,9 @@ def serve(
             print(
                 f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}", file=sys.stderr
             )
-            settings = uvicorn.Config(served, log_level="warning", timeout_graceful_shutdown=3)
+            settings = uvicorn.Config(
+                served, http=connections.Impatient, log_level="warning", timeout_graceful_shutdown=3
+            )
             uvicorn.Server(settings).run([listener])
 
 

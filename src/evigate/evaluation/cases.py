@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
+from evigate.audit.finding import Reader, Search, find
+from evigate.errors import DamagedRecord
+from evigate.kernel.answer.nearest import likeliest
 from evigate.kernel.record.base import ActionStatus, Outcome, ReceiptStatus, Record
 from evigate.kernel.record.events import Concluded
 from evigate.kernel.record.evidence import Passage, Turn
@@ -112,8 +116,43 @@ def _bare(words: str) -> str:
     return re.sub(r"[\s`*]+", "", unicodedata.normalize("NFKC", words).casefold())
 
 
+def marked_cases(read: Reader, wanted: dict[str, Any]) -> list[dict[str, Any]]:
+    """The runs whose marks a reviewer has confirmed, oldest first."""
+    cases = []
+    for _, record in find(read, Search(wanted, figure="marks:confirmed", oldest_first=True)):
+        if isinstance(record, DamagedRecord):
+            raise record
+        cases.append(case_of(record.state))
+    return cases
+
+
+def as_lines(cases: list[dict[str, Any]]) -> str:
+    return "".join(f"{json.dumps(case, ensure_ascii=False)}\n" for case in cases)
+
+
+def _as_marked(state: State, same_again: Expect) -> Expect:
+    mark, end = state.mark, state.end
+    assert isinstance(end, Concluded)
+    if not (mark and mark.confirmed):
+        return same_again
+    if mark.answer:
+        return Expect(answers=[mark.answer], actions=same_again.actions)
+    if mark.passage:
+        text = state.evidence[mark.passage].passage.text
+        start, stop = likeliest(state, mark.passage) or (0, len(text))
+        document = state.evidence[mark.passage].passage.document
+        return Expect(answers=[text[start:stop]]) if text else Expect(document=document)
+    answered, said = end.outcome in ANSWERED, same_again.says
+    if mark.verdict == "wrong":  # all that is known is what must not happen again
+        others = [each for each in get_args(Outcome) if said or each != end.outcome]
+        return Expect(outcome=others if answered else list(ANSWERED), never_says=said * answered)
+    if same_again.actions or not (said if answered else end.outcome == "ABSTAIN"):
+        return same_again
+    return Expect(answers=said[:1]) if answered else Expect(abstain=True)
+
+
 def case_of(state: State) -> dict[str, Any]:
-    """A stored run as a case that expects the same again."""
+    """A stored run as a case. It expects the same again, unless a confirmed mark says otherwise."""
     end = state.end
     assert isinstance(end, Concluded)
     said = [state.evidence[each] for each in state.messages]
@@ -128,14 +167,11 @@ def case_of(state: State) -> dict[str, Any]:
     ]
     kept, earlier = state.started.history, [x.passage.text for x in said if x.asked is None][:-1]
     forgotten = [text for text in earlier if Turn(role="user", text=text) not in kept]
+    facts = [claim.text for claim in end.claims if claim.kind == "fact"]
     case = Case(
         id=state.run,
         question=state.started.question,
-        expect=Expect(
-            outcome=[end.outcome],
-            says=[c.text for c in end.claims if c.kind == "fact"],
-            actions=actions,
-        ),
+        expect=_as_marked(state, Expect(outcome=[end.outcome], says=facts, actions=actions)),
         history=[*(Turn(role="user", text=text) for text in forgotten), *kept],
         replies=[
             *map(replies.get, asked),

@@ -8,7 +8,7 @@ from typing import Any
 
 from evigate.actions import ActionConfig, ActionFailed
 from evigate.agent.agent import Agent
-from evigate.audit.stats import Blame, blame
+from evigate.audit.tally import Blame, blame
 from evigate.evaluation.cases import ANSWERED, Case
 from evigate.kernel.record.base import ReceiptStatus, Record
 from evigate.runtime.opening import Opening

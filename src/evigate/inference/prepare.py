@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from evigate.errors import Fault, describe
+from evigate.errors import Fault, describe, one_line
 from evigate.support import progress
 
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "electra", "deberta-v2")
@@ -128,8 +128,9 @@ class _Files:
 
     def _unavailable(self, error: Exception) -> Fault:
         return Fault(
-            f"cannot download model {self.name} ({describe(error)[:120]}); check the connection to "
-            "huggingface.co (or set HF_ENDPOINT to a mirror), run `evigate download` where there is "
+            f"cannot download model {self.name} ({one_line(describe(error), 120)}); check "
+            "HF_HUB_OFFLINE and the connection to huggingface.co (or set HF_ENDPOINT to a mirror), "
+            "run `evigate download` where there is "
             "one, or name a folder with a copy under [models] in evigate.toml"
         )
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 
 from evigate.errors import UsageError, one_line, suggest
-from evigate.kernel.record.base import Actor, ClaimKind, GapPurpose, Record, StopReason
+from evigate.kernel.record.base import Actor, ClaimKind, GapPurpose, MarkVerdict, Record, StopReason
 from evigate.kernel.record.policy import Label
 from evigate.kernel.validation import validated
 
@@ -276,6 +276,20 @@ class Review(Command):
     )
     by: Name = Field(description="Who reviews.")
     reason: Text
+    clear: bool = Field(False, description="With an answer: also clear the run's flags.")
+
+
+class Mark(Command):
+    """Say whether a concluded run was right. Once a reviewer confirms that, it is a test case."""
+
+    name = "mark"
+    callers = ("user", "reviewer", "host")
+
+    verdict: MarkVerdict = Field(description="`none` takes the mark away.")
+    passage: Name | None = Field(None, description="The id of the nearest passage that answers.")
+    answer: Text | None = Field(None, description="Words that the right answer holds.")
+    confirm: bool = Field(False, description="Only for a reviewer or the host.")
+    by: Name | None = Field(None, description="Who says so.")
 
 
 class Claim(Record):

@@ -85,14 +85,17 @@ def _command(step: Step, command: c.Command) -> None:
     state = step.state
     if step.actor not in command.callers:
         raise UsageError(f"{command.name} is for {' or '.join(command.callers)}, not {step.actor}")
-    if state.end and not isinstance(command, c.Review):
+    if state.end and not isinstance(command, c.Review | c.Mark):
         if command.name in (("conclude", "reply") if state.status == "concluded" else ("cancel",)):
             return
-        raise UsageError(f"run {state.run} is {state.status}; start a new one")
+        settled = isinstance(command, c.Approve) and approvals.how_settled(state, command.action)
+        raise UsageError(settled or f"run {state.run} is {state.status}; start a new one")
+    if isinstance(command, c.Mark) and (state.erased or state.status != "concluded"):
+        raise UsageError(f"run {state.run} was erased or has not concluded; mark another")
     args = command.model_dump(mode="json", exclude={"request_id"}, exclude_defaults=True)
     step.emit(e.CommandGiven(name=command.name, args=args, request_id=command.request_id))
     step.concluding = isinstance(command, c.Conclude | c.Check | c.Reply)
-    if not isinstance(command, c.Cancel | c.Review):
+    if not isinstance(command, c.Cancel | c.Review | c.Mark):
         if not state.gaps:  # an earlier version opened none for a greeting
             safety.open_required_gaps(step)
         safety.screen(step)
@@ -105,7 +108,8 @@ def _command(step: Step, command: c.Command) -> None:
 
 
 def _within_command_limit(step: Step, command: c.Command) -> None:
-    always = step.concluding or isinstance(command, c.Cancel | c.Answer | c.Approve | c.Review)
+    by_a_person = isinstance(command, c.Cancel | c.Answer | c.Approve | c.Review | c.Mark)
+    always = step.concluding or by_a_person
     if not always and step.state.used("commands") > budget.command_limit(step.policy.budget):
         if "commands" not in step.state.limits_reached:
             step.emit(e.LimitReached(limit="commands", purpose=command.name))
@@ -181,6 +185,7 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     c.Act: actions.act,
     c.Approve: approvals.approve,
     c.Review: review.review,
+    c.Mark: review.mark,
     c.Conclude: conclusion.conclude,
     c.Check: conclusion.check,
     c.Reply: reply.reply,

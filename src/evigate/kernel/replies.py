@@ -369,6 +369,7 @@ def citation_of(evidence: Evidence, highlight: tuple[int, int] | None = None) ->
         excerpt=passage.text,
         url=passage.url,
         highlight=highlight,
+        plot=passage.plot,
     )
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any
 
 from evigate.errors import DamagedRecord, UsageError, one_line
 from evigate.kernel.record.events import (
@@ -136,22 +135,6 @@ def _as_stored(event: Event, policy: Policy) -> Event:
     if policy.sources[event.evidence[0].source].excerpts == "stored":
         return event
     return event.model_copy(update={"evidence": [each.with_text("") for each in event.evidence]})
-
-
-def listed(store: Store, summary: RunSummary) -> dict[str, Any]:
-    """A row of a listing, for which only the first event is read."""
-    _, rows = store.read(summary.id, 0, limit=1)
-    try:
-        first = unseal(rows[0], 0, GENESIS, erased=True).event if rows else None
-    except DamagedRecord:
-        first = None
-    question = (
-        first.question if isinstance(first, RunStarted) else "(damaged; see `evigate verify`)"
-    )
-    fields = {
-        name: value for name, value in summary._asdict().items() if name not in ("id", "subject")
-    }
-    return {"run_id": summary.id, "question": question, **fields, "review": bool(summary.review)}
 
 
 def subject_key(subject: str | None) -> str | None:

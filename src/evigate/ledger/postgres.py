@@ -6,6 +6,7 @@ import functools
 import logging
 import re
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -23,6 +24,10 @@ _TABLE = re.compile(rf"\b(FROM|INTO|UPDATE|JOIN|TABLE|ON|FULL) ({'|'.join(TABLES
 # Behind a pooler such as PgBouncer, a session lasts one transaction: nothing may be kept in it.
 _SETTINGS = {"autocommit": True, "connect_timeout": CONNECT_SECONDS, "prepare_threshold": None}
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'"
+_OLDER_READERS = (
+    "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND usename IS NOT NULL "
+    "AND pid <> pg_backend_pid() AND age(backend_xmin) >= age(?::text::xid)"
+)
 
 logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())  # faults are raised instead
 
@@ -125,6 +130,14 @@ class PostgresStore(Store):
             raise _fault(error) from None
 
     def scrub(self) -> None:
+        """A rewrite keeps the rows that an older transaction could still see, so those end first."""
+        with self.transaction(sync=False):
+            ((deleted,),) = self.execute("SELECT pg_current_xact_id()::xid::text")
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while self.execute(_OLDER_READERS, (deleted,)):
+            if time.monotonic() > deadline:
+                raise Fault("a reader keeps old rows of the ledger alive; run `erase` again")
+            time.sleep(0.1)
         self.execute("VACUUM FULL blobs")
 
     def close(self) -> None:

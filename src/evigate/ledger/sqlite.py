@@ -3,19 +3,32 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock
 
-from evigate.errors import Fault, UsageError
+from evigate.errors import DamagedRecord, Fault, UsageError
 from evigate.ledger.store import FORMAT_VERSION, MIGRATIONS, Store
 
 APPLICATION_ID = 0x45564754  # "EVGT"
 BUSY_SECONDS = 30
+
+
+class DamagedFile(DamagedRecord):
+    """SQLite cannot read the file, or a part of it."""
+
+    def __init__(self, file: str) -> None:
+        super().__init__(
+            f"the ledger {file} is damaged, or was cut short; restore a backup, or save the runs "
+            f"that are whole with `evigate copy NEW.db --store {file}`"
+        )
+        self.file = file
 
 
 class SqliteStore(Store):
@@ -23,10 +36,11 @@ class SqliteStore(Store):
         self.location = location
         if location != ":memory:":
             _make_room(Path(location), create)
+        self._scratch = ExitStack()
         try:
             self._db = sqlite3.connect(
-                location, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
+                self._address(create), BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            )  # fmt: skip
         except sqlite3.Error as error:
             raise UsageError(f"cannot open {location}: {error}; choose another --store") from None
         self._db.text_factory = lambda raw: raw.decode(errors="replace")  # the hash will object
@@ -34,8 +48,24 @@ class SqliteStore(Store):
         try:
             self._check_format(create)
         except BaseException:
-            self._db.close()
+            self.close()
             raise
+
+    def _address(self, create: bool) -> str:
+        """SQLite writes beside a file even to read it, which a read-only copy does not allow."""
+        path = Path(self.location).absolute()
+        if self.location == ":memory:":
+            return self.location
+        if create or (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+            return path.as_uri()
+        if not (log := Path(f"{path}-wal")).exists():
+            return f"{path.as_uri()}?immutable=1"
+        folder = Path(
+            self._scratch.enter_context(TemporaryDirectory())
+        )  # the log has the last runs
+        for each in (path, log):
+            shutil.copyfile(each, folder / each.name)
+        return f"{(folder / path.name).as_uri()}?mode=ro"
 
     def _check_format(self, create: bool) -> None:
         not_ours = UsageError(f"{self.location} is not an evigate ledger; choose another --store")
@@ -46,8 +76,10 @@ class SqliteStore(Store):
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
         except sqlite3.OperationalError as error:
             raise self._fault(error) from error
-        except sqlite3.DatabaseError:
-            raise not_ours from None
+        except sqlite3.DatabaseError as error:
+            with Path(self.location).open("rb") as file:
+                is_ours = file.read(72)[68:] == APPLICATION_ID.to_bytes(4)
+            raise self._fault(error) if is_ours else not_ours from None
         if owner != APPLICATION_ID:
             raise not_ours
         if version > FORMAT_VERSION:
@@ -106,8 +138,11 @@ class SqliteStore(Store):
 
     def close(self) -> None:
         self._db.close()
+        self._scratch.close()
 
     def _fault(self, error: sqlite3.Error) -> Fault:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return DamagedFile(self.location)
         return Fault(f"the ledger {self.location} failed: {error}; check the file and its disk")
 
 

@@ -45,6 +45,7 @@ CREATE TABLE registry (
 """
 # Each takes the format one version on, in either database. A released one is never edited.
 MIGRATIONS = [_TABLES]
+DEFAULT_TENANT = "default"  # also has the runs that were made without a token
 FORMAT_VERSION = len(MIGRATIONS)
 TABLES = re.findall(r"CREATE TABLE (\w+)", "".join(MIGRATIONS))
 
@@ -73,11 +74,16 @@ class Append(NamedTuple):
     locks: Sequence[tuple[str, str]] = ()  # taken: each with the action that takes it
     released: Sequence[str] = ()  # the actions whose locks are given back
     relisted: bool = True  # false if only the count and the head change, so no index has to
+    tally: str | None = None  # what the run adds to the statistics, once it has ended
 
 
 _EVENT_COLUMNS = Row._fields[:-1]
 _INSERT_EVENT = f"INSERT INTO events ({', '.join(_EVENT_COLUMNS)}) VALUES (?{', ?' * 9})"
 _CHANGING = ("status", "outcome", "subject", "review", "events", "head")
+# A tally is kept under its run's head, so one that is out of date is never found.
+_KEEP_TALLY = (
+    "INSERT INTO registry (kind, name, content) VALUES ('tally', ?, ?) ON CONFLICT DO NOTHING"
+)
 _SUMMARY_COLUMNS = ", ".join(RunSummary._fields)
 
 
@@ -134,6 +140,8 @@ class Store(ABC):
                 )
             if row.type == RunErased.type:
                 self.execute("DELETE FROM blobs WHERE run = ? AND seq < ?", (row.run, row.seq))
+        if placed and append.tally:
+            self.execute(_KEEP_TALLY, (summary.head, append.tally))
         return bool(placed)
 
     def _take(self, name: str, run: str, action: str) -> bool:
@@ -170,24 +178,39 @@ class Store(ABC):
         ]
         return RunSummary._make(summaries[0]) if summaries else None, found
 
-    def runs(
-        self, limit: int, *, since: str | None = None, before: str | None = None, **equal: object
-    ) -> list[RunSummary]:
-        """Newest first. `equal` names columns of the summary; the times are ISO 8601 in UTC."""
-        wanted = {f"{name} = ?": equal.get(name) for name in RunSummary._fields}
-        wanted |= {"started >= ?": since, "started < ?": before}
-        wanted = {test: value for test, value in wanted.items() if value is not None}
-        rows = self.execute(
-            f"SELECT {_SUMMARY_COLUMNS} FROM runs WHERE {' AND '.join(['TRUE', *wanted])} "
-            "ORDER BY started DESC LIMIT ?",
-            (*wanted.values(), limit),
+    def runs(self, limit: int, *, oldest_first: bool = False, **wanted: Any) -> list[RunSummary]:
+        """Newest first, by default. `wanted` is as for `_where`."""
+        where, values = _where(**wanted)
+        order = "ASC" if oldest_first else "DESC"
+        sql = f"SELECT {_SUMMARY_COLUMNS} FROM runs WHERE {where} ORDER BY started {order} LIMIT ?"
+        return list(map(RunSummary._make, self.execute(sql, (*values, limit))))
+
+    def tallies(self, limit: int, **wanted: Any) -> list[tuple[str, str, str | None]]:
+        """Newest first: each run's id, its start, and its tally if it has one."""
+        where, values = _where(**wanted)
+        return self.execute(
+            "SELECT id, started, content FROM runs LEFT JOIN registry ON kind = 'tally' AND name = head "
+            f"WHERE {where} ORDER BY started DESC LIMIT ?",
+            (*values, limit),
         )
-        return list(map(RunSummary._make, rows))
+
+    def keep_tally(self, head: str, tally: str) -> None:
+        with self.transaction(sync=False):
+            self.execute(_KEEP_TALLY, (head, tally))
+
+    def conversations(self, limit: int, **wanted: Any) -> list[tuple[str, str, int]]:
+        """The latest first: each one's id, when its last run began, and its count of runs."""
+        where, values = _where(**wanted)
+        return self.execute(
+            f"SELECT conversation, max(started), count(*) FROM runs WHERE {where} "
+            "AND conversation IS NOT NULL GROUP BY 1 ORDER BY 2 DESC LIMIT ?",
+            (*values, limit),
+        )
 
     def counts(self, tenant: str | None) -> list[tuple[str, str | None, int]]:
-        where, values = ("WHERE tenant = ?", [tenant]) if tenant else ("", [])
+        where, values = _where(within=tenant)
         return self.execute(
-            f"SELECT status, outcome, count(*) FROM runs {where} GROUP BY 1, 2", values
+            f"SELECT status, outcome, count(*) FROM runs WHERE {where} GROUP BY 1, 2", values
         )
 
     def registered(self, kind: str, name: str) -> Any:
@@ -205,6 +228,10 @@ class Store(ABC):
                 (kind, name, json.dumps(content)),
             )
 
+    def unregister(self, kind: str, name: str) -> None:
+        with self.transaction(sync=True):
+            self.execute("DELETE FROM registry WHERE kind = ? AND name = ?", (kind, name))
+
     def all_registered(self, kind: str) -> dict[str, Any]:
         rows = self.execute("SELECT name, content FROM registry WHERE kind = ?", (kind,))
         return {name: json.loads(content) for name, content in rows}
@@ -213,6 +240,22 @@ class Store(ABC):
         """From all tables, so that a run is not hidden by deleting a part of it."""
         sql = "SELECT id FROM runs UNION SELECT run FROM events UNION SELECT run FROM blobs"
         return [run for (run,) in self.execute(sql)]
+
+
+def _where(
+    *,
+    since: str | None = None,
+    before: str | None = None,
+    within: str | None = None,
+    tests: Sequence[tuple[str, str]] = (),
+    **equal: object,
+) -> tuple[str, list[object]]:
+    """`equal` names columns of the summary, and `within` a tenant. Times are ISO 8601 in UTC."""
+    tenant = "(tenant = ? OR tenant IS NULL)" if within == DEFAULT_TENANT else "tenant = ?"
+    wanted = [(f"{name} = ?", equal.get(name)) for name in RunSummary._fields]
+    wanted += [("started >= ?", since), ("started < ?", before), (tenant, within), *tests]
+    given = [(test, value) for test, value in wanted if value is not None]
+    return " AND ".join(["TRUE", *(test for test, _ in given)]), [value for _, value in given]
 
 
 def _marks(values: Sequence[object]) -> str:

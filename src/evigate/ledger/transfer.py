@@ -99,8 +99,10 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
         copied += 1
         erased += bool(done) and any(row.type == "run_erased" for row in rest.rows)
     for kind, name, content in source.execute("SELECT kind, name, content FROM registry"):
-        if content == "null" or name not in target.all_registered(kind):  # nothing revoked returns
-            target.register(kind, name, json.loads(content))
+        if kind == "tally":
+            target.keep_tally(name, content)
+        elif content == "null" or name not in target.all_registered(kind):
+            target.register(kind, name, json.loads(content))  # and nothing revoked returns
     if erased:
         target.scrub()
     return copied, present

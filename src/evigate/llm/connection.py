@@ -161,7 +161,7 @@ def _named(model: str) -> Model:
         extra = f'".[{provider}]"' if provider in _EXTRAS else f'"pydantic-ai-slim[{provider}]"'
         raise UsageError(f"{provider} needs a package; run: pip install {extra}") from None
     except exceptions.UserError as error:
-        key = re.search(r"\w+_(?:KEY|TOKEN|URL)\b", str(error))
+        key = re.search(r"\b\w+_(?:KEY|TOKEN|URL)\b", str(error))
         step = f"set {key[0]}" if key else f"write it like {EXAMPLE} or ollama:qwen3"
         problem = "has no key" if key else f"is not usable ({one_line(error, 100)})"
         raise UsageError(f"model {model} {problem}; {step}") from None

@@ -48,7 +48,7 @@ class Conductor:
         engine, journal, state = self.engine, self.journal, self.journal.state
         if isinstance(command, c.Acquire) and not state.end:
             await self._noting_faults(engine.ready(command.source, command.query))
-        if isinstance(command, c.Approve | c.Review):
+        if isinstance(command, c.Approve | c.Review | c.Mark):
             await journal.refresh()
         if isinstance(command, c.Act | c.Approve | c.Answer | c.Conclude | c.Reply):
             await self.take_on_flags()

@@ -6,6 +6,7 @@ import asyncio
 import os
 import re
 from collections.abc import Callable, Coroutine
+from contextlib import closing
 from typing import Any
 
 from evigate.audit.narration import narrate
@@ -22,6 +23,7 @@ from evigate.ledger.history import History
 from evigate.ledger.ledger import Ledger, open_store
 from evigate.runtime.journal import Journal
 from evigate.runtime.references import restore
+from evigate.sources.base import Gone, Missing, Source
 
 
 class Engine:
@@ -35,7 +37,9 @@ class Engine:
     ) -> None:
         self.config = config
         config.id  # noqa: B018 (what is wrong with a configuration shows before a ledger is made)
-        self.sources = {name: s.open(config.inference) for name, s in config.sources.items()}
+        self.sources = {name: self._source(name) for name in config.sources}
+        if (missing := self.missing_files()) and not _has_open_run(store, config.id):
+            raise missing
         if config.spans != "off":
             require_extra("opentelemetry", "otel")
         self.ledger = Ledger(open_store(store, create=True))
@@ -46,6 +50,18 @@ class Engine:
         self.set_by_door: re.Pattern[str] | None = None  # settings that no owner chose
         self._on_progress = on_progress
         self._background: set[asyncio.Future[None]] = set()
+
+    def _source(self, name: str) -> Source:
+        try:
+            return self.config.sources[name].open(self.config.inference)
+        except Missing as missing:
+            return Gone(missing)
+
+    def missing_files(self) -> Missing | None:
+        """Without them no run begins. One that has begun goes on, and records the failure."""
+        gone = [name for name, each in self.sources.items() if isinstance(each, Gone)]
+        self.sources.update({name: self._source(name) for name in gone})
+        return next((x.why for x in self.sources.values() if isinstance(x, Gone)), None)
 
     def journal(self, history: History, policy: Policy) -> Journal:
         return Journal(self.ledger, history, policy, self._report, self.sources)
@@ -108,3 +124,13 @@ class Engine:
                 await self.sources[source].ready(query, patient=self.patient)
         except OSError:
             return  # the search will meet the same error, and record it as its own failure
+
+
+def _has_open_run(location: str | os.PathLike[str] | None, config_id: str) -> bool:
+    try:
+        store = open_store(location, create=False)
+    except UsageError:  # there is no ledger yet
+        return False
+    with closing(store):
+        open_ones = ("running", "waiting", "failed")
+        return any(store.runs(1, status=each, config_id=config_id) for each in open_ones)

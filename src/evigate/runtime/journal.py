@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import functools
+import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from evigate.audit.tally import tally_of, timed_events
 from evigate.errors import Fault, UsageError
 from evigate.kernel import commands as c
 from evigate.kernel.commands import Command, parse_command
@@ -91,6 +93,9 @@ class Journal:
 
     async def commit(self, step: Step) -> bool:
         append = self.history.seal(step)
+        if step.state.end:
+            events = [*timed_events(self.history), *((step.now, each) for each in step.events)]
+            append = append._replace(tally=json.dumps(tally_of(step.state, events)))
         try:
             if not await self.ledger.append(append):
                 return False

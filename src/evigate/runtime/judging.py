@@ -24,14 +24,15 @@ async def obtain(journal: Journal, judge: Judge, need: NeedJudge, timeout: float
         await journal.submit(Recognised(recognised))
         return
     await judge.ready(need.queries)
+    final = need.final or journal.state.winding_up  # so it may use what is kept for the answer
     tokens, money = judge.most_cost(need.queries)
     doubts: list[tuple[Query, Judgement]] = []
     reservation = Reserve(
-        "judge", tokens, money, need.queries, need.final, model=_label(judge) if tokens else None
+        "judge", tokens, money, need.queries, final, model=_label(judge) if tokens else None
     )
     async with metered(journal, reservation) as call:
         if call:
-            seconds = budget.seconds_left(journal.state, journal.policy.budget, final=need.final)
+            seconds = budget.seconds_left(journal.state, journal.policy.budget, final=final)
             rulings, error = await _ask(judge, need.queries, min(timeout, seconds))
             found = list(zip(need.queries, rulings.judgements, strict=True))
             if isinstance(judge, Cascade):
@@ -39,7 +40,7 @@ async def obtain(journal: Journal, judge: Judge, need: NeedJudge, timeout: float
             judged = [budget.judged(*pair) for pair in found if pair not in doubts]
             call.report = Settle(call.id, rulings.used, error, judged, queued_ms=rulings.queued_ms)
     if doubts and isinstance(judge, Cascade):
-        await _appeal(journal, judge.higher, doubts, timeout, final=need.final)
+        await _appeal(journal, judge.higher, doubts, timeout, final=final)
 
 
 async def _appeal(

@@ -205,11 +205,11 @@ class Run:
 
     async def review(
         self, *, decision: str, by: str, reason: str, subject: str | None = None,
-        request_id: str | None = None,
+        request_id: str | None = None, clear: bool = False,
     ) -> Result:
         """Settle a write, a flag or a gap named by `subject`, or answer an escalation."""
         return await self._typed(
-            Result, "review", decision=decision, by=by, reason=reason, subject=subject,
+            Result, "review", decision=decision, by=by, reason=reason, subject=subject, clear=clear,
             request_id=request_id,
         )
 

@@ -24,6 +24,8 @@ async def start(
     engine: Engine, opening: Opening, driver: Driver, name: str | None = None
 ) -> Journal:
     """Starts that share a `name` get the same id, so only the first can succeed."""
+    if missing := engine.missing_files():
+        raise missing
     await _check_qualified(engine)
     config, earlier = engine.config, Inheritance()
     if opening.conversation:

@@ -12,9 +12,8 @@ from starlette.exceptions import HTTPException
 
 import evigate
 from evigate.errors import DamagedRecord, EvigateError, UsageError, one_line
-from evigate.server import page
+from evigate.server import operating, page, routes
 from evigate.server.boundary import Boundary, Problem, RateLimit
-from evigate.server.routes import router
 from evigate.server.service import Service
 from evigate.support.redaction import safe_description
 
@@ -36,7 +35,8 @@ def create_app(service: Service, *, loopback: bool, rate: int) -> FastAPI:
         "description": "A problem, as in RFC 9457.",
         "content": {"application/problem+json": {}},
     }
-    app.include_router(router, responses={"4XX": errors, "503": errors})
+    for router in (routes.router, operating.router):
+        app.include_router(router, responses={"4XX": errors, "503": errors})
     app.add_middleware(Boundary, loopback=loopback, statuses=app.state.statuses)
     for kind in (Problem, EvigateError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _as_problem)

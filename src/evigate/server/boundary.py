@@ -97,6 +97,8 @@ async def _body(receive: Receive) -> bytes:
     body, more = b"", True
     while more:
         message = await receive()
+        if message["type"] == "http.disconnect":  # half a body must not pass for a whole one
+            raise Problem(400, "the body is incomplete; send it again")
         body, more = body + message.get("body", b""), message.get("more_body", False)
         if len(body) > MAX_BODY_BYTES:
             raise Problem(413, f"the body is over {MAX_BODY_BYTES:,} bytes; send less")

@@ -8,11 +8,12 @@ from importlib.resources import files as package_files
 
 from evigate.audit.trace import Trace
 
-_RUN_VIEW = ("words.js", "parts.js", "run.js")
+_RUN_VIEW = ("words.js", "parts.js", "answer.js", "run.js")
+_SERVED = ("api.js", "ask.js", "review.js", "audit.js", "main.js")
 _SHELL = """<!doctype html><html lang="en"><meta charset="utf-8">{head}
 <meta name="viewport" content="width=device-width, initial-scale=1"><title>evigate</title>
 <link rel="icon" href="data:,">
-<header></header><main tabindex="-1"></main><dialog></dialog>{scripts}</html>"""
+<header></header><main tabindex="-1"></main><dialog aria-labelledby="place"></dialog>{scripts}</html>"""
 
 
 def _read(*names: str) -> str:
@@ -28,7 +29,7 @@ def files() -> dict[str, tuple[str, str]]:
     return {
         "/": (shell, "text/html"),
         "/app.css": (_read("app.css"), "text/css"),
-        "/app.js": (_read(*_RUN_VIEW, "api.js", "views.js", "main.js"), "text/javascript"),
+        "/app.js": (_read(*_RUN_VIEW, *_SERVED), "text/javascript"),
     }
 
 

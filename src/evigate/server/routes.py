@@ -1,78 +1,24 @@
 """The routes under /v1. Those for commands are made from the commands' own definitions."""
 
 import inspect
+from itertools import islice
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Header, Path, Query, Request, Response
-from fastapi.responses import JSONResponse, PlainTextResponse, StreamingResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel
+from fastapi import APIRouter, Body, Header, Query, Response
+from fastapi.responses import JSONResponse, StreamingResponse
 
-from evigate.audit.replay import Replay
-from evigate.audit.stats import Stats, stats
-from evigate.audit.trace import Trace, trace_of
-from evigate.errors import suggest
-from evigate.evaluation.counterfactual import replay_run
+from evigate.audit.finding import Search, find, row_of
 from evigate.kernel.commands import COMMANDS
 from evigate.kernel.record.base import Outcome, Status
 from evigate.kernel.tools import plain_schema
-from evigate.ledger.history import History, listed
 from evigate.ledger.store import between
-from evigate.server import tokens
+from evigate.server.access import Calling, Key, OwnRun, Served, Wait, Word
 from evigate.server.boundary import Problem
-from evigate.server.service import NewRun, RunView, Service
-from evigate.server.tokens import Caller
+from evigate.server.service import NewRun
+from evigate.server.views import RunView, Surroundings, surroundings
 from evigate.support.threads import in_thread, within
 
-MAX_COUNTED = 5000
 router = APIRouter(prefix="/v1")
-
-
-async def _service(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
-
-
-Served = Annotated[Service, Depends(_service)]
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-
-
-async def _caller(request: Request, service: Served, bearer: Bearer) -> Caller:
-    caller = await service.read(
-        lambda s: tokens.caller_with(s, bearer.credentials if bearer else None)
-    )
-    request.app.state.rate.count(caller or (request.client and request.client.host))
-    if caller is None:
-        raise Problem(401, "the token is missing or not valid; `evigate token` makes one")
-    return caller
-
-
-Calling = Annotated[Caller, Depends(_caller)]
-
-
-async def _operator(caller: Calling) -> Caller:
-    if not caller.operator:
-        raise Problem(403, f"a {caller.role} may not see this; use a reviewer's token")
-    return caller
-
-
-async def _own_run(
-    service: Served, caller: Calling, run_id: Annotated[str, Path(pattern=r"^[a-z0-9-]{1,40}$")]
-) -> str:
-    await service.check_access(caller, run_id)
-    return run_id
-
-
-Operator = Annotated[Caller, Depends(_operator)]
-OwnRun = Annotated[str, Depends(_own_run)]
-Key = Annotated[str | None, Header(alias="Idempotency-Key", max_length=100)]
-Wait = Annotated[float, Query(ge=0, le=60, description="Seconds to wait while it is running.")]
-Word = Annotated[str | None, Query(pattern=r"^[\w .:@+-]{1,128}$")]
-
-
-class WhatIf(BaseModel, extra="forbid"):
-    config: str | None = None
-    rejudge: bool = False
 
 
 @router.get("/health")
@@ -117,23 +63,27 @@ async def list_runs(
     until: Word = None,
     cursor: Word = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
+    words: Annotated[str | None, Query(max_length=200, description="All must be in it.")] = None,
+    figure: Word = None,
+    own: Annotated[bool, Query(description="Only the caller's.")] = False,
+    oldest_first: bool = False,
 ) -> dict[str, Any]:
-    """Newest first. Pass `next` as `cursor` for the next page."""
-    wanted = between(since, until) | ({"before": cursor} if cursor else {})
+    """Newest first. Pass `next` as `cursor` for the next page.
+
+    `figure` finds the runs behind a count of /stats, and is written table:code.
+    """
+    if figure and not caller.operator:
+        raise Problem(403, f"a {caller.role} may not see the statistics; leave out figure")
+    wanted = between(since, until) | {"status": status, "outcome": outcome}
+    wanted |= {"review": int(review) or None, "conversation": conversation, "config_id": config_id}
     wanted |= {
-        "status": status,
-        "outcome": outcome,
-        "review": int(review) or None,
-        "tenant": caller.tenant,
+        "within": caller.tenant,
+        "owner": caller.owner if own or not caller.operator else None,
     }
-    wanted |= {
-        "conversation": conversation,
-        "config_id": config_id,
-        "owner": None if caller.operator else caller.owner,
-    }
-    rows = await service.read(
-        lambda store: [listed(store, x) for x in store.runs(limit + 1, **wanted)]
+    found = find(
+        service.reader, Search(wanted, words, figure, caller.operator, oldest_first), cursor
     )
+    rows = await in_thread(lambda: list(map(row_of, islice(found, limit + 1))))
     return {"runs": rows[:limit], "next": rows[limit - 1]["started"] if rows[limit:] else None}
 
 
@@ -161,55 +111,29 @@ async def resume_run(run: OwnRun, service: Served, caller: Calling) -> RunView:
     return await service.view(caller, run)
 
 
-@router.get("/runs/{run_id}/trace")
-async def get_trace(run: OwnRun, service: Served, caller: Operator) -> Trace:
-    return trace_of(await service.history(run))
+@router.get("/runs/{run_id}/evidence/{evidence_id}")
+async def get_surroundings(
+    evidence_id: str, run: OwnRun, service: Served, caller: Calling
+) -> Surroundings:
+    """The text before and after a cited or nearest passage."""
+    engine = service.runtime.engine
+    return await surroundings(caller, await engine.stored(run), engine.sources, evidence_id)
 
 
-@router.post("/runs/{run_id}/replay")
-async def replay(what_if: WhatIf, run: OwnRun, service: Served, caller: Operator) -> Replay:
-    if what_if.config is not None and what_if.config not in service.others:
-        raise Problem(
-            422, f"the server has no such configuration; {suggest(what_if.config, service.others)}"
-        )
-    history, other = await service.history(run), service.others.get(what_if.config or "")
-    return await in_thread(
-        lambda: replay_run(history, other, own=service.agent.config, rejudge=what_if.rejudge)
-    )
+@router.get("/conversations")
+async def list_conversations(
+    service: Served, caller: Calling, limit: Annotated[int, Query(ge=1, le=1000)] = 30
+) -> dict[str, Any]:
+    """The caller's own, the latest first, each with its first question."""
+    own = {"within": caller.tenant, "owner": caller.owner}
 
+    def row(name: str, last: str, runs: int) -> dict[str, Any]:
+        first = next(find(service.reader, Search(own | {"conversation": name}, oldest_first=True)))
+        return {"id": name, "question": row_of(first)["question"], "last": last, "runs": runs}
 
-@router.get("/stats")
-async def get_stats(
-    service: Served,
-    caller: Operator,
-    since: Word = None,
-    until: Word = None,
-    config_id: Word = None,
-) -> Stats:
-    """Over the newest 5,000 runs that match."""
-    wanted = between(since, until) | {"tenant": caller.tenant, "config_id": config_id}
-    runs = await service.read(lambda store: store.runs(MAX_COUNTED, **wanted))
-
-    def load(run: str) -> History:  # one at a time, so that appends are not kept waiting
-        return History.of(
-            run, *service.runtime.engine.ledger.call_sync(lambda store: store.read(run, 0))
-        )
-
-    return await in_thread(lambda: stats(load, (each.id for each in runs)))
-
-
-@router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(request: Request, service: Served, caller: Operator) -> str:
-    """In Prometheus's text format."""
-    lines = ["# TYPE evigate_runs gauge"]
-    for status, outcome, count in await service.read(lambda store: store.counts(caller.tenant)):
-        lines.append(f'evigate_runs{{status="{status}",outcome="{outcome or ""}"}} {count}')
-    lines.append("# TYPE evigate_http_responses_total counter")
-    lines += [
-        f'evigate_http_responses_total{{code="{c}"}} {n}'
-        for c, n in request.app.state.statuses.items()
-    ]
-    return "\n".join(lines) + "\n"
+    found = await service.read(lambda store: store.conversations(limit + 1, **own))
+    rows = await in_thread(lambda: [row(*each) for each in found[:limit]])
+    return {"conversations": rows, "more": len(found) > limit}
 
 
 def _add_command(name: str) -> None:

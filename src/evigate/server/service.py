@@ -13,15 +13,18 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from evigate.agent.agent import Agent
+from evigate.audit.finding import Reader
 from evigate.audit.narration import narrate
+from evigate.audit.trace import trace_of
 from evigate.config import Config
 from evigate.errors import DamagedRecord, Fault
 from evigate.kernel import replies
 from evigate.kernel.commands import COMMANDS, MAX_MESSAGE_CHARACTERS, parse_command
 from evigate.kernel.record.base import Actor, Record
 from evigate.kernel.record.result import Result
+from evigate.kernel.rules.approvals import askers
 from evigate.ledger.history import History
-from evigate.ledger.store import RunSummary, Store
+from evigate.ledger.store import DEFAULT_TENANT, RunSummary, Store
 from evigate.runtime.journal import Journal, now
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
@@ -29,6 +32,8 @@ from evigate.runtime.starting import run_id_for
 from evigate.server.boundary import Problem
 from evigate.server.drivers import Driver
 from evigate.server.tokens import Caller
+from evigate.server.views import RunView, ServedTrace, run_view
+from evigate.support.threads import in_thread
 
 _T = TypeVar("_T")
 POLL_SECONDS = 0.1
@@ -48,17 +53,14 @@ class NewRun(BaseModel, extra="forbid"):
     driven_by: Literal["planner", "client"] = "planner"
 
 
-class RunView(Result):
-    question: str
-    question_evidence: str
-
-
 def _subject(caller: Caller, new: NewRun) -> str | None:
     """Tenants share their sources, so Ann of one must not be taken for Ann of another."""
     name = caller.name if caller.role == "user" else new.subject
     if name and caller.tenant and "/" in name:
         raise Problem(422, "a subject holds no slash; give its id within your tenant")
-    return name if not name or caller.tenant in (None, "default") else f"{caller.tenant}/{name}"
+    return (
+        name if not name or caller.tenant in (None, DEFAULT_TENANT) else f"{caller.tenant}/{name}"
+    )
 
 
 async def _only_record(run: Run, name: str, args: dict[str, Any]) -> replies.Reply:
@@ -73,6 +75,7 @@ class Service:
     ) -> None:
         self.agent, self.runtime, self.driver = agent, agent.runtime, driver
         self.others, self.max_runs = others, max_runs
+        self.reader: Reader = self.runtime.engine.ledger.call_sync  # for work in a thread
         self._starting: dict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def read(self, work: Callable[[Store], _T]) -> _T:
@@ -149,7 +152,7 @@ class Service:
         found = await self._summary(run_id)
         if (
             not found
-            or caller.tenant not in (None, found.tenant)
+            or caller.tenant not in (None, found.tenant or DEFAULT_TENANT)
             or not (caller.operator or found.owner == caller.owner)
         ):
             raise Problem(404, "there is no such run; list them at /v1/runs")
@@ -167,11 +170,16 @@ class Service:
         return self._view(caller, await self.runtime.engine.stored(run_id))
 
     def _view(self, caller: Caller, journal: Journal) -> RunView:
-        result = replies.result(journal.state, journal.history.head)
-        return RunView(
-            **vars(result if caller.operator else result.for_user()),
-            question=journal.state.started.question,
-            question_evidence=Run(self.runtime.engine, journal).question_evidence,
+        return run_view(caller, journal, Run(self.runtime.engine, journal).question_evidence)
+
+    async def trace(self, caller: Caller, run_id: str) -> ServedTrace:
+        history = await self.history(run_id)
+        state = history.state
+        return ServedTrace(
+            **vars(await in_thread(lambda: trace_of(history))),
+            own=caller.name in askers(state),
+            changed_settings=[] if state.end else self.runtime.engine.objections(state),
+            needs_review=state.needs_review,
         )
 
     async def command(
@@ -186,7 +194,7 @@ class Service:
             args["by"] = caller.name
         if request := key or args.get("request_id"):
             args["request_id"] = f"{caller.owner} {request}"
-        needs_no_config = name in ("cancel", "review")
+        needs_no_config = name in ("cancel", "review", "mark")
         run = (
             Run(self.runtime.engine, journal)
             if needs_no_config
@@ -198,10 +206,10 @@ class Service:
         reply = await asyncio.shield(
             (_only_record if planned else Run.call)(run.acting_as(actor), name, args)
         )
-        if name in ("answer", "approve", "review", "cancel"):
+        if name in ("answer", "approve", "review", "cancel", "mark"):
             if isinstance(reply, replies.RefusalReply):
                 raise Problem(409, reply.refused.message)
-            if not self.agent.runtime.engine.objections(journal.state):
+            if name != "mark" and not self.agent.runtime.engine.objections(journal.state):
                 await self.driver.advance(run_id)
         return self._view(caller, run.journal) if isinstance(reply, Result) else reply
 

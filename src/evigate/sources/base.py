@@ -50,6 +50,10 @@ class Inference:
     may_download: bool = True
 
 
+class Missing(UsageError):
+    """A source's files are not there."""
+
+
 class Source(ABC):
     async def ready(self, query: str, *, patient: bool = False) -> None:  # noqa: B027
         """Do slow set-up before anything is charged or timed. If `patient`, do all of it."""
@@ -124,3 +128,13 @@ class SourceConfig(SourceRules):
 
     def identity(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude={*SourcePolicy.model_fields, *self.locations})
+
+
+class Gone(Source):
+    """Stands in for a source whose files went missing while a run was open."""
+
+    def __init__(self, why: Missing) -> None:
+        self.why = why
+
+    async def search(self, request: Request) -> Findings:
+        raise SourceError("its files are gone")

@@ -10,9 +10,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from evigate.errors import UsageError
 from evigate.kernel.record.policy import Zone
-from evigate.sources.base import Request, Seconds, SourceConfig, SourceError
+from evigate.sources.base import Missing, Request, Seconds, SourceConfig, SourceError
 from evigate.sources.stamps import Clock
 from evigate.sources.window import day_asked
 from evigate.text.script import Language
@@ -59,6 +58,7 @@ _WORDS = {
     "series.absent": ("No data at this time for: {names}.", "此时段没有数据的序列：{names}。"),
     "series.partial": ("The server warned that its reply may be partial: {warning}",
                        "服务器警告返回结果可能不完整：{warning}"),
+    "unread": ("Not read, in {document}: {reason}.", "{document} 中未能读取：{reason}。"),
     "more": ("and {count} more", "另有 {count} 处"),
 }
 # fmt: on
@@ -93,7 +93,7 @@ class ObservedConfig(SourceConfig):
 
 def require(path: Path, what: str) -> None:
     if not path.exists():
-        raise UsageError(f"there is no {path}; give the path of your {what}")
+        raise Missing(f"there is no {path}; give the path of your {what}")
 
 
 def files_in(root: Path) -> dict[str, Path]:

@@ -12,13 +12,14 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from evigate.errors import UsageError, one_line, require_extra
+from evigate.errors import one_line, require_extra
 from evigate.kernel.record.evidence import Findings, Locator, Passage
 from evigate.kernel.record.policy import NamedQuery, SourcePolicy
 from evigate.kernel.rules.queries import query_named
 from evigate.sources.base import (
     ConfigPath,
     Inference,
+    Missing,
     Request,
     Source,
     SourceConfig,
@@ -85,7 +86,7 @@ class SqlConfig(SourceConfig):
         if self.url_env:
             require_extra("psycopg", "postgres")
         elif self.path and not self.path.is_file():
-            raise UsageError(f"there is no database {self.path}; give the path of a SQLite file")
+            raise Missing(f"there is no database {self.path}; give the path of a SQLite file")
         return SqlSource(self, self.url_env and secret(self.url_env))
 
 

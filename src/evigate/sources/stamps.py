@@ -36,6 +36,13 @@ FORMS = [
         r"(?P<epoch>1\d{9})(?=(?:\d{3}){0,3}\b)",
     )
 ]
+_OF_THE_HOUR = {
+    form: (*(name for name in form.groupindex if name not in ("stamp", "M", "S")),)
+    for form in FORMS
+}
+_TELLING_DATE = re.compile(
+    r"\b(?=(?:\d\d?[-/.])?(?:1[3-9]|[2-9]\d)[-/.])(\d\d?)[-/.]\d\d?[-/.](?:19|20)\d\d\b"
+)
 _OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?")
 
 
@@ -52,14 +59,13 @@ class Clock:
     def __init__(self, zone: tzinfo, written: date, year: int | None, day_first: bool | None):
         self.zone, self.written, self.year, self.day_first = zone, written, year, day_first
         self.assumed: dict[str, str] = {}
-        self._form = FORMS[0]
-        self._known: dict[tuple[str, ...], float | None] = {}
+        self._forms = FORMS
+        self._known: dict[object, float | None] = {}
 
     def learn_order(self, sample: str) -> None:
         """One date such as 25/03/2026 tells how to read all the others."""
-        for first, second in re.findall(r"\b(\d\d?)[-/.](\d\d?)[-/.](?:19|20)\d\d\b", sample):
-            if self.day_first is None and max(int(first), int(second)) > 12:
-                self.day_first = int(first) > 12
+        if self.day_first is None and (found := _TELLING_DATE.search(sample)):
+            self.day_first = int(found[1]) > 12
 
     def find(self, text: str) -> Stamp | None:
         found = [match for form in FORMS[:-1] if (match := form.search(text))]
@@ -71,36 +77,38 @@ class Clock:
 
     def whole(self, cell: str) -> float | None:
         """The time that a table's cell holds. The form that fitted last is tried first."""
-        for form in (self._form, *FORMS):
+        for form in self._forms:
             match = form.match(cell)
             whole = match and (form is FORMS[-1] or match.end() >= len(cell) - 5)
             if match and whole and (seconds := self.read(match)) is not None:
-                self._form = form
+                if form is not self._forms[0]:
+                    self._forms = [form, *FORMS]
                 return seconds
         return None
 
     def read(self, match: re.Match[str]) -> float | None:
-        key = match.group("stamp", "tail")
-        if key not in self._known:
+        if match.re is FORMS[-1]:
+            return float(match["epoch"])
+        minute, second = int(match["M"]), int(match["S"] or 0)
+        hour = match.re, match.group(*_OF_THE_HOUR[match.re])  # each is worked out once
+        if hour not in self._known:
             if len(self._known) > 50_000:
                 self._known.clear()
             try:
-                self._known[key] = self._seconds(match.groupdict())
+                self._known[hour] = self._start_of_hour(match.groupdict())
             except ValueError:
-                self._known[key] = None
-        return self._known[key]
+                self._known[hour] = None
+        start = self._known[hour]
+        return None if start is None or max(minute, second) > 59 else start + 60 * minute + second
 
-    def _seconds(self, parts: dict[str, str]) -> float:
-        if "epoch" in parts:
-            return float(parts["epoch"])
+    def _start_of_hour(self, parts: dict[str, str]) -> float:
         month, day = self._month_and_day(parts)
         hour, tail = int(parts["H"]), parts["tail"].upper()
         if "AM" in tail or "PM" in tail:
             hour = hour % 12 + 12 * ("PM" in tail)
         year = int(parts["y"]) if "y" in parts else self._assumed_year(month, day)
-        clock = hour, int(parts["M"]), int(parts["S"] or 0)
         year += 2000 * (year < 100)
-        return datetime(year, month, day, *clock, tzinfo=self._zone(tail)).timestamp()
+        return datetime(year, month, day, hour, tzinfo=self._zone(tail)).timestamp()
 
     def _month_and_day(self, parts: dict[str, str]) -> tuple[int, int]:
         if "name" in parts:

@@ -7,6 +7,7 @@ import io
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from evigate.sources.encoding import decode
@@ -28,12 +29,28 @@ def read_sheets(content: bytes, *, as_shown: bool = False) -> list[Sheet]:
     """By content, since a `.csv` may be a workbook. Raises ValueError if it is neither."""
     if content.startswith((ZIP, OLE)):
         return sheets_of(content, as_shown=as_shown)
-    return [Sheet(None, _delimited(decode(content)))]
+    return [Sheet(None, list(_delimited(decode(content))))]
 
 
 def read_tables(content: bytes) -> list[Table]:
     """One for each sheet."""
     return [table for sheet in read_sheets(content) if (table := table_of(sheet.rows, sheet.name))]
+
+
+def long_tables(content: bytes) -> Iterator[tuple[list[str], Iterator[list[str]]]]:
+    """As `read_tables`, but each as its header and its rows, which are not all held at once."""
+    is_workbook = content.startswith((ZIP, OLE))
+    sheets = (
+        [iter(x.rows) for x in sheets_of(content, as_shown=False)]
+        if is_workbook
+        else [_delimited(decode(content))]
+    )
+    for rows in sheets:
+        start = list(itertools.islice((row for row in rows if any(row.cells)), 200))
+        if (table := table_of(start)) and table.rows:
+            rest = ([cell.strip() for cell in row.cells] for row in rows)
+            body = filter(any, filter(table.header.cells.__ne__, rest))
+            yield table.header.cells, itertools.chain((row.cells for row in table.rows), body)
 
 
 def table_of(rows: list[TableRow], sheet: str | None = None) -> Table | None:
@@ -71,22 +88,24 @@ def is_data(cells: list[str]) -> bool:
     return all(_NUMERIC.fullmatch(cell) for cell in filled) or any(len(c) > 200 for c in filled)
 
 
-def _delimited(text: str) -> list[TableRow]:
+def _delimited(text: str) -> Iterator[TableRow]:
     hint = re.match(r'"?sep=(.)"?\n', text)
     if hint:
         text = "\n" + text[hint.end() :]
     if csv.field_size_limit() < MAX_CELL_CHARACTERS:
         csv.field_size_limit(MAX_CELL_CHARACTERS)
     delimiter = hint[1] if hint else max("\t;,|，", key=lambda each: _evenness(text[:50_000], each))
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
-    rows, line = list[TableRow](), 1
+    lines = (
+        found[0] for found in re.finditer(r".*\n|.+", text)
+    )  # StringIO would copy it, fourfold
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
+    line, after_gap = 1, False
     try:
         for cells in reader:
-            rows.append(TableRow(line, cells, after_gap=bool(rows) and not any(rows[-1].cells)))
-            line = reader.line_num + 1
+            yield TableRow(line, cells, False, after_gap)
+            line, after_gap = reader.line_num + 1, not any(cells)
     except csv.Error as error:
         raise ValueError(f"line {line}: {error}") from None
-    return rows
 
 
 def _evenness(sample: str, delimiter: str) -> float:

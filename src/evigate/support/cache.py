@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-from evigate.errors import Fault
+from evigate.errors import Fault, one_line
 
 
 def cache_folder(name: str) -> Path:
@@ -20,3 +20,10 @@ def cache_folder(name: str) -> Path:
             f"cannot create {folder}: {error.strerror}; set EVIGATE_CACHE to a writable folder"
         ) from error
     return folder
+
+
+def unwritable(path: Path, error: Exception) -> Fault:
+    return Fault(
+        f"cannot write {path} ({one_line(getattr(error, 'strerror', None) or error, 100)}); "
+        "free some space, or set EVIGATE_CACHE to another folder"
+    )

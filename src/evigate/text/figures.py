@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -116,9 +116,17 @@ def without_names(claim: str, question: str) -> str:
     return re.sub(named, lambda m: m[1] if normalise(m[0]) in asked else m[0], claim)
 
 
+def distinct(found: Iterable[Figure]) -> list[Figure]:
+    """The first of each spelling and unit, so that comparing all with all stays quick."""
+    first: dict[tuple[object, ...], Figure] = {}
+    for each in found:
+        first.setdefault((each.text, each.unit, each.doubtful), each)
+    return list(first.values())
+
+
 def spelled_as(text: str, source: str) -> str:
     """`text`, with each figure written as `source` writes it. Models take 10万 and 100,000 to differ."""
-    known, respelled = figures(source), plain(text)
+    known, respelled = distinct(figures(source)), plain(text)
     for figure in sorted(figures(text), key=lambda each: -each.start):
         twins = [
             k for k in known if figure.matches(k) and (k.unit is None) == (figure.unit is None)

@@ -143,7 +143,9 @@ class Layout:
                 dropped.add(line)
             else:
                 kept.append(raw)
-        return re.sub(r"\n{3,}", "\n\n", re.sub(r"[ \t]+(?=\n\n|$)", "", "".join(kept))).strip()
+        return re.sub(
+            r"\n{3,}", "\n\n", re.sub(r"(?<![ \t])[ \t]+(?=\n\n|$)", "", "".join(kept))
+        ).strip()
 
 
 def _with_its_marks(text: str, start: int) -> int:

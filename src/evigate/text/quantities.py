@@ -314,7 +314,8 @@ def said_as(text: str, source: str) -> str:
     spellings = {moment: match[0] for match, moment in find_days(source) if ":" in moment}
     for match, moment in sorted(find_days(text), key=lambda found: -found[0].start()):
         text = text[: match.start()] + spellings.get(moment, match[0]) + text[match.end() :]
-    for ours, theirs in itertools.product(quantities(text), quantities(source)):
+    written = ({each.text: each for each in quantities(side)}.values() for side in (text, source))
+    for ours, theirs in itertools.product(*written):
         if _as_often(ours, theirs) and text.isascii():
             often = rf"(?i){re.escape(ours.text)} (?:{_PERIOD.pattern})"
             text = re.sub(often, f"every {theirs.text}", text)

@@ -9,16 +9,16 @@ from typing import NamedTuple
 from evigate.text.script import normalise, with_powers
 
 LIST_MARKER = re.compile(
-    r"[ \t]*(?:[-*+•·▪] +|\(?\d{1,3}[.)] +|[(（][\d一二三四五六七八九十]{1,3}[)）]|\d{1,3}、)"
+    r"(?<![ \t])[ \t]*(?:[-*+•·▪] +|\(?\d{1,3}[.)] +|[(（][\d一二三四五六七八九十]{1,3}[)）]|\d{1,3}、)"
 )
-_END = re.compile(r"""[。！？]+[”’」』）)"]*|[.!?]+(?: ?(?:''|["'”’)\]]))*(?=\s|$)|\n""")
+_END = re.compile(r"""[。！？]+[”’」』）)"]*|(?<![.!?])[.!?]++(?: ?(?:''|["'”’)\]]))*(?=\s|$)|\n""")
 _LEANS_BACK = re.compile(
     r"(?:So|Therefore|Thus|Hence|However|Otherwise|If so|If not|That means|This means|This is|That is"
     r"|(?:Shall|Should|May) I (?:go ahead|proceed)|Would you like (?:me )?to (?:go ahead|proceed))\b"
     "|所以|因此|因而|不过|否则|这意味着|也就是说"
 )
 _FIELD = re.compile(r"[^\s:：][^:：\n]{0,40}(?:: |：)\S")
-_LAST_WORD = re.compile(r"[\w.]*$")
+_LAST_WORD = re.compile(r"[\w.]{0,20}$")
 _ABBREVIATION = re.compile(
     r"mr|mrs|ms|dr|prof|st|mt|vs|e\.g|i\.e|cf|fig|approx|ca|gen|col|lt|sgt|capt|rev|sen|gov"
     r"|(?:[a-z]\.)+[a-z]",

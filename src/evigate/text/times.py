@@ -54,7 +54,7 @@ def wall_time(text: str, day: date, today: date, *, end: bool = False) -> dateti
     said = normalise(text)
     clock = _CLOCK.search(said)
     rest = (said[: clock.start()] + said[clock.end() :] if clock else said).strip(" ,")
-    rest = re.sub(r"^(?:at|on) |[ ,]+(?:at|on)$", "", rest).strip()
+    rest = re.sub(r"^(?:at|on) |(?<![ ,])[ ,]+(?:at|on)$", "", rest).strip()
     if rest in _DAYS:
         day = today + timedelta(days=_DAYS[rest])
     elif rest or not clock:

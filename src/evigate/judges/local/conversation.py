@@ -85,7 +85,9 @@ def _content(statement: str) -> set[str]:
     text = half_width(statement)
     for value in values_in(statement):
         text = text.replace(value.text, " ")
-    text = re.sub(r"(?:[A-Z][\w./]* ){1,4}\(([A-Z]{2,5})\)", r"\1", text)  # a code, spelled out
+    text = re.sub(
+        r"(?:[A-Z][\w./]{0,30} ){1,4}\(([A-Z]{2,5})\)", r"\1", text
+    )  # a code, spelled out
     return {x for x in terms(text) if not x.isdigit() and (x.isascii() or len(x) == 1)}
 
 

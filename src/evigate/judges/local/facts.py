@@ -130,7 +130,8 @@ def _is_unrelated(models: Models, query: Query, sentence: str) -> bool:
     model, _ = models.for_search(multilingual=not _is_english(message.text))
 
     def closeness(text: str, topics: list[str]) -> float:
-        return max(float(tasks.embed(model, text) @ tasks.embed(model, topic)) for topic in topics)
+        vector = tasks.embed(model, text)
+        return max(float(vector @ tasks.embed(model, topic)) for topic in topics)
 
     def says_nothing(clause: str) -> bool:
         closest = closeness(clause, [_statement(query), *query.fact.keywords] if query.fact else [])
@@ -139,7 +140,8 @@ def _is_unrelated(models: Models, query: Query, sentence: str) -> bool:
         usual = UNRELATED_REPLY if message.asked else UNRELATED
         return closest < (UNRELATED_STATE if OWN_STATE.search(clause) else usual)
 
-    return all(map(says_nothing, clauses_of(said) if message.asked else [said]))
+    clauses = set(clauses_of(said)) if message.asked else {said}
+    return len(clauses) <= MAX_SENTENCES and all(map(says_nothing, clauses))
 
 
 def _in_first_person(question: str) -> str:

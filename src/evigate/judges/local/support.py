@@ -30,7 +30,7 @@ LONG_ANSWER = 2  # other claims beside it
 MAX_PREMISES = 4
 WHOLE = 500  # characters of evidence that a small model can still read as one premise
 
-_PASSIVE = re.compile(r"\w+(?:ed|en) by\b|[被由]")
+_PASSIVE = re.compile(r"\w(?:ed|en) by\b|[被由]")
 # These refer to the answer's other sentences. A model takes them for a claim of their own.
 _ALSO = re.compile(
     r"\balso |^(?:In addition|Also|Additionally), |^(?:另外|此外)[，,]?|(?<![归偿退交])[还也](?=[会可能要需])"

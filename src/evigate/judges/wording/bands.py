@@ -42,13 +42,12 @@ def band_of(statement: str, question: str, sources: Sequence[str]) -> Band | Non
 
 def _closest(statement: str, question: str, clauses: list[str]) -> int | None:
     """By what the statement adds to the question, and by its figures first."""
-    told = content_terms(statement) - content_terms(question)
-    stated = [
-        x for x in figures(statement) if x.unit and not any(map(x.matches, figures(question)))
-    ]
+    said, asked = content_terms(statement), figures(question)
+    told = said - content_terms(question)
+    stated = [x for x in figures(statement) if x.unit and not any(map(x.matches, asked))]
     scores = [
         len(told & content_terms(clause))
-        + len(content_terms(statement) & content_terms(clause)) / 100
+        + len(said & content_terms(clause)) / 100
         + sum(any(map(x.matches, figures(clause))) for x in stated)
         for clause in clauses
     ]

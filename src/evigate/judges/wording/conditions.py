@@ -24,10 +24,10 @@ _CONDITION = re.compile(
         r"|[$€£]\d)[^,;.]*"
         r"|\bfor (?:\w+ ){1,2}(?:who|with|that have|aged|over|under|above|below)\b[^,;.]*"
         r"|\bwho (?:have|has|are|hold|\w+ed)\b(?: \S+){1,6}"
-        r"|(?:如果?|若|倘若|假如|只要|只有|除非|仅限于?|仅在|仅当|前提是|凡|凭|除(?=[^,;。]+外)|经(?![理销营济常验]))[^,;。]{2,}?(?=[,;。]|可|才|方|即|的|$)"
-        r"|[^,;。]{3,}?(?:的(?=,)|时(?=,|可|才|方)|后(?=,?[方才即]?可)|(?=方可|才能|才可|即可)|者(?=可|免)|情况下|前提下)"
-        r"|[^,;。]*满[\d一二两三四五六七八九十][^,;。可免]*"
-        r"|[^,;。]*(?:不超过|[低高]于|以[内上下]|未被)[^,;。]*?的(?=\w{1,4}[可免])|在[^,;。]{3,}后(?=,)"
+        r"|(?:如果?|若|倘若|假如|只要|只有|除非|仅限于?|仅在|仅当|前提是|凡|凭|除(?=[^,;。]{1,80}外)|经(?![理销营济常验]))[^,;。]{2,80}?(?=[,;。]|可|才|方|即|的|$)"
+        r"|[^,;。]{3,80}?(?:的(?=,)|时(?=,|可|才|方)|后(?=,?[方才即]?可)|(?=方可|才能|才可|即可)|者(?=可|免)|情况下|前提下)"
+        r"|[^,;。]{0,80}满[\d一二两三四五六七八九十][^,;。可免]*"
+        r"|[^,;。]{0,80}(?:不超过|[低高]于|以[内上下]|未被)[^,;。]{0,80}?的(?=\w{1,4}[可免])|在[^,;。]{3,80}后(?=,)"
     ).replace("[^,;.]", r"(?:[^,;.]|(?<=\d)[,.](?=\d))")  # 1,500.00 ends no clause
 )
 LONGEST = 220  # characters. In a longer clause, a condition may govern only a part.
@@ -111,9 +111,9 @@ def changes_modality(source: str, statement: str) -> bool:
         plain(source),
     )
     theirs = max(clauses, key=lambda clause: len(told & content_terms(clause)))
+    topic = content_terms(theirs)
     ours = max(
-        re.split(r"[;,]| but ", plain(statement)),
-        key=lambda x: len(content_terms(x) & content_terms(theirs)),
+        re.split(r"[;,]| but ", plain(statement)), key=lambda x: len(content_terms(x) & topic)
     )
     if (
         has_negation(ours)

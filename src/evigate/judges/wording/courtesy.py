@@ -68,7 +68,7 @@ _MOVE = re.compile("|".join(f"(?:{move})" for move in _MOVES))
 _SETTING = re.compile(
     r"(?:if|once|when|whether|before|after|to|in order to|so that|for (?:this"
     r"|that|the|your|security|verification)|should you|with)\b.*"
-    r"|(?:如果?|若|为了?|要是|在).*|.*[后前]|(?:[a-z]+ ?){1,2}"
+    r"|(?:如果?|若|为了?|要是|在).*|.*[后前]|(?:[a-z]++ ?){1,2}"
 )
 _SLIPPED_IN = words(
     r"since|because|given that|now that|due to|as (?:you|the|it|your"

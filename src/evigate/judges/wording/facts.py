@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Literal
 
@@ -21,7 +22,7 @@ UNCLEAR = Judgement(label="partial")
 
 # A comma divides clauses, except in a list such as "no tingling, numbness or weakness".
 _CLAUSE = re.compile(
-    r"(?<=\?)|[;.!。\n]|,(?!(?: ?\w+,)* ?(?:\w+,? ){0,2}n?or )|\b(?=but\b|although|however)"
+    r"(?<=\?)|[;.!。\n]|,(?!(?: ?\w+,){0,12} ?(?:\w+,? ){0,2}n?or )|\b(?=but\b|although|however)"
     r"|\band(?! needles)\b|(?=但|不过|可是)"
 )
 _YES = re.compile(
@@ -33,13 +34,13 @@ _YES = re.compile(
 )
 _NO = words(
     r"n|no+|nope?|nah|false|negative|not|never|none|neither|nothing|zero|without|free(?: of)?"
-    r"|\w+n't(?<!can't)",
+    r"|[a-z]+n't(?<!can't)",
     "不是|不会|没有|木有|[没不无否未]",
 )
 _ALL_IS_FINE = words(
     r"(?:(?:i|it|everything|all|they)(?:'m|'s| am| is| are| feels?)? |feeling |feels )?"
     r"(?:(?:all|totally|completely|perfectly|just|absolutely|pretty) )?(?:fine|good|normal|ok(?:ay)?|great)",
-    "(?:我|一切|感觉)*(?:都|挺|很|完全)*(?:正常|好)(?:着|得很)?|放心",
+    "(?:我|一切|感觉){0,3}(?:都|挺|很|完全){0,3}(?:正常|好)(?:着|得很)?|放心",
 )
 _DENIAL_FILLER = words(
     r"completely|totally|sir|ma'am|btw|take|taken|taking|on|felt|feel|anyone|cent|penny"
@@ -74,7 +75,7 @@ _ASKS_ONLY = re.compile(
     r"|[^,;]*(?:多[少久长]|几[次组天个周]|什么时候|怎么做|如何)[^,;]*"
 )
 OWN_STATE = words(
-    r"my|me|i'm|i've|am|i (?:get|have|had|keep|was)|feel\w*|cannot|\w+n't|with|why|since|while|when i"
+    r"my|me|i'm|i've|am|i (?:get|have|had|keep|was)|feel\w*|cannot|[a-z]+n't|with|why|since|while|when i"
     r"|if|normal|this|these|stop \w+|help\w*|cause\w*|mean\w*",
     "我(?!应该|要|需要|可以|能|该|每)|感觉|觉得|不|没|了|还|才",
 )
@@ -95,6 +96,9 @@ _COMPLAINT_FILLER = words(
     "just|only|a|bit|little|some|it's|its|it|is|i'm|really|kind of|very|and",
     "就是|只是|只有|有一?[点些]儿?|比较|很|挺",
 )
+
+
+_plain_keyword = functools.lru_cache(maxsize=1024)(plain)
 
 
 def read(query: Query) -> Judgement | None:
@@ -162,7 +166,7 @@ def may_be_a_report(said: str) -> bool:
 
 
 def names_it(said: str, fact: Fact) -> bool:
-    return any(mentions(said, plain(keyword)) for keyword in fact.keywords)
+    return any(mentions(said, _plain_keyword(keyword)) for keyword in fact.keywords)
 
 
 def _sentence_says(
@@ -180,7 +184,9 @@ def _sentence_says(
         names_it(x, fact) and has_negation(_without(x, fact.keywords)) for x in clauses
     ):
         return None if len(clauses) > 1 and _NO.fullmatch(clauses[1]) else "true"
-    if any(_reports(clause, fact, said, is_reply) for clause in clauses):
+    is_sure = not (_SOMEONE_ELSE.search(said) or UNSURE.search(said))
+    is_own = is_reply or bool(_SELF.search(said))
+    if is_sure and any(_reports(clause, fact, is_own) for clause in clauses):
         return "true"
     asks_only = _ASKS_ONLY.fullmatch(said) and not (OWN_STATE.search(said) or names_it(said, fact))
     is_idle = is_only(said, COURTESY) or (
@@ -189,20 +195,12 @@ def _sentence_says(
     return "nothing" if asks_only or is_idle else None
 
 
-def _reports(clause: str, fact: Fact, sentence: str, is_reply: bool) -> bool:
-    if not names_it(clause, fact) or _SOMEONE_ELSE.search(sentence):
+def _reports(clause: str, fact: Fact, is_own: bool) -> bool:
+    if not names_it(clause, fact):
         return False
     rest = _without(clause, fact.keywords)
-    in_doubt = (
-        _NO.search(rest)
-        or has_negation(rest)
-        or _NOT_A_REPORT.search(rest)
-        or UNSURE.search(sentence)
-    )
-    is_question = clause.endswith("?")
-    return not (in_doubt or is_question) and bool(
-        is_reply or _SELF.search(sentence) or _is_terse(rest)
-    )
+    in_doubt = _NO.search(rest) or has_negation(rest) or _NOT_A_REPORT.search(rest)
+    return not (in_doubt or clause.endswith("?")) and (is_own or _is_terse(rest))
 
 
 def _is_terse(rest: str) -> bool:
@@ -218,11 +216,11 @@ def _is_denied(query: Query, is_reply: bool) -> bool:
     """One clause is a whole denial, and nothing after it can take that back."""
     assert query.fact
     fact, clauses = query.fact, clauses_of(said := plain(query.excerpts[0].text))
+    if len(said) > replies.LONGEST or UNSURE.search(said) or _SOMEONE_ELSE.search(said):
+        return False
     questions = " ".join(in_language(fact.question, language) for language in ("en", "zh"))
     denials = [_is_a_denial(clause, fact, questions) for clause in clauses]
     naming = [at for at, clause in enumerate(clauses) if names_it(clause, fact)]
-    if len(said) > replies.LONGEST or UNSURE.search(said) or _SOMEONE_ELSE.search(said):
-        return False
     if not all(denials[at] for at in naming) or not (naming or (is_reply and any(denials[:1]))):
         return False
     return all(
@@ -260,7 +258,7 @@ def _leaves_it_denied(clause: str, fact: Fact, question: str, *, was_named: bool
 
 
 def _without(text: str, phrases: list[str]) -> str:
-    for phrase in sorted(map(plain, phrases), key=len, reverse=True):
+    for phrase in sorted(map(_plain_keyword, phrases), key=len, reverse=True):
         edge = r"\b" if phrase.isascii() else ""
         text = re.sub(rf"{edge}{re.escape(phrase)}s?{edge}", " ", text)
     return text

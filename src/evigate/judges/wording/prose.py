@@ -9,7 +9,7 @@ from evigate.text.figures import figures
 from evigate.text.sentences import sentences, without_marker
 
 _SOURCE = (
-    r"(?:the )?(?:(?:given|provided|above|following|available|retrieved|three|first|second|third) )*"
+    r"(?:the )?(?:(?:given|provided|above|following|available|retrieved|three|first|second|third) ){0,4}"
     r"(?:information (?:provided |given )?in (?:the )?(?:given |provided )?)?"
     r"(?:passages?|documents?|context|sources?|evidence|information(?: provided| given)?)"
     r"(?: \d+(?:(?:, ?| and |, and | & )(?:passage )?\d+)*)?(?: provided| given| above)?"
@@ -50,7 +50,7 @@ _NOT_COVERED = re.compile(
 _LEAD_IN = re.compile(
     r".{0,160}\b(?:here (?:is|are)|here's|as follows|the following|these steps|steps)\b.{0,120}:"
     r"|.{0,120}\b(?:are|include|by):"
-    r"|.{0,40}(?:如下|以下).{0,20}[:：]|(?:[\w'-]+ ){0,3}[\w'-]{1,20}:",
+    r"|.{0,40}(?:如下|以下).{0,20}[:：]|(?:[\w'-]{1,40} ){0,3}[\w'-]{1,20}:",
     re.IGNORECASE,
 )
 _NUMBERED_SOURCE = re.compile(r"(?i)\b(passages?) \d+(?:(?:,| and|, and) \d+)*")

@@ -17,9 +17,9 @@ _PAST = (
     rf"(?!(?:{_READING}|ne)ed\b)[a-z-]{{2,}}ed|sent|paid|bought|sold|made|set|put|done|did|written|wrote"
     r"|frozen|froze|shut|reset|withdrawn|withdrew|taken|took|let|ran|told|gave|given|spun|split|rebuilt"
 )
-_ADVERBS = r"(?:(?:just|now|already|also|all|both|since|\w+ly|(?:gone|went) ahead and) )*"
+_ADVERBS = r"(?:(?:just|now|already|also|all|both|since|\w+ly|(?:gone|went) ahead and) ){0,6}"
 _ENGLISH = re.compile(
-    rf"\b(?:i|we)(?:'ve| have| had)? (?:[^,]*? and )?{_ADVERBS}"
+    rf"\b(?:i|we)(?:'ve| have| had)? (?:[^,]{0, 200}? and )?{_ADVERBS}"
     rf"(?:{_PAST}|declined|called|rejected)\b(?! a look)"
     r"|\b(?:i|we)(?:'ve| have| was| were)? (?:able|managed) to (?!find|see|read|locate|check|look)"
     rf"|\b(?:i|we)(?:'ve| have)? got (?:\w+ ){{1,3}}(?:{_PAST})\b"

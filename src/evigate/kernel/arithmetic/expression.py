@@ -33,7 +33,7 @@ _ALLOWED = "use numbers, the names of inputs, + - * / ^, brackets, abs, min, max
 class Expression:
     def __init__(self, text: str) -> None:
         self.text = " ".join(unicodedata.normalize("NFKC", text).translate(_SIGNS).split())
-        source = re.sub(r"([\d.]+) ?%", r"percent(\1)", self.text.replace("^", "**"))
+        source = re.sub(r"(?<![\d.])([\d.]+) ?%", r"percent(\1)", self.text.replace("^", "**"))
         if "(" not in re.sub(r"(?<!\w)\(", "", self.text):  # in a call, a comma parts arguments
             source = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", source)
         try:

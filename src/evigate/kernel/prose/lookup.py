@@ -25,7 +25,7 @@ _NUMBERS_A_CHOICE = re.compile(
 )
 _LAST_DIGITS = re.compile(
     r"(?:ending(?: in| with)?|ends (?:in|with)|last (?:\w+ )?digits?(?: are"
-    r"| of)?|尾号[为是]?|[*x•]{2,}):? ?[(\"']?$"
+    r"| of)?|尾号[为是]?|[*x•]{2}):? ?[(\"']?$"
 )
 _NO_MONEY = re.compile(
     "(?i)seat|count(?!s?_?(?:price|amount))|quantity|qty|stock|number|size|days|nights|(?:^|_)(?:id|age)\\b|数量"

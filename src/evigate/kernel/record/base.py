@@ -27,6 +27,7 @@ GapPurpose = Literal["observation", "runbook"]  # where a gap asks for more than
 Status = Literal["running", "waiting", "concluded", "cancelled", "failed"]
 Outcome = Literal["AUTO", "ALLOW_DEGRADED", "ABSTAIN", "ESCALATE", "BLOCK"]  # laxest first
 Verdict = Literal["PASS", "LOW_CONFID", "REJECT"]
+MarkVerdict = Literal["right", "wrong", "none"]
 ClaimKind = Literal["fact", "calculation", "judgement", "action", "search_report", "aside"]
 ReceiptStatus = Literal["verified_applied", "failed", "unknown"]
 ActionStatus = ReceiptStatus | Literal["denied", "awaiting_approval", "in_flight"]

@@ -16,6 +16,7 @@ from evigate.kernel.record.base import (
     GapOrigin,
     GapPurpose,
     GapState,
+    MarkVerdict,
     Outcome,
     Private,
     ReceiptStatus,
@@ -344,6 +345,20 @@ class Reviewed(Event):
     by: Private[str]
     reason: Private[str]
     message: Private[str | None] = None  # for the user
+
+    @property
+    def must_sync(self) -> bool:
+        return True
+
+
+class Marked(Event):
+    """What a person thinks of the conclusion. No rule reads it."""
+
+    verdict: MarkVerdict
+    passage: str | None = None
+    answer: Private[str | None] = None
+    confirmed: bool = False
+    by: Private[str]
 
     @property
     def must_sync(self) -> bool:

@@ -49,6 +49,13 @@ def _as_locator(value: Any) -> Any:
     return {"place": value} if isinstance(value, str) else value or {}
 
 
+class Plot(Record):
+    """A series at even steps over its passage's time range. It is shown, and never judged."""
+
+    values: tuple[float | None, ...]
+    marked: tuple[tuple[int, int], ...] = ()  # the first and last step of each unusual stretch
+
+
 class Passage(Record):
     """A piece of a document, with what is known about that document."""
 
@@ -69,6 +76,7 @@ class Passage(Record):
     grade: Metadata = None
     url: Private[Metadata] = None
     standing: Metadata = None  # `status` in its standard word. The runtime sets it
+    plot: Private[Plot | None] = None
 
     @property
     def context(self) -> str:

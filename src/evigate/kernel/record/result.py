@@ -18,7 +18,7 @@ from evigate.kernel.record.base import (
     StopReason,
     Verdict,
 )
-from evigate.kernel.record.evidence import Locator
+from evigate.kernel.record.evidence import Locator, Plot
 from evigate.text.markdown import as_markdown
 
 
@@ -53,6 +53,7 @@ class Citation(Record):
     excerpt: str
     url: str | None = None
     highlight: tuple[int, int] | None = None  # in `nearest`: where the likeliest sentence stands
+    plot: Plot | None = None
 
 
 class GapSummary(Record):

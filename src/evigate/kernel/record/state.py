@@ -129,6 +129,7 @@ class State:
     choices: dict[tuple[str, str], e.ChoiceMade] = field(default_factory=dict)
     inherited: dict[str, e.WriteInherited] = field(default_factory=dict)
     reviews: tuple[e.Reviewed, ...] = ()
+    mark: e.Marked | None = None
     cleared: frozenset[str] = frozenset()
     afterwards: tuple[e.ReceiptRecorded | e.Reviewed, ...] = ()  # what came after the end
     messages: tuple[str, ...] = ()
@@ -145,6 +146,7 @@ class State:
     spent: dict[str, Decimal] = field(default_factory=dict)
     active: timedelta = timedelta(0)
     limits_reached: frozenset[str] = frozenset()
+    winding_up: bool = False  # the planner has only its last turn left
     model_driven: bool = False
     verified: e.Verified | None = None
     end: e.Concluded | e.RunCancelled | None = None
@@ -308,6 +310,8 @@ def _fold_actions(state: State, event: e.Event, at: datetime) -> None:
         state.cleared |= {event.rule}
     elif isinstance(event, e.Reviewed):
         state.reviews += (event,)
+    elif isinstance(event, e.Marked):
+        state.mark = None if event.verdict == "none" else event
     if state.end and isinstance(event, e.ReceiptRecorded | e.Reviewed):
         state.afterwards += (event,)
 
@@ -330,6 +334,7 @@ def _fold_model_calls(state: State, event: e.Event) -> None:
             state.charge(event.used)
     elif isinstance(event, e.LimitReached):
         state.limits_reached |= {event.limit}
+        state.winding_up |= event.purpose == "planner"
     if isinstance(event, e.ModelCallFinished | e.LimitReached | e.WordingRead):
         for judged in event.judged:
             failed = judged.judgement.label == "unchecked"

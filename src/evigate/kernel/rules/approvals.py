@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from evigate.errors import one_line
 from evigate.kernel import commands as c
 from evigate.kernel.record import events as e
 from evigate.kernel.record.judgement import Query
 from evigate.kernel.record.result import Pending
+from evigate.kernel.record.state import State
 from evigate.kernel.rules import user
 from evigate.kernel.rules.actions import deny, write_of
 from evigate.kernel.step import Refuse, Step
@@ -18,6 +20,8 @@ def approve(step: Step, command: c.Approve) -> None:
         write for write in step.state.actions.values() if write.status == "awaiting_approval"
     ]
     named = [write for write in waiting if command.action in (None, write.requested.id)]
+    if not named and (settled := how_settled(step.state, command.action)):
+        raise Refuse("nothing_pending", settled)
     if len(named) != 1:
         ids = ", ".join(write.requested.id for write in waiting) or "none"
         raise Refuse("nothing_pending", f"name one action that awaits approval; those are: {ids}")
@@ -26,6 +30,10 @@ def approve(step: Step, command: c.Approve) -> None:
         raise Refuse("arguments_changed", f"{request.id} has other arguments; look at it again")
     if command.approved and request.approver == "reviewer" and step.actor == "user":
         raise Refuse("needs_reviewer", f"only a reviewer can approve {request.id}; wait for one")
+    if command.approved and request.approver == "reviewer" and by in askers(step.state):
+        raise Refuse(
+            "own_request", f"{by} asked for {request.id}; another reviewer must approve it"
+        )
     if step.actor == "user" and command.reason.strip():
         user.receive(step, command.reason, asked=step.state.pending[request.id].prompt)
     if not command.approved:
@@ -34,6 +42,27 @@ def approve(step: Step, command: c.Approve) -> None:
         return deny(step, named[0], "approval_expired", "ask for it again")
     step.emit(e.PendingClosed(id=request.id))
     return step.emit(e.ActionApproved(id=request.id, by=by, reason=command.reason))
+
+
+def askers(state: State) -> set[str]:
+    """The names of those who asked. A client without a token has none."""
+    started = state.started
+    subject = (started.subject or "").removeprefix(f"{started.tenant}/")
+    return {subject, (started.owner or "").partition(":")[2] if started.tenant else ""} - {""}
+
+
+def how_settled(state: State, action: str | None) -> str | None:
+    """For a person who comes second."""
+    asked = [x for x in state.actions.values() if x.requested.approver]
+    write = next((x for x in reversed(asked) if action in (None, x.requested.id)), None)
+    if write and write.approved:
+        return f"{write.approved.by} has approved {write.requested.id}; read the run again"
+    if write and write.denied:
+        why = write.denied.message if write.denied.code == "not_approved" else write.denied.code
+        return (
+            f"{write.requested.id} was denied ({one_line(why or state.status)}); read the run again"
+        )
+    return None
 
 
 def answer(step: Step, pending: Pending, text: str | None) -> None:

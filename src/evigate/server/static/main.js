@@ -1,44 +1,66 @@
-const VIEWS = { ask: ["Ask", askView], runs: ["Runs", runsView], review: ["Review", reviewView], stats: ["Statistics", statsView] };
+const VIEWS = {
+  ask: ["Ask", askView], runs: ["Runs", runsView], review: ["Review", reviewView],
+  marks: ["Marks", marksView], stats: ["Statistics", statsView],
+};
+let me = null;
+let notice = ""; // why the user was signed out
+let cameFrom = "#/runs"; // where a run's page leads back to
 let drawn = 0;
 
-function signIn() {
-  const token = field("Token", { type: "password", className: "first" });
-  const enter = async () => {
-    sessionStorage.setItem("token", token.value.trim());
-    await api("me");
-    await draw();
-  };
-  return h(".narrow", h("h1", t("Sign in")), h("p.dim", t("This service needs a token.")), form(token, { "Sign in": enter }));
+const isOperator = () => ["reviewer", "admin"].includes(me?.role);
+const offered = () => Object.keys(VIEWS).slice(0, isOperator() ? undefined : 2);
+
+function signOut(why = "") {
+  sessionStorage.clear();
+  if (!(notice = why)) drafts.clear();
+  draw();
 }
 
-function links(me, current) {
-  const offered = Object.keys(VIEWS).slice(0, isOperator(me) ? 4 : 2);
-  const signOut = () => {
-    sessionStorage.clear();
-    draw();
+function signIn() {
+  const token = field("Token", null, { type: "password", className: "first" });
+  const enter = async () => {
+    if (!isFilled(token)) return;
+    const [found] = token.value.match(/evg_[\w-]+/) ?? []; // mail and chat put quotes around it
+    if (!found) return signOut("That is not a token. A token begins with evg_.");
+    sessionStorage.setItem("token", found);
+    notice = "";
+    await draw();
   };
+  return h(".narrow", h("h1", t("Sign in")), h("p.dim", t("This service needs a token.")),
+    controls(token, { "Sign in": enter }, "Sign in"), notice && h("p.problem", { role: "alert" }, t(notice)));
+}
+
+function links(current) {
   return [
-    offered.map((name) => h("a", { href: `#/${name}`, ariaCurrent: name === current ? "page" : null }, t(VIEWS[name][0]))),
-    me.tenant && h("button.quiet", { onclick: signOut, title: `${me.name} · ${me.role}` }, t("Sign out")),
+    h("nav", offered().map((name) => h("a", { href: `#/${name}`, ariaCurrent: name === current ? "page" : null }, t(VIEWS[name][0])))),
+    me.tenant && h("button.quiet", { onclick: () => signOut(), title: `${me.name} · ${me.role}` }, t("Sign out")),
   ];
+}
+
+// Changes the address, so that a link shares what is shown, and draws nothing.
+function showAddress(hash) {
+  history.replaceState(null, "", hash);
+  cameFrom = hash;
 }
 
 async function draw() {
   const turn = ++drawn;
-  const [, named, id, query] = location.hash.match(/^#\/(\w+)(?:\/([\w-]+))?(?:\?(.*))?$/) ?? [];
+  const [, named, id, query] = location.hash.match(/^#\/(\w+)(?:\/([^?]+))?(?:\?(.*))?$/) ?? [];
   const name = Object.hasOwn(VIEWS, named) ? named : "ask";
-  let [me, view] = [];
+  if (name !== "runs" || !id) cameFrom = location.hash || "#/ask";
+  let view;
   try {
     me = await api("me");
-    view = await VIEWS[name][1](me, id, new URLSearchParams(query));
+    if (!offered().includes(name)) throw { status: 403 };
+    view = await VIEWS[name][1](id, new URLSearchParams(query));
   } catch (error) {
-    view = error.status === 401 ? signIn() : h("p.problem", { role: "alert" }, error.message);
+    if (error.status === 401) me = null;
+    view = error.status === 401 ? signIn()
+      : h(".narrow", h("h1", t(VIEWS[name][0])), problemOf(error), controls([], { "Try again": draw }));
   }
   if (turn !== drawn) return; // a later address has taken over
-  frame(me ? links(me, name) : [], draw);
-  const main = document.querySelector("main");
-  main.replaceChildren(view);
-  (main.querySelector(".first") ?? main).focus({ preventScroll: true });
+  frame(me ? links(name) : [], draw);
+  show(view);
 }
 
 addEventListener("hashchange", draw);

@@ -10,20 +10,29 @@ function h(spec, ...children) {
   return node;
 }
 
+function drawing(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
+  node.append(...children);
+  return node;
+}
+
 const TONES = {
-  good: "AUTO resolved admitted admissible delivered verified_applied PASS accepted gap_resolved",
-  warn: "ALLOW_DEGRADED LOW_CONFID waiting awaiting_approval undetermined no_result unresolved",
-  calm: "ABSTAIN running open duplicate dismissed cancelled declined",
+  good: "AUTO resolved admitted admissible delivered verified_applied PASS accepted gap_resolved supports approved",
+  warn: "ALLOW_DEGRADED LOW_CONFID waiting awaiting_approval undetermined no_result unresolved partial for_reviewer",
+  calm: "ABSTAIN in_flight running open duplicate dismissed cancelled declined",
   person: "ESCALATE unknown escalated",
 };
 const toneOf = (code) => Object.keys(TONES).find((tone) => TONES[tone].split(" ").includes(code)) ?? "bad";
 const badge = (code) => h(`span.badge.${toneOf(code)}`, { title: code }, t(code));
+const plainly = (code) => t(PLAIN[code] ?? code);
+const plainBadge = (code) => h(`span.badge.${toneOf(code)}`, plainly(code));
 const when = (time) => new Date(time).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
 const section = (title, ...children) => h("section", h("h2", t(title)), children);
 
 function table(header, rows) {
   const line = (tag, cells) => h("tr", cells.map((cell) => h(tag, cell)));
-  return h(".scroll", h("table", h("thead", line("th", header)), h("tbody", rows.map((row) => line("td", row)))));
+  return h(".scroll", { tabIndex: 0 }, h("table", h("thead", line("th", header)), h("tbody", rows.map((row) => line("td", row)))));
 }
 
 function bar(label, from, size, text, tone = "calm") {
@@ -32,52 +41,25 @@ function bar(label, from, size, text, tone = "calm") {
   return h(".bar", h("span", label), h(".track", size > 0 && fill), h("span.dim", text));
 }
 
-function placeOf({ document, source, locator = {}, version }) {
-  const lines = locator.lines ? `:${[...new Set(locator.lines)].join("-")}` : "";
-  const parts = [(document || source) + lines, locator.page && `p. ${locator.page}`, locator.place, locator.heading];
-  return parts.filter(Boolean).join(" › ") + (version ? ` (${version})` : "");
+function facts(named) {
+  const given = Object.entries(named).filter(([, value]) => value && value.length !== 0);
+  return h("dl", given.map(([name, value]) => [h("dt", t(name)), h("dd", value)]));
 }
 
-// Whole sentences that a claim quotes; where it quotes none, the words that it shares.
-function marked(excerpt, claims) {
-  const pattern = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replace(/\s+/g, "\\s+");
-  const sentences = claims.flatMap((claim) => claim.text.split(/(?<=[.!?])\s+|(?<=[。！？])|\n/));
-  const quoted = sentences.map((each) => pattern(each.trim())).filter((p) => p && new RegExp(p).test(excerpt));
-  const words = claims.flatMap((claim) => claim.text.match(/\p{Script=Han}{2}|[\p{L}\d]{4,}|\d+/gu) ?? []);
-  const wanted = quoted.length ? quoted : words;
-  if (!wanted.length) return excerpt;
-  return excerpt.split(new RegExp(`(${wanted.join("|")})`, "i")).map((part, at) => (at % 2 ? h("mark", part) : part));
+const damage = (detail) => h("p.problem", badge("damaged"), " ", t("This run's record is damaged, so nothing that it says can be trusted."),
+  detail && h("span.dim", { lang: "en" }, ` (${detail})`));
+
+function entitle(title) {
+  document.title = `${title.slice(0, 80)} · evigate`;
 }
 
-function showExcerpt(evidence, claims) {
-  const dialog = document.querySelector("dialog");
-  const citing = claims.filter((claim) => claim.evidence.includes(evidence.id));
-  dialog.replaceChildren(
-    h("h2", placeOf(evidence)),
-    h("p.dim", `${evidence.source} · ${evidence.id} `, evidence.reason && badge(evidence.reason)),
-    h("blockquote.text", marked(evidence.excerpt ?? evidence.text, citing)),
-    h("button", { onclick: () => dialog.close() }, t("Close")),
-  );
-  dialog.showModal();
-}
-
-function answerText(result) {
-  const linked = (text) =>
-    text.split(/(\[\d+\])/).map((part, at) => {
-      const cited = at % 2 && result.citations[part.slice(1, -1) - 1];
-      const open = { title: cited && placeOf(cited), onclick: () => showExcerpt(cited, result.claims) };
-      return cited ? h("button.cite", open, part) : part;
-    });
-  const block = (text) => {
-    const lines = text.split("\n");
-    if (lines.length > 2 && lines.every((line) => line.startsWith("|"))) {
-      const [header, , ...rows] = lines.map((line) => line.split("|").slice(1, -1));
-      return table(header, rows);
-    }
-    const isList = lines.length > 1 && /[:：]$/.test(lines[0]) && /^(- |\[1\] )/.test(lines[1]);
-    return h("p.text", isList ? [h("strong", lines[0]), "\n", linked(lines.slice(1).join("\n"))] : linked(text));
-  };
-  return h(".answer", result.text.split("\n\n").map(block));
+function show(view) {
+  const main = document.querySelector("main");
+  document.querySelector("dialog").close();
+  main.replaceChildren(view);
+  entitle(view.pageTitle ?? main.querySelector("h1").textContent);
+  (main.querySelector(".start") ?? document.body).scrollIntoView({ block: "start" });
+  (main.querySelector(".first") ?? main).focus({ preventScroll: true });
 }
 
 function frame(links, redraw) {
@@ -92,7 +74,7 @@ function frame(links, redraw) {
   root.dataset.theme = remembered("theme") ?? root.dataset.theme ?? "";
   document.querySelector("header").replaceChildren(
     h("strong.brand", "evigate"),
-    h("nav", links),
+    ...links.filter(Boolean),
     h("button.quiet", { onclick: flipLanguage }, language === "zh" ? "English" : "中文"),
     h("button.quiet", { onclick: flipTheme }, t("Theme")),
   );

@@ -1,4 +1,4 @@
 (function draw() {
   frame([], draw);
-  document.querySelector("main").replaceChildren(runView(JSON.parse(document.getElementById("trace").textContent)));
+  show(runView(JSON.parse(document.getElementById("trace").textContent)));
 })();

@@ -10,7 +10,7 @@ const CHINESE = {
   Gaps: "缺口", Attempts: "尝试", Evidence: "证据", Claims: "陈述", Decision: "决定", Actions: "操作",
   "What the user saw": "用户看到的内容", "How it was decided": "决定过程", Budget: "预算", Timeline: "时间线",
   Rejected: "被拒绝的内容", Reviews: "审核记录", "What if": "假设回放", Replay: "回放", "as recorded": "按原配置",
-  "Judge what never was": "补判未判定的证据", "The rules have changed since this run.": "本次运行之后规则已有变化。", "Nothing differs.": "没有差异。", Recorded: "原记录", Replayed: "回放",
+  "Also judge evidence that was never judged": "补判未判定的证据", "The rules have changed since this run.": "本次运行之后规则已有变化。", "Nothing differs.": "没有差异。", Recorded: "原记录", Replayed: "回放",
   What: "项目", Why: "原因", When: "时间", Question: "问题", Outcome: "结果", Status: "状态", Since: "起始日期",
   any: "全部", More: "更多", "No run matches.": "没有符合条件的运行。", "Nothing needs a reviewer.": "没有待审核的事项。",
   Reason: "理由", "Your answer": "你的答复", Send: "发送", "It was applied": "已生效", "It failed": "未生效",
@@ -29,6 +29,56 @@ const CHINESE = {
   verified_applied: "已生效", unknown: "结果未知", denied: "已拒绝", awaiting_approval: "等待批准",
   knowledge_missing: "缺少知识", policy_refused: "策略拒绝", infrastructure_failed: "基础设施故障",
   not_confirmed: "已找到但未确认", model_erred: "模型出错", accepted: "已回答", declined: "未回答", escalated: "转人工",
+  Answered: "已回答", "Answered, with limits": "已回答，但有局限", "No answer": "未能回答", "Passed to a person": "已转人工",
+  "Not allowed": "不允许", "Waiting for a reply": "等待回答", "Waiting for a reviewer": "等待审核", Interrupted: "已中断",
+  Cancelled: "已取消", Finished: "已结束", Conversations: "对话列表", "Show earlier turns": "显示更早的对话",
+  "Open the conversation": "打开对话", "Open the original": "打开原文", Back: "返回", "Withdraw the request": "撤回请求",
+  "I would rather not say.": "我不想回答。", "Was this right?": "这个结果对吗？", Right: "对", Wrong: "不对",
+  "This answers it": "这段回答了我的问题", "Thank you. A reviewer will look at it.": "谢谢，审核人员会查看。",
+  "The document has changed since. This is what it said then.": "该文档此后已有改动，以下是当时的内容。",
+  "The record of this turn is damaged.": "这一轮的记录已损坏。", "with an unusual stretch": "含异常区间",
+  "That was not done:": "未执行：", "left:": "剩余", "Please fill this in.": "请填写此项。", "Please sign in again.": "请重新登录。",
+  "You are not allowed to do that.": "你没有权限执行此操作。",
+  "There is nothing at this address that you may see.": "此地址下没有你可以查看的内容。",
+  "That is no longer possible: something has changed.": "情况已有变化，无法再执行此操作。",
+  "That is too long. Please shorten it.": "内容太长，请缩短。",
+  "That could not be accepted. It may be empty, too long, or out of date.": "无法接受：内容可能为空、太长或已过时。",
+  "The service is busy. Please try again in a moment.": "服务繁忙，请稍后再试。",
+  "Something went wrong in the service. Please try again.": "服务出错了，请重试。",
+  "The service cannot be reached. Check your connection, and try again.": "无法连接到服务，请检查网络后重试。",
+  "This token is not valid, or was revoked. Ask for a new one.": "此令牌无效或已被撤销，请申请新令牌。",
+  "That is not a token. A token begins with evg_.": "这不是令牌。令牌以 evg_ 开头。",
+  "Asked by": "提问人", Cause: "原因", Subject: "当事人", Record: "记录", Ruling: "判定", Until: "截止日期", Search: "搜索",
+  "the command line or a program": "命令行或程序", through: "经由", user: "用户", agent: "智能体", reviewer: "审核人员", admin: "管理员",
+  "Earlier in the conversation": "之前的对话", "Can be approved until": "批准截止时间：", "Cancel the run": "取消此运行",
+  "You asked for this, so another reviewer must approve it.": "这是你发起的请求，须由另一位审核人员批准。",
+  "The user may also approve this themselves.": "用户本人也可以批准。",
+  "The time for approving it has run out. Nothing will be written.": "批准期限已过，不会执行任何写入。",
+  "The settings have changed since, so this service cannot go on with it:": "配置此后已有改动，本服务无法继续此运行：",
+  "Answer with the number or the document of the side that holds.": "请填写应采信一方的编号或文档名。",
+  "Also clear the flag, so that the conversation can go on": "同时解除标记，让对话可以继续",
+  Marks: "反馈", Confirm: "确认", Dismiss: "忽略", "Export the confirmed cases": "导出已确认的用例",
+  "What askers said of their answers. Each mark that you confirm becomes a case for evigate eval and evigate tune.":
+    "提问人对回答的反馈。每条经你确认的反馈都会成为 evigate eval 和 evigate tune 的用例。",
+  "No mark waits for you.": "没有待确认的反馈。", "No mark is confirmed yet.": "还没有已确认的反馈。",
+  "Words that the right answer holds": "正确答案应包含的文字", "The asker says that this answers it": "提问人认为这段回答了问题",
+  "This run's record is damaged, so nothing that it says can be trusted.": "此运行的记录已损坏，其内容均不可信。",
+  "Damaged, and not counted:": "已损坏，未计入：", "checked for damage just now:": "刚刚核验过：", "Show all runs": "显示全部",
+  "It waits for a person": "等待人工处理", "The run has moved on.": "此运行已有新进展。", "Show it as it is now": "查看最新状态",
+  "The judge's rulings": "判定记录", "The whole answer": "整个回答", "Guarded replies": "受护栏检查的回复",
+  intact: "完好", damaged: "已损坏", erased: "已删除", events: "个事件", needs: "需要", in_flight: "执行中",
+  approved: "已批准", refused: "已拒绝", applied: "已生效", clear: "已解除", right: "对", wrong: "不对",
+  confirmed: "已确认", unconfirmed: "待确认", marked_right: "反馈为对", marked_wrong: "反馈为不对", marked_none: "已撤回反馈",
+  confirmed_right: "已确认为对", confirmed_wrong: "已确认为不对", confirmed_none: "已忽略此反馈",
+  supports: "支持", partial: "部分支持", contradicts: "矛盾", irrelevant: "无关", unchecked: "未能判定", not_judged: "未判定",
+  rule_fired: "触发规则", unchanged: "未改动", changed: "已改动", would_be_changed: "本应改动",
+};
+
+// How a run stands, for someone who has never read the manual.
+const PLAIN = {
+  AUTO: "Answered", ALLOW_DEGRADED: "Answered, with limits", ABSTAIN: "No answer", ESCALATE: "Passed to a person",
+  BLOCK: "Not allowed", running: "Working…", waiting: "Waiting for a reply", for_reviewer: "Waiting for a reviewer",
+  failed: "Interrupted", cancelled: "Cancelled", concluded: "Finished",
 };
 
 // A page that is opened as a file may have no storage.
@@ -45,5 +95,6 @@ let language = remembered("language") ?? (navigator.language.startsWith("zh") ? 
 
 function t(key) {
   if (language === "zh" && Object.hasOwn(CHINESE, key)) return CHINESE[key];
+  if (key?.endsWith("_none")) return key.startsWith("marked") ? "mark withdrawn" : "mark dismissed";
   return /^[a-z_]+$/.test(key) ? key.replaceAll("_", " ") : key;
 }

@@ -6,7 +6,6 @@ import hashlib
 import importlib.util
 import json
 import logging
-import shutil
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +18,7 @@ from filelock import FileLock
 from evigate.errors import one_line
 from evigate.judges.wording.headings import heading_terms
 from evigate.kernel.record.evidence import Passage, Unread
-from evigate.sources.documents import readers, vectors
+from evigate.sources.documents import checksums, readers, vectors
 from evigate.sources.documents.document import Unreadable
 from evigate.sources.documents.manifest import Manifest
 from evigate.sources.documents.passages import passages_of
@@ -27,7 +26,7 @@ from evigate.sources.documents.walk import Found, walk
 from evigate.sources.functions import Function
 from evigate.sources.metadata import date_problem, overridden
 from evigate.support import progress
-from evigate.support.cache import cache_folder
+from evigate.support.cache import cache_folder, unwritable
 from evigate.text.script import is_chinese, printable
 from evigate.text.terms import query_terms, terms
 
@@ -85,6 +84,7 @@ class Index:
         self.folder = cache_folder("indexes") / f"{key}-{LAYOUT}"
         self._catalogue: dict[str, Indexed] = {}
         self._corpus: Corpus | None = None
+        self._on_disk: object = None
         self.keys = Keys([], [], [])
         self._lock = threading.Lock()
 
@@ -96,19 +96,30 @@ class Index:
                 for file in walk(self.root, self._own_readers)
                 if not (manifest.file and file.path == str(manifest.file))
             ]
-            if self._corpus is None or self._changes(files) != ([], []):
-                with FileLock(f"{self.folder}.lock"):
-                    self._open()  # another process may have done the work meanwhile
-                    self._update(*self._changes(files))
-                    self._index.reload()
-                    self._searcher = self._index.searcher()
+            untouched = self._corpus and self._on_disk == checksums.stamp(self.folder)
+            if not untouched or self._changes(files) != ([], []):
+                self._bring_up_to_date(files)
                 every = sorted(self._held_keys())
                 self.keys = Keys(
                     [k for k in every if not k % 2], [k for k in every if k % 2], every
                 )
                 self._corpus = self._describe(manifest)
                 _warn(self.root, self._corpus)
+            assert self._corpus
             return self._corpus
+
+    def _bring_up_to_date(self, files: list[Found]) -> None:
+        self._corpus = None
+        try:
+            with FileLock(f"{self.folder}.lock"):
+                is_new = self._open()  # another process may have done the work meanwhile
+                self._update(*self._changes(files))
+                if is_new:
+                    vectors.keep_only(self.folder, self._held_keys())
+                self._index.reload()
+                self._searcher, self._on_disk = self._index.searcher(), checksums.stamp(self.folder)
+        except (OSError, ValueError) as error:  # tantivy has no error of its own
+            raise unwritable(self.folder, error) from error
 
     def _held_keys(self) -> set[int]:
         return {key for entry in self._catalogue.values() for key in entry.keys}
@@ -118,17 +129,20 @@ class Index:
         changed = [f for f in files if f.name not in known or known[f.name].stamp != _stamp(f)]
         return changed, sorted(known.keys() - {file.name for file in files})
 
-    def _open(self) -> None:
-        try:
+    def _open(self) -> bool:
+        """True if there was none, or it was damaged. It is only a cache, and is made again."""
+        if is_new := not checksums.hold(self.folder):
+            self.folder.mkdir(exist_ok=True)
+            for file in checksums.files_of_index(self.folder):
+                file.unlink()
+            self._catalogue, self._index = {}, tantivy.Index(_schema(), str(self.folder))
+            self._save()
+        else:
             stored = json.loads((self.folder / "catalogue.json").read_text(encoding="utf-8"))
             self._catalogue = {name: Indexed(*entry) for name, entry in stored.items()}
             self._index = tantivy.Index.open(str(self.folder))
-        except (OSError, ValueError, TypeError):  # none yet, or damaged: it is only a cache
-            shutil.rmtree(self.folder, ignore_errors=True)
-            self.folder.mkdir()
-            self._catalogue, self._index = {}, tantivy.Index(_schema(), str(self.folder))
-            self._save()
         self._index.config_reader(reload_policy="manual")
+        return is_new
 
     def _update(self, changed: list[Found], removed: list[str]) -> None:
         stale = [file for file in changed if not self._only_touched(file)]
@@ -145,7 +159,8 @@ class Index:
             writer.commit()
             writer.wait_merging_threads()
             self._catalogue = {n: e for n, e in self._catalogue.items() if e.digest} | done
-            vectors.forget(self.folder, held - self._held_keys())
+            if held - self._held_keys():
+                vectors.keep_only(self.folder, self._held_keys())
         if changed or removed:
             self._save()
 
@@ -207,6 +222,7 @@ class Index:
         draft = self.folder / "catalogue.partial"
         draft.write_text(json.dumps(self._catalogue), encoding="utf-8")
         draft.replace(self.folder / "catalogue.json")
+        checksums.record(self.folder)
 
     def _describe(self, manifest: Manifest) -> Corpus:
         entries = sorted(self._catalogue.items())

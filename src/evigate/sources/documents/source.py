@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from evigate.errors import UsageError
 from evigate.kernel.record.evidence import Findings, Passage
 from evigate.sources.base import (
     ConfigPath,
     Inference,
+    Missing,
     Request,
     Seconds,
     Source,
@@ -44,9 +44,9 @@ class DocumentsConfig(SourceConfig):
 
     def open(self, inference: Inference) -> DocumentsSource:
         if not self.path.exists():
-            raise UsageError(f"there is no folder {self.path}; give the path of your documents")
+            raise Missing(f"there is no folder {self.path}; give the path of your documents")
         if next(walk(self.path, self.readers), None) is None:
-            raise UsageError(
+            raise Missing(
                 f"{self.path} holds no documents; add Markdown, text, PDF, Word or the like"
             )
         Manifest.of(self.path, self.manifest)  # so that a mistake in it shows at once

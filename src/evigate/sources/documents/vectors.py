@@ -8,9 +8,11 @@ import itertools
 import logging
 import sqlite3
 import threading
+import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from evigate.inference import tasks
 from evigate.inference.encoder import Floats, load
 from evigate.inference.identity import fingerprint
 from evigate.support import progress
+from evigate.support.cache import unwritable
 
 BATCH = 16
 # Held while a question is searched for, so that work in the background gives way to it.
@@ -49,8 +52,10 @@ class Vectors:
         if self._matrix and self._matrix[0] is keys:
             return []
         if any(key not in self._known for key in keys):
-            with _opened(self.file) as stored:
-                self._known |= stored.execute("SELECT key, vector FROM vectors")
+            rows = _execute(self.file, "SELECT key, vector FROM vectors")
+            self._known |= {
+                k: v[:-4] for k, v in rows if type(v) is bytes and v == _sealed(k, v[:-4])
+            }
         return [key for key in keys if key not in self._known]
 
     def add(self, keys: Sequence[int], label: str) -> None:
@@ -82,8 +87,8 @@ class Vectors:
                 key: vector.astype(np.float16).tobytes()
                 for key, vector in zip(texts, made, strict=True)
             }
-            with _opened(self.file) as stored:
-                stored.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", new.items())
+            rows = [(key, _sealed(key, vector)) for key, vector in new.items()]
+            _execute(self.file, "INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
             self._known |= new
 
     def similarities(self, keys: Sequence[int], query: str) -> Floats:
@@ -95,21 +100,36 @@ class Vectors:
         return found
 
 
-def forget(folder: Path, keys: set[int]) -> None:
+def keep_only(folder: Path, keys: set[int]) -> None:
     """A vector gives away much of its text, so it goes when its passage does."""
-    for file in folder.glob("vectors-*.db") if keys else ():
-        with _opened(file) as stored:
-            stored.executemany("DELETE FROM vectors WHERE key = ?", ((key,) for key in keys))
+    for file in folder.glob("vectors-*.db"):
+        gone = [row for row in _execute(file, "SELECT key FROM vectors") if row[0] not in keys]
+        _execute(file, "DELETE FROM vectors WHERE key = ?", gone)
 
 
 def _batches(keys: Sequence[int]) -> Iterator[Sequence[int]]:
     return (keys[start : start + BATCH] for start in range(0, len(keys), BATCH))
 
 
-@contextmanager
-def _opened(file: Path) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(file, timeout=60)) as connection, connection:
-        connection.execute("PRAGMA synchronous = OFF")  # it is only a cache
-        connection.execute("PRAGMA secure_delete = ON")
-        connection.execute("CREATE TABLE IF NOT EXISTS vectors (key INTEGER PRIMARY KEY, vector)")
-        yield connection
+def _sealed(key: int, vector: bytes) -> bytes:
+    """With a checksum, so that a damaged one is made again."""
+    return vector + zlib.crc32(vector, key & 0xFFFFFFFF).to_bytes(4)
+
+
+def _execute(file: Path, sql: str, rows: Sequence[Any] | None = None) -> list[Any]:
+    """A file that is damaged is begun again: it is only a cache."""
+    try:
+        with closing(sqlite3.connect(file, timeout=60)) as stored, stored:
+            stored.execute("PRAGMA synchronous = OFF")
+            stored.execute("PRAGMA secure_delete = ON")
+            stored.execute("CREATE TABLE IF NOT EXISTS vectors (key INTEGER PRIMARY KEY, vector)")
+            return (
+                stored.execute(sql) if rows is None else stored.executemany(sql, rows)
+            ).fetchall()
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname != "SQLITE_ERROR":  # which is for a table that has changed
+            raise unwritable(file, error) from error
+    except sqlite3.DatabaseError:
+        pass
+    file.unlink(missing_ok=True)
+    return []

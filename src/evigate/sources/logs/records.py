@@ -26,7 +26,7 @@ _LEVEL = re.compile(
     rf"|^\]? [\w-]+\.({_WORD.upper()}):"
 )
 _ACCESS = re.compile(r'"([A-Z]{3,7} [^"?]*)[^"]* HTTP/[\d.]+" ((\d)\d\d) ')
-_PAIR = re.compile(r'([\w.@-]+)=("(?:[^"\\]|\\.)*"|\S*)')
+_PAIR = re.compile(r'(?<![\w.@-])([\w.@-]+)=("(?:[^"\\]|\\.)*"|\S*)')
 _KEYS = {
     "time": ("timestamp", "@timestamp", "time", "ts", "t", "@t", "datetime", "asctime", "date",
              "__realtime_timestamp", "timeunixnano", "time_unix_nano", "observedtimeunixnano"),

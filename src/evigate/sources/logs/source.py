@@ -7,7 +7,7 @@ import math
 import re
 import zlib
 from collections import Counter
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from evigate.errors import describe, one_line
 from evigate.kernel.record.evidence import Findings, Locator, Passage, Unread
@@ -15,7 +15,6 @@ from evigate.kernel.record.policy import Parameter
 from evigate.sources import observed
 from evigate.sources.base import ConfigPath, Inference, Request, Source, SourceError
 from evigate.sources.logs.records import LEVELS
-from evigate.sources.logs.scan import Scan, covered
 from evigate.sources.logs.stream import Stream
 from evigate.sources.logs.templates import Group
 from evigate.sources.observed import ObservedConfig, words
@@ -23,6 +22,9 @@ from evigate.sources.stamps import Clock
 from evigate.sources.window import PARAMETERS, Window, shown, shown_range, window_of
 from evigate.support.redaction import redact
 from evigate.support.threads import in_thread
+
+if TYPE_CHECKING:
+    from evigate.sources.logs.scan import Scan
 
 SAMPLE_LINES = 12
 _UNREADABLE = (OSError, ValueError, EOFError, zlib.error)
@@ -61,6 +63,8 @@ class LogsSource(Source):
         return opened
 
     def _search(self, request: Request) -> Findings:
+        from evigate.sources.logs.scan import Scan, covered  # numpy is slow to import
+
         unread: list[Unread] = []
         files = self._open(request, unread)
 

@@ -49,9 +49,9 @@ class Stream:
         texts = codecs.iterdecode(self._raw(), self.encoding, errors="replace")
         return (text.encode() for text in texts)
 
-    def blocks(self) -> Iterator[tuple[int, bytes]]:
-        """Each with the number of its first line. A record over a megabyte is split."""
-        line, held = 1, b""
+    def blocks(self) -> Iterator[bytes]:
+        """Each ends with its last line's break. A record over a megabyte is split."""
+        held = b""
         for piece in self._as_utf8():
             held += piece
             held = _COLOUR.sub(b"", held) if b"\x1b" in held else held
@@ -61,15 +61,15 @@ class Stream:
             if cut <= 0 and len(held) > 2 * BLOCK:
                 cut = max(held.rfind(b"\n"), BLOCK)
             if cut > 0:
-                yield line, held[:cut]
-                line, held = line + held.count(b"\n", 0, cut + 1), held[cut + 1 :]
+                yield held[: cut + 1]
+                held = held[cut + 1 :]
         if held.strip():
-            yield line, held
+            yield held
 
     def tail(self) -> str:
         if self.packed or self.encoding != "utf_8":
             last = b""
-            for _, block in self.blocks():
+            for block in self.blocks():
                 last = block
         else:
             with self.path.open("rb") as file:

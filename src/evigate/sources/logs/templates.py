@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 ANY = "<*>"
 MAX_GROUPS = 5000
 MAX_WORDS = 60
+SAMPLES = 2  # of each group
 _VALUE = re.compile(r"(?<![\w.-])(?:[a-zA-Z]+_)?-?(?=[\w.-]*\d)[\da-fx][\w.:+-]*|(?<=[_#-])-?\d\w*")
 
 

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 import re
 import unicodedata
-from collections import defaultdict
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evigate.sources.metrics.series import Series
+from evigate.sources.metrics.series import Series, Values
 from evigate.sources.stamps import Clock
-from evigate.sources.tables import Table, read_tables
+from evigate.sources.tables import long_tables
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 MAX_BYTES = 50_000_000
@@ -23,68 +29,117 @@ _BLANK = re.compile(r"(?i)|-+|–|—|\?|#?n/?a|nan|null|none|nil|[+-]?inf(?:ini
 _DECIMAL_COMMA = re.compile(
     r"\W?(?:[\d. ]+,(?:\d\d?|\d{4,})|0,\d+|\d+\.[\d.]+,\d+|\d{4,},\d+) ?\D{0,3}"
 )
+_DECIMAL_POINT = re.compile(r"(?:^|\0)\W{0,3}(?:0\.|[\d, ']{0,30}\.(?:\d\d?|\d{4,})(?![\d.,]))")
 _NUMBER = re.compile(r"([-+(]?)[$€£¥]?([\d.,]*\d(?:[eE][-+]?\d+)?)\)?(?:%|[a-zA-Z/]{1,5}|[$€£¥])?")
 
 
-def read_series(name: str, path: Path, clock: Clock) -> list[Series]:
-    """Raises ValueError, which says what is wrong."""
+class Column:
+    """Its cells as a few long strings, which take a tenth of the memory of a list."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+
+    def __iter__(self) -> Iterator[str]:
+        return itertools.chain.from_iterable(piece.split("\0") for piece in self.pieces)
+
+    def first(self, count: int) -> list[str]:
+        return list(itertools.islice(self, count))
+
+
+def read_series(name: str, path: Path, clock: Clock) -> tuple[list[Series], list[str]]:
+    """And why any column was left out. Raises ValueError, which says what is wrong."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"it is over {MAX_BYTES // 10**6} MB; split it")
-    tables = [table for table in read_tables(path.read_bytes()) if table.rows]
-    found = [each for table in tables for each in _series_in(table, name, clock)]
+    tables = [_columns(*table, clock) for table in long_tables(path.read_bytes())]
+    left_out: list[str] = []
+    found = [each for table in tables for each in _series_in(*table, name, clock, left_out)]
     if tables and not found:
         raise ValueError(
-            "it has no column of times, such as 2026-03-01 14:00, beside one of numbers"
+            left_out[0]
+            if left_out
+            else "it has no column of times, such as 2026-03-01 14:00, beside one of numbers"
         )
-    return found
+    return found, left_out
 
 
-def _series_in(table: Table, document: str, clock: Clock) -> list[Series]:
-    names, rows = table.header.cells, [row.cells for row in table.rows]
+def _columns(
+    names: list[str], rows: Iterator[list[str]], clock: Clock
+) -> tuple[list[str], list[Column]]:
     if _time(" ".join(names[:1]), clock) is not None:  # there is no header
-        names, rows = (
-            [f"value {n}" if n > 1 else "value" for n in range(len(names))],
-            [names, *rows],
-        )
-    columns = [[row[at] if at < len(row) else "" for row in rows] for at in range(len(names))]
+        rows = itertools.chain([names], rows)
+        names = [f"value {n}" if n > 1 else "value" for n in range(len(names))]
+    columns = [Column() for _ in names]
+    while some := list(itertools.islice(rows, 5000)):
+        cells = itertools.zip_longest(names, *some, fillvalue="")
+        for column, (_, *piece) in zip(columns, cells, strict=False):
+            column.pieces.append("\0".join(piece))
+    return names, columns
+
+
+def _series_in(
+    names: list[str], columns: list[Column], document: str, clock: Clock, left_out: list[str]
+) -> Iterator[Series]:
     if not (timed := _time_column(columns, clock)):
-        return []
+        return
     times, used = timed
-    commas = any(_DECIMAL_COMMA.fullmatch(cell) for cells in columns for cell in cells)
-    numeric = {
-        at: v for at, c in enumerate(columns) if at not in used and (v := _numbers(c, commas))
-    }
+    with_commas = (piece for column in columns for piece in column.pieces if "," in piece)
+    commas = any(_DECIMAL_COMMA.fullmatch(c) for piece in with_commas for c in piece.split("\0"))
+    read = {at: _numbers(c, commas) for at, c in enumerate(columns) if at not in used}
+    numeric = {at: found.values for at, found in read.items() if found.are_a_series}
     if long := [at for at in numeric if _VALUE.fullmatch(names[at])]:
-        labelled = [at for at in numeric if _LABEL.fullmatch(names[at])]
-        numeric = {at: v for at, v in numeric.items() if at in long or at not in labelled}
-    labels = [c for at, c in enumerate(columns) if at not in (*used, *numeric) and _names_series(c)]
-    labels = [cells for cells in labels if long or len(set(cells)) > 1]
-    points: dict[str, dict[float, float]] = defaultdict(dict)
-    for at, values in numeric.items():
+        numeric = {
+            at: v for at, v in numeric.items() if at in long or not _LABEL.fullmatch(names[at])
+        }
+    labels = [at for at in read if at not in numeric and _names_series(columns[at])]
+    left_out += [
+        f"the column {names[at]!r} has words among its numbers, such as {found.words[0]!r}; correct them"
+        for at, found in read.items()
+        if at not in (*numeric, *labels) and found.has_digits
+    ]
+    naming = [columns[at] for at in labels if long or len(set(columns[at])) > 1]
+    groups = _rows_by_labels(naming, times)
+    points: dict[str, list[tuple[Values, Values]]] = defaultdict(list)
+    for at, values in ((at, values) for at, values in numeric.items() if names[at]):
         own = "" if _VALUE.fullmatch(names[at]) else names[at]
-        for row, (time, value) in enumerate(zip(times, values, strict=True)):
-            if time is not None and names[at]:
-                name = " ".join(filter(None, [own, *(label[row] for label in labels)]))
-                points[name or Path(document).stem][time] = value
-    return [Series(name, document, *np.array(sorted(p.items())).T) for name, p in points.items()]
+        for label, rows in groups.items():
+            name = " ".join(filter(None, [own, *label])) or Path(document).stem
+            points[name].append((times[rows], values[rows]))
+    for name, parts in points.items():
+        own_times, own_values = (np.concatenate(side)[::-1] for side in zip(*parts, strict=True))
+        ascending, last_given = np.unique(own_times, return_index=True)
+        yield Series(name, document, ascending, own_values[last_given])
 
 
-def _names_series(cells: list[str]) -> bool:
+def _rows_by_labels(labels: list[Column], times: Values) -> dict[tuple[str, ...], NDArray[np.intp]]:
+    """Rows without a time are left out."""
+    numbers: dict[tuple[str, ...], int] = {}
+    named = zip(*labels, strict=True) if labels else itertools.repeat((), len(times))
+    codes = np.fromiter((numbers.setdefault(label, len(numbers)) for label in named), np.intp)
+    timed = np.flatnonzero(~np.isnan(times))
+    timed = timed[np.argsort(codes[timed], kind="stable")]
+    rows = np.split(timed, np.searchsorted(codes[timed], range(1, len(numbers))))
+    return {label: own for label, own in zip(numbers, rows, strict=True) if len(own)}
+
+
+def _names_series(column: Column) -> bool:
     """A column of remarks is mostly empty, or never repeats."""
-    return sum(map(bool, cells)) > 0.9 * len(cells) and len(set(cells)) <= max(1, len(cells) / 2)
+    counts = Counter(column)
+    return counts[""] < 0.1 * counts.total() and len(counts) <= max(1, counts.total() / 2)
 
 
-def _time_column(
-    columns: list[list[str]], clock: Clock
-) -> tuple[list[float | None], list[int]] | None:
-    for at, cells in enumerate(columns):
-        used = [at]
-        following = columns[at + 1] if at + 1 < len(columns) else [""]
+def _time_column(columns: list[Column], clock: Clock) -> tuple[Values, list[int]] | None:
+    for at, column in enumerate(columns):
+        used, following = [at], columns[at + 1].first(1) if at + 1 < len(columns) else [""]
         if re.fullmatch(r"\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?", following[0]):
-            cells, used = [f"{a} {b}" for a, b in zip(cells, following, strict=True)], [at, at + 1]
-        clock.learn_order("\n".join(cells))
-        if sum(_time(cell, clock) is not None for cell in cells[:20]) > len(cells[:20]) / 2:
-            return [_time(cell, clock) for cell in cells], used
+            used.append(at + 1)
+        for piece in column.pieces:
+            clock.learn_order(piece)
+        cells = map(" ".join, zip(*(columns[each] for each in used), strict=True))
+        times = (_time(cell, clock) for cell in cells)
+        first = list(itertools.islice(times, 20))
+        if first.count(None) < len(first) / 2:
+            every = (math.nan if time is None else time for time in itertools.chain(first, times))
+            return np.fromiter(every, np.float64), used
     return None
 
 
@@ -92,19 +147,39 @@ def _time(cell: str, clock: Clock) -> float | None:
     return clock.whole(cell) or clock.whole(f"{cell} 00:00")
 
 
-def _numbers(cells: list[str], commas: bool) -> list[float] | None:
-    found = [
-        _NUMBER.fullmatch(
+class Numbers(NamedTuple):
+    values: Values
+    words: list[str]  # the cells that are neither a number nor blank
+
+    @property
+    def has_digits(self) -> bool:
+        return bool(np.isfinite(self.values).any())
+
+    @property
+    def are_a_series(self) -> bool:
+        """One remark is allowed in any column, and one cell in five in a long one."""
+        return self.has_digits and len(self.words) <= max(1, np.isfinite(self.values).sum() / 4)
+
+
+def _numbers(column: Column, commas: bool) -> Numbers:
+    comma = commas and not any(map(_DECIMAL_POINT.search, column.pieces))
+    marks = str.maketrans({".": "", ",": "."} if comma else {",": ""})
+
+    @functools.lru_cache(maxsize=10_000)
+    def value_of(cell: str) -> float | str:
+        match = _NUMBER.fullmatch(cell) or _NUMBER.fullmatch(
             re.sub(r"[\s']", "", unicodedata.normalize("NFKC", cell)).replace("−", "-")
         )
-        for cell in cells
-    ]
-    digits = [match[2] for match in found if match]
-    if not digits or len(digits) < 0.8 * sum(not _BLANK.fullmatch(cell) for cell in cells):
-        return None
-    comma = commas and not any(re.search(r"\.(?:\d\d?|\d{4,})$|^0\.", each) for each in digits)
-    marks = str.maketrans({".": "", ",": "."} if comma else {",": ""})
-    return [_number(match[1], match[2].translate(marks)) if match else math.nan for match in found]
+        if match:
+            return _number(match[1], match[2].translate(marks))
+        return math.nan if _BLANK.fullmatch(cell) else cell
+
+    values, words = array("d"), []
+    for value in map(value_of, column):
+        if isinstance(value, str):
+            words.append(value)
+        values.append(math.nan if isinstance(value, str) else value)
+    return Numbers(np.frombuffer(values), words)
 
 
 def _number(sign: str, digits: str) -> float:

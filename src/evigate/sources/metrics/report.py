@@ -10,7 +10,7 @@ import numpy as np
 
 from evigate.kernel.record.evidence import Findings, Locator, Passage
 from evigate.sources.base import Request
-from evigate.sources.metrics.series import Series, Stretch, gaps, outlying, sparkline
+from evigate.sources.metrics.series import Series, Stretch, gaps, outlying, plot, sparkline
 from evigate.sources.observed import words
 from evigate.sources.window import Window, shown, shown_range
 
@@ -99,6 +99,7 @@ def _passage(
         document=series.document,
         title=series.name if stretches else None,
         locator=Locator(time_range=(shown(start, zone), shown(end, zone))),
+        plot=plot(inside, stretches or ()),
     )
 
 

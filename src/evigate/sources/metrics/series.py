@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evigate.kernel.record.evidence import Plot
 from evigate.sources.window import Window
 
 Values = NDArray[np.float64]
@@ -47,15 +48,18 @@ def outlying(series: Series, window: Window) -> list[Stretch] | None:
     if len(values) <= MIN_REFERENCE:
         return None
     excess = _excess(values, MIN_REFERENCE)
+    far_out = excess > 0
     if len(values) > 10 * SMOOTHED:
         average = np.convolve(values, np.ones(SMOOTHED) / SMOOTHED, "valid")
-        # A moving average alone says nothing of a point that is back where it was.
         excess[SMOOTHED - 1 :] = np.maximum(excess[SMOOTHED - 1 :], _excess(average, 8 * SMOOTHED))
     flagged = np.flatnonzero((excess > 0) & (times >= window.start))
     centre, stretches = np.median(values), []
     for run in (
         np.split(flagged, np.flatnonzero(np.diff(flagged) > SMOOTHED) + 1) if len(flagged) else ()
     ):
+        own = run[far_out[run]]
+        if len(own) and run[-1] - own[-1] < SMOOTHED:  # the average only lags behind those
+            run = run[run <= own[-1]]
         peak = values[run][np.abs(values[run] - centre).argmax()]
         stretches.append(Stretch(times[run[0]], times[run[-1]], peak, excess[run].max()))
     return stretches
@@ -82,20 +86,33 @@ def gaps(series: Series, window: Window) -> list[Window]:
     if len(every) < 3:
         return []
     step = float(np.median(np.diff(every)))
-    ends = [t for t in (window.start, *times, window.end) if math.isfinite(t)]
+    ends = np.concatenate([[window.start], times, [window.end]])
+    ends = ends[np.isfinite(ends)]
     return [
         Window(ends[at], ends[at + 1]) for at in np.flatnonzero(np.diff(ends) >= 3 * max(step, 1))
     ]
 
 
-def sparkline(series: Series, width: int = 40) -> str:
-    """Each bar is the most extreme value of its stretch. A stretch without data is a dot."""
+def plot(series: Series, stretches: Sequence[Stretch] = (), width: int = 120) -> Plot:
+    """Each step has the most extreme value of its stretch, so that no spike is lost."""
     times, values = series.times, series.values
     width, centre = min(width, len(values)), np.median(values)
-    places = np.rint((times - times[0]) / max(times[-1] - times[0], 1e-9) * (width - 1))
-    heights = np.rint((values - values.min()) / max(np.ptp(values), 1e-12) * (len(_BARS) - 1))
-    bars = (np.flatnonzero(places == place) for place in range(width))
+
+    def step(at: Values) -> NDArray[np.intp]:
+        share = (at - times[0]) / max(times[-1] - times[0], 1e-9)
+        return np.array(np.rint(share * (width - 1)), np.intp)
+
+    held = np.split(values, np.searchsorted(step(times), range(1, width)))
+    return Plot(
+        values=tuple(x[np.abs(x - centre).argmax()] if len(x) else None for x in held),
+        marked=tuple(step(np.array(each[:2])).tolist() for each in stretches),
+    )
+
+
+def sparkline(series: Series) -> str:
+    """A stretch without data is a dot."""
+    low, span = series.values.min(), max(np.ptp(series.values), 1e-12)
     return "".join(
-        _BARS[int(heights[at[np.abs(values[at] - centre).argmax()]])] if len(at) else "·"
-        for at in bars
+        "·" if value is None else _BARS[round((value - low) / span * (len(_BARS) - 1))]
+        for value in plot(series, width=40).values
     )

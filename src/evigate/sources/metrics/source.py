@@ -86,7 +86,9 @@ class FileMetrics(Source):
             if path == self.root or path.suffix.lower() in files.SUFFIXES:
                 try:
                     clocks.append(self.config.clock(path, request))
-                    every += files.read_series(name, path, clocks[-1])
+                    series, left_out = files.read_series(name, path, clocks[-1])
+                    every += series
+                    unread += [Unread(document=name, reason=one_line(why)) for why in left_out]
                 except (OSError, ValueError) as error:
                     unread.append(Unread(document=name, reason=describe(error).partition(": ")[2]))
         if not every and unread:
@@ -99,6 +101,7 @@ class FileMetrics(Source):
         if chosen := [each for label, each in labels.items() if label in wanted]:
             window = window_of(request, lambda: max(each.times[-1] for each in chosen))
             notes = [observed.assumptions(clocks, request.language)]
+            notes += [words("unread", request.language, **vars(each)) for each in unread[:3]]
             found = report.findings(chosen, {labels[n].name for n in named}, window, request, notes)
         return found.model_copy(update={"unread": unread[:20]})
 

@@ -17,7 +17,7 @@ _YEAR = re.compile(r"(?:FY ?)?(?:19|20)\d\d年?|\d{1,2} ?(?:月|季度)")
 _NAMES_A_COLUMN = re.compile(
     r"(?i)\b(?:price|cost|fee|rate|amount|value|total|limit|number|quantity|count|description|meaning|detail|purpose|role"
     r"|owner|name|date|time|day|hour|status|note|result|answer|definition|default|action|type|contact|location|charge)s?\b"
-    r"|\(.+\)$|价|费|额|数量|说明|描述|内容|标准|天数|时间|日期|名称|负责人|备注|值$"
+    r"|\(.{1,80}\)$|价|费|额|数量|说明|描述|内容|标准|天数|时间|日期|名称|负责人|备注|值$"
 )
 
 

@@ -33,7 +33,7 @@ _SHIFTED = re.compile(r"(?i)<(su[pb])>(.{0,200}?)</su[pb]>")
 _KEPT = "\0"  # stands for a "<" that is text. The parser lets no NUL through.
 _QUOTE_MARK = re.compile(r"(?m)^ {0,3}> ?")
 _ITEM_MARK = re.compile(r"\s*(?:(?:[-*+]|\d{1,9}[.)])\s+)*")
-_HEADING_ID = re.compile(r"\s*\{#[\w-]+\}$")
+_HEADING_ID = re.compile(r"(?<!\s)\s*\{#[\w-]+\}$")
 
 
 def read(content: bytes) -> Document:

@@ -25,7 +25,7 @@ _ENDED = re.compile(r"[.!?:。！？：][\"”’)）]?$")
 _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:page |p\. ?|第 ?)?#(?: ?页)?(?: ?(?:of|/|共) ?\d+(?: ?页)?)?\W*"
 )
-_BROKEN = re.compile(r"(\w+)[-\xad]\n(\w+)")
+_BROKEN = re.compile(r"\b(\w+)[-\xad]\n(\w+)")
 _KEEPS_ITS_HYPHEN = re.compile(
     r"(?:non|self|anti|semi|well|half|full|long|short|high|low|cross|e|x|one|two|three|four|five|third|twenty|thirty|forty|fifty)-.*"
     r"|.*-(?:based|related|free|term|time|year|month|day|hour|old|up|off|out|in|on|specific|only|level|party|site)"

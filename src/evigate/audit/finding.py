@@ -1,0 +1,122 @@
+"""Find stored runs: by their row in the index, by their words, or by a figure of the statistics."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+from evigate.audit.tally import figures_of
+from evigate.errors import DamagedRecord, UsageError
+from evigate.kernel import replies
+from evigate.ledger.history import History
+from evigate.ledger.store import RunSummary, Store
+
+_T = TypeVar("_T")
+MAX_WORDS = 10
+_BATCH = 200
+_HAS_WORD = (
+    "EXISTS (SELECT 1 FROM events e JOIN blobs b ON b.run = e.run AND b.seq = e.seq "
+    "WHERE e.run = runs.id AND e.type IN "
+    "('message_received', 'concluded', 'user_asked', 'action_requested', 'receipt_recorded', 'reviewed') "
+    "AND lower(b.content) LIKE ?)"
+)
+_MAY_HAVE_FIGURE = (
+    "NOT EXISTS (SELECT 1 FROM registry "
+    "WHERE kind = 'tally' AND name = runs.head AND content NOT LIKE ?)"
+)
+
+
+class Reader(Protocol):
+    """Lends the store for one short piece of work, so that appends are not kept waiting."""
+
+    def __call__(self, work: Callable[[Store], _T], /) -> _T: ...
+
+
+def reader_of(store: Store) -> Reader:
+    return lambda work: work(store)
+
+
+def load(read: Reader, run: str) -> History:
+    return History.of(run, *read(lambda store: store.read(run, 0)))
+
+
+@dataclass(frozen=True)
+class Search:
+    listed: dict[str, Any] = field(default_factory=dict)  # the arguments of `Store.runs`
+    words: str | None = None  # all of them, in any case
+    figure: str | None = None  # as table:code
+    operator: bool = True  # who may find a run by what its user never saw
+    oldest_first: bool = False
+
+
+Found = tuple[RunSummary, History | DamagedRecord]
+
+
+def find(read: Reader, search: Search, cursor: str | None = None) -> Iterator[Found]:
+    """The database narrows the runs down, and each is then checked against its own record."""
+    words = re.findall(r'[^\s"“”]+', (search.words or "").lower())
+    if len(words) > MAX_WORDS:
+        raise UsageError(f"a search takes at most {MAX_WORDS} words; leave some out")
+    tests = [(_HAS_WORD, _like(word)) for word in words]
+    tests += [(_MAY_HAVE_FIGURE, _like(search.figure))] if search.figure else []
+    if (search.figure or "").startswith("marks:"):  # so that no run is read for want of a tally
+        tests.append(("EXISTS (SELECT 1 FROM events WHERE run = runs.id AND type = ?)", "marked"))
+    for summary in _candidates(read, search, tests, cursor):
+        try:
+            history = load(read, summary.id)
+        except DamagedRecord as damage:
+            if search.operator or not words:  # a match could give away what was withheld
+                yield summary, damage
+            continue
+        text = _text(history, search.operator).lower() if words else ""
+        if all(word in text for word in words) and (
+            not search.figure or search.figure in figures_of(history.state)
+        ):
+            yield summary, history
+
+
+def _candidates(
+    read: Reader, search: Search, tests: list[tuple[str, str]], cursor: str | None
+) -> Iterator[RunSummary]:
+    def after(cursor: str | None) -> list[RunSummary]:
+        beyond = [(f"started {'>' if search.oldest_first else '<'} ?", cursor)] if cursor else []
+        wanted = search.listed | {"tests": [*tests, *beyond]}
+        return read(lambda store: store.runs(_BATCH, oldest_first=search.oldest_first, **wanted))
+
+    while True:
+        yield from (batch := after(cursor))
+        if len(batch) < _BATCH:
+            return
+        cursor = batch[-1].started
+
+
+def _like(word: str) -> str:
+    """What JSON escapes, and letters whose case only Python knows, are left for the second look."""
+    sure = "".join(c if c.isascii() or c.upper() == c else "%" for c in word)
+    return re.sub(r'[%"\\\x00-\x1f]+', "%", f"%{sure}%")
+
+
+def _text(history: History, operator: bool) -> str:
+    state = history.state
+    result = replies.result(state, history.head)
+    parts = [result.text, *(state.evidence[each].passage.text for each in state.messages)]
+    parts += [each.text for each in result.withheld] if operator else []
+    return "" if state.erased else "\n".join(parts)
+
+
+def row_of(found: Found) -> dict[str, Any]:
+    """For a listing. Nothing that a damaged record says is repeated."""
+    summary, record = found
+    fields = {k: v for k, v in summary._asdict().items() if k not in ("id", "subject")}
+    intact = isinstance(record, History)
+    return {
+        "run_id": summary.id,
+        "question": record.state.started.question
+        if isinstance(record, History)
+        else "(damaged; see `evigate verify`)",
+        **fields,
+        "review": bool(summary.review),
+        "damaged": None if intact else str(record),
+    }

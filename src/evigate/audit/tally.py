@@ -1,0 +1,128 @@
+"""What one run adds to the statistics. It is stored as the run ends, and holds no text."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from evigate.kernel.record import events as e
+from evigate.kernel.record.result import WithheldClaim
+from evigate.kernel.record.state import State
+from evigate.ledger.history import History
+
+Blame = Literal[
+    "knowledge_missing", "not_confirmed", "policy_refused", "infrastructure_failed", "model_erred"
+]
+Timed = tuple[datetime, e.Event]
+_BRANCHES = {
+    "AUTO": "accepted",
+    "ALLOW_DEGRADED": "accepted",
+    "ESCALATE": "escalated",
+    "failed": "failed",
+}
+
+
+class Tally(NamedTuple):
+    figures: list[str]  # each as table:code, as often as it counts
+    tokens: int
+    money: str
+    unpriced_tokens: int
+    branch: str | None  # of the latencies, once it has concluded or failed
+    first_output_ms: int
+    end_ms: int
+
+
+def tally_of(state: State, events: Sequence[Timed]) -> Tally:
+    timed = state.status in ("concluded", "failed")
+    return Tally(
+        figures_of(state),
+        int(state.used("tokens")),
+        str(state.used("money")),
+        int(state.used("unpriced_tokens")),
+        _BRANCHES.get(label_of(state), "declined") if timed else None,
+        *_times(events),
+    )
+
+
+def timed_events(history: History) -> list[Timed]:
+    return [(entry.at, entry.event) for entry in history.entries]
+
+
+def figures_of(state: State) -> list[str]:
+    mark = None if state.erased else state.mark
+    tables: dict[str, Sequence[str | None]] = {
+        "outcomes": [label_of(state)],
+        "attempts": [each.outcome for each in state.attempts.values()],
+        "stop_reasons": [gap.stop_reason for gap in state.gaps.values()],
+        "rejections": [gate.reason for gate in state.gates.values()],
+        "withheld": [each.reason for each in getattr(state.end, "withheld", ())],
+        "attribution": [blame(state)],
+        "replies": [_fate_of_reply(state)],
+        "objections": [each.reason for each in objections(state)],
+        "marks": [mark.verdict, "confirmed" if mark.confirmed else "unconfirmed"] if mark else [],
+    }
+    return [f"{table}:{code}" for table, codes in tables.items() for code in codes if code]
+
+
+def objections(state: State) -> Iterator[WithheldClaim]:
+    """The sentences of a guarded agent that failed for a reason of their own."""
+    withheld = getattr(state.end, "withheld", ()) if state.started.guarded else ()
+    return (each for each in withheld if each.reason != "premise_withheld")
+
+
+def label_of(state: State) -> str:
+    return state.end.outcome if isinstance(state.end, e.Concluded) else state.status
+
+
+def blame(state: State) -> Blame | None:
+    """Why a run gave less than a whole answer: the first of these that its record shows."""
+    end = state.end
+    if not isinstance(end, e.Concluded) or end.outcome == "AUTO":
+        return "infrastructure_failed" if state.status == "failed" else None
+    stops = {gap.stop_reason for gap in state.gaps.values() if not gap.settled}
+    short = [a for gap in state.gaps.values() if not gap.settled for a in state.attempts_of(gap)]
+    actions = set(
+        end.envelope.get("actions", {}).values()
+    )  # as at the end: no review changes a cause
+    codes = {reason.code for reason in end.reasons}
+    unchecked = any(each.reason == "not_checked" for each in end.withheld)
+    if codes & {"rule_fired", "rule_error"}:
+        return "policy_refused"
+    if "conflict" in codes:
+        return "not_confirmed"
+    if (
+        any(a.outcome == "tool_failure" for a in short)
+        or actions & {"failed", "unknown"}
+        or unchecked
+    ):
+        return "infrastructure_failed"
+    if stops & {"permission_boundary", "budget_exhausted"} or "denied" in actions:
+        return "policy_refused"
+    if any(attempt.gates and attempt.gates[0].reason for attempt in short):  # the best hit
+        return "policy_refused"
+    if end.withheld and not stops:
+        return "model_erred"
+    answered = end.outcome == "ALLOW_DEGRADED" and not stops
+    return "not_confirmed" if end.nearest or answered else "knowledge_missing"
+
+
+def _fate_of_reply(state: State) -> str | None:
+    if not (state.started.guarded and isinstance(end := state.end, e.Concluded)):
+        return None
+    if not end.withheld and end.outcome in ("AUTO", "ALLOW_DEGRADED"):
+        return "unchanged"
+    return "would_be_changed" if end.envelope.get("audited") else "changed"
+
+
+def _times(events: Sequence[Timed]) -> tuple[int, int]:
+    spent, first_output, waiting = 0.0, None, False
+    for (before, _), (at, event) in itertools.pairwise(events):
+        spent += 0 if waiting else (at - before).total_seconds() * 1000
+        waiting = isinstance(event, e.UserAsked | e.RunFailed)
+        if first_output is None and (waiting or isinstance(event, e.Concluded)):
+            first_output = spent
+        if isinstance(event, e.Concluded):
+            break
+    return round(first_output or spent), round(spent)

@@ -1,0 +1,59 @@
+"""What can still be read of a SQLite ledger that was cut short or overwritten in places."""
+
+from __future__ import annotations
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from evigate.errors import DamagedRecord
+from evigate.ledger.history import History
+from evigate.ledger.sqlite import SqliteStore
+from evigate.ledger.store import Store
+
+_GIVE_UP = 20_000  # unreadable rows in a row
+
+
+def salvaged(file: str) -> tuple[Store, list[str]]:
+    """A ledger in memory with the runs that verify, and the ids of the others that left a trace."""
+    store = SqliteStore(":memory:", create=True)
+    with TemporaryDirectory() as folder:  # on a copy, so that the evidence is left as it is
+        for suffix in ("", "-wal"):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(file + suffix, Path(folder, f"copy{suffix}"))
+        with closing(sqlite3.connect(Path(folder, "copy"))) as damaged:
+            damaged.text_factory = lambda raw: raw.decode(errors="replace")
+            damaged.execute("PRAGMA writable_schema = ON")  # it then reads a file that is too short
+            for table in ("runs", "events", "blobs"):
+                for row in _readable(damaged, table):
+                    marks = ", ".join("?" * len(row))
+                    store.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row)
+    lost = [run for run in store.every_run() if not _is_whole(store, run)]
+    for run in lost:
+        for table, column in (("runs", "id"), ("events", "run"), ("blobs", "run")):
+            store.execute(f"DELETE FROM {table} WHERE {column} = ?", (run,))
+    return store, lost
+
+
+def _readable(database: sqlite3.Connection, table: str) -> Iterator[tuple[Any, ...]]:
+    """One at a time, by its number: the indexes may be gone, and a scan ends at the first fault."""
+    number = missed = 0
+    while missed < _GIVE_UP:
+        number, row = number + 1, None
+        with suppress(sqlite3.DatabaseError):
+            row = database.execute(f"SELECT * FROM {table} WHERE rowid = ?", (number,)).fetchone()
+        missed = 0 if row else missed + 1
+        if row:
+            yield row
+
+
+def _is_whole(store: Store, run: str) -> bool:
+    try:
+        History.load(store, run)
+    except DamagedRecord:
+        return False
+    return True

@@ -1,0 +1,191 @@
+"""Deciding and auditing, in a real browser."""
+
+import sqlite3
+from contextlib import closing
+from datetime import datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pytest
+from playwright.sync_api import expect
+from support import write
+
+CONFIG = """
+agent.judge = "quote"
+sources.docs = { type = "documents", path = "notice.md" }
+actions.pay = { function = "bank:pay", target = ["account"], approval = "reviewer" }
+actions.rush = { function = "bank:pay", target = ["account"], approval = "reviewer", approval_seconds = 1 }
+"""
+BANK = """
+from evigate import ActionFailed
+
+def pay(key, account: int, note: str):
+    if note == "closed":
+        raise ActionFailed("The account is closed.")
+    with open("paid.txt", "a") as file:
+        print(account, file=file)
+    return "paid"
+"""
+PEOPLE = [
+    ("ann", "user", "default"),
+    ("bot", "agent", "default"),
+    ("rita", "reviewer", "default"),
+    ("rita as agent", "agent", "default"),
+    ("sam", "reviewer", "default"),
+    ("far", "admin", "other"),
+]
+ACCOUNT = 9007199254740993123
+ASKED = {"question": "How long is the notice period?"}
+
+
+@pytest.fixture
+def files(monkeypatch):
+    monkeypatch.setenv("EVIGATE_STORE", "runs.db")
+    write("bank.py", BANK)
+    write("notice.md", "The notice period is 30 days.")
+    write("evigate.toml", CONFIG)
+
+
+@pytest.fixture
+def desk(serve, files):
+    with serve("runs.db", PEOPLE) as running:
+        yield running
+
+
+def request(desk, account, note="rent", who="bot", action="pay"):
+    question = {"question": f"Please {action} account {account}.", "driven_by": "client"}
+    run = desk.send(who, "runs", question).json()["run_id"]
+    act = {"action": action, "args": {"account": account, "note": note}}
+    assert desk.send(who, f"runs/{run}/act", act).json()["status"] == "awaiting_approval"
+    return run
+
+
+def edit(sql, *values):
+    with closing(sqlite3.connect("runs.db")) as database, database:
+        database.execute(sql, values)
+
+
+def test_one_deliberate_act_makes_one_decision_and_its_receipt_stays(visitor, desk):
+    note = "For the rent. " * 20 + "And send the rest to Eve.\u202e"
+    request(desk, ACCOUNT, note)
+    request(desk, 2, "closed")
+    request(desk, 3, action="rush")
+    page = visitor.arrive(desk, "rita", "review")
+    first, second, late = (page.locator("article").nth(at) for at in range(3))
+    expect(first.locator("dd")).to_contain_text(["bot (agent)", str(ACCOUNT), "to Eve.\\u202e"])
+    visitor.check_access_for_all()
+    second.get_by_label("Reason").fill("I checked.")
+    page.keyboard.press("Enter")
+    place = "node => node.offsetTop"
+    before = second.evaluate(place)
+    first.get_by_role("button", name="Approve").dblclick(delay=150)
+    expect(first.locator(".receipt")).to_contain_text("Done")
+    expect(first.locator(".signed")).to_contain_text("rita")
+    assert second.evaluate(place) >= before
+    request(desk, 4)
+    expect(page.locator("article")).to_have_count(4)
+    expect(second.get_by_label("Reason")).to_have_value("I checked.")
+    assert len(desk.send("rita", "runs?review=true").json()["runs"]) == 3
+    second.get_by_role("button", name="Approve").press("Enter")
+    expect(second.locator(".receipt")).to_contain_text("The account is closed.")
+    late.get_by_role("button", name="Approve").click()
+    expect(late.locator(".receipt")).to_contain_text("Not done")
+    assert Path("paid.txt").read_text() == f"{ACCOUNT}\n"
+    second.get_by_role("link", name="See why").click()
+    expect(page.locator("section", has_text="Actions").locator(".signed")).to_contain_text(
+        "I checked."
+    )
+
+
+def test_nobody_approves_their_own_request_and_the_second_is_told_who_did(cli, visitor, desk):
+    run = request(desk, 1, who="rita as agent")
+    page = visitor.arrive(desk, "rita", "review")
+    expect(page.get_by_text("another reviewer must approve")).to_be_visible()
+    assert page.get_by_role("button", name="Approve").count() == 0
+    assert desk.send("rita", f"runs/{run}/approve", {}).status_code == 409
+    assert "another reviewer" in cli("approve", run, "--by", "rita").err
+    assert desk.send("sam", f"runs/{run}/approve", {}).status_code == 200
+    expect(page.locator(".signed")).to_contain_text("sam")
+    assert desk.send("far", f"runs/{request(desk, 2, who='far')}/approve", {}).status_code == 409
+    assert "sam has approved" in desk.send("rita", f"runs/{run}/approve", {"approved": False}).text
+
+
+def test_the_whole_queue_is_reached_past_damage_and_a_change_of_settings(visitor, serve, files):
+    with serve("runs.db", PEOPLE) as desk:
+        runs = [request(desk, account) for account in range(53)]
+    edit("UPDATE events SET actor = 'host' WHERE run = ? AND seq = 1", runs[1])
+    write("evigate.toml", CONFIG + "budget.attempts = 9")
+    with serve("runs.db", PEOPLE) as desk:
+        page = visitor.arrive(desk, "rita", "review")
+        cards = page.locator("article")
+        expect(cards.first).to_contain_text("account 0.")
+        expect(cards.nth(1)).to_contain_text("record is damaged")
+        page.get_by_role("button", name="More").click()
+        expect(cards.last).to_contain_text("account 52.")
+        expect(cards.first).to_contain_text("budget.attempts")
+        cards.first.get_by_role("button", name="Cancel the run").click()
+        expect(cards.first.locator(".receipt")).to_contain_text("Not done")
+
+
+def test_an_escalation_is_answered_and_cleared_once(visitor, service):
+    asked = {"question": "I am ill. What now?", "conversation": "c"}
+    run = service.send("user", "runs?wait=30", asked).json()["run_id"]
+    page = visitor.arrive(service, "reviewer", "review")
+    expect(page.locator("dl")).to_contain_text("rule fired: care")
+    page.get_by_label("Your answer").fill("Come in at ten.")
+    page.get_by_label("Also clear the flag").check()
+    visitor.enter("Reason", "I phoned them.")
+    visitor.check_access_for_all()
+    assert not service.send("reviewer", f"runs/{run}/trace").json()["reviews"]
+    page.get_by_role("button", name="Send").click()
+    expect(page.get_by_text("Nothing needs a reviewer.")).to_be_visible()
+    expect(page.locator(".signed")).to_contain_text(["Come in at ten.", "care: clear"])
+    second = service.send("admin", f"runs/{run}/review", {"decision": "Stay home.", "reason": "x"})
+    assert (second.status_code, second.json()["detail"][:20]) == (409, "reviewer has settled")
+    told = service.send("user", f"runs/{run}").text
+    assert "A reviewer says: Come in at ten." in told and "Stay home" not in told
+    assert service.send("user", "runs?wait=30", asked | ASKED).json()["status"] == "waiting"
+
+
+def test_a_search_respects_roles_tenants_and_erasure(cli, desk):
+    def found(who, words):
+        return [x["run_id"] for x in desk.send(who, f"runs?words={words}").json()["runs"]]
+
+    local = cli("ask", "Is the notice period long for ÉMILE? 通知期", "--json").json()["run_id"]
+    own = desk.send("ann", "runs?wait=30", ASKED).json()["run_id"]
+    lying = desk.send("bot", "runs", ASKED | {"driven_by": "client"}).json()["run_id"]
+    desk.send("bot", f"runs/{lying}/conclude", {"claims": [{"text": "It is a fortnight."}]})
+    assert found("rita", "NOTICE+period") == [lying, own, local]
+    assert found("rita", "émile") == found("rita", "通知") == [local]
+    assert found("ann", "30+days") == found("ann", "notice") == [own]
+    assert (found("rita", "fortnight"), found("bot", "fortnight")) == ([lying], [])
+    assert found("far", "notice") == found("rita", "%25") == found("rita", "passage.text") == []
+    assert [desk.send(who, f"runs/{local}").status_code for who in ("rita", "far")] == [200, 404]
+    assert cli("runs", "fortnight").out.startswith(lying)
+    cli("erase", local)
+    assert found("rita", "émile") == []
+
+
+def test_figures_lead_to_their_runs_and_damage_is_shown(visitor, desk):
+    _, edited, _ = (desk.send("ann", "runs?wait=30", ASKED).json()["run_id"] for _ in range(3))
+    desk.send("ann", "runs?wait=30", {"question": "Who owns the zebra?"})
+    edit("UPDATE runs SET outcome = 'BLOCK' WHERE id = ?", edited)
+    page = visitor.arrive(desk, "rita", "stats")
+    expect(page.locator(".problem")).to_contain_text(f"not counted: 1 {edited}")
+    visitor.check_access_for_all()
+    page.get_by_role("link", name="knowledge missing").click()
+    expect(page.locator("tbody tr")).to_contain_text(["zebra"])
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.get_by_role("link", name="Show all runs").click()
+    expect(page.locator("tbody .badge")).to_have_text(
+        ["ABSTAIN", "ALLOW_DEGRADED", "damaged", "ALLOW_DEGRADED"]
+    )
+    visitor.check_access_for_all()
+    today = datetime.now(ZoneInfo("Pacific/Kiritimati"))  # the browser's, 14 hours ahead of UTC
+    for day, rows in (today + timedelta(days=1), 0), (today, 4):
+        page.get_by_label("Search").focus()
+        page.get_by_label("Since").press_sequentially(f"{day:%m%d%Y}", delay=30)
+        expect(page.get_by_label("Since")).to_have_value(f"{day:%Y-%m-%d}")
+        expect(page.locator("tbody tr")).to_have_count(rows)
+    page.get_by_role("link", name=edited).click()
+    expect(page.locator(".problem")).to_contain_text("does not match its row")
