@@ -175,6 +175,9 @@ def test_calibrate_fits_saves_and_warns(cli):
         done.json()["in_scope_accuracy"] > 0.9 and "calibration and test rows overlap" in done.err
     )
     assert Decision.load("route.safetensors").decide_sync("cancel the taxi").value == "action"
+    shouted = "\n".join(json.dumps({"text": t, "label": x.upper()}) for t, x in rows[45:])
+    done = cli("calibrate", *files[:-1], write("shouted.jsonl", shouted), "--json")
+    assert done.json()["in_scope_accuracy"] > 0.9 and "no training row" not in done.err
     config = {"decisions": {"route": {"file": "route.safetensors"}}}
     before = Config.from_dict(config).id
     cli("calibrate", *files, "--out", "route.safetensors", "--risk", "0.4")

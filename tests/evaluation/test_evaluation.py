@@ -44,9 +44,10 @@ def test_eval_scores_slices_and_sets_the_exit_status(cli):
     one_clear_line(cli("eval", cases(NOTICE | {"expect": {"anwsers": ["x"]}})), "line 1", "answers")
 
 
-def test_a_case_with_an_empty_question_is_named_and_left_out(cli):
-    done = cli("eval", cases(NOTICE, NOTICE | {"id": "blank", "question": ""}), "--json")
-    assert done.json()["cases"] == 1 and "'blank' has no question" in done.err
+def test_a_case_with_an_empty_question_is_an_error_and_an_expectation_counts_anywhere(cli):
+    blank = NOTICE | {"id": "blank", "question": ""}
+    one_clear_line(cli("eval", cases(NOTICE, blank)), "line 2", "no question")
+    assert cli("eval", cases(NOTICE | {"never_says": "30 days"})).status == 1
 
 
 def test_a_stored_run_becomes_a_case_that_can_fail(cli):

@@ -1,5 +1,6 @@
 """Deciding and auditing, in a real browser."""
 
+import socket
 import sqlite3
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -189,3 +190,18 @@ def test_figures_lead_to_their_runs_and_damage_is_shown(visitor, desk):
         expect(page.locator("tbody tr")).to_have_count(rows)
     page.get_by_role("link", name=edited).click()
     expect(page.locator(".problem")).to_contain_text("does not match its row")
+
+
+def test_a_request_that_is_half_sent_is_dropped_and_decides_nothing(desk):
+    run, port = request(desk, 1), int(desk.url.rpartition(":")[2])
+    head = (
+        f"POST /v1/runs/{run}/approve HTTP/1.1\r\nHost: localhost\r\n"
+        f"Authorization: Bearer {desk.tokens['sam']}\r\nContent-Length: 19\r\n\r\n"
+    )
+    clients = [socket.create_connection(("127.0.0.1", port), timeout=40) for _ in range(3)]
+    for client, sent in zip(clients, ("", head[:40], head), strict=True):
+        client.sendall(sent.encode())
+    for client in clients:
+        with client:
+            assert client.recv(100) == b""
+    assert desk.send("sam", f"runs/{run}").json()["status"] == "waiting"

@@ -1,7 +1,11 @@
 import gzip
+import random
 
 import pytest
 from support import observe, texts, write
+
+from evigate.sources.logs import stream
+from evigate.sources.logs.bulk import Bulk
 
 LOG = {"type": "logs", "path": "a.log", "year": 2026}
 
@@ -77,3 +81,24 @@ async def test_a_time_that_the_log_does_not_cover_is_no_data(runtime):
     attempt = await observe(runtime, LOG, since="2026-04-01")
     assert (attempt.outcome, attempt.cause) == ("no_result", "no_data")
     assert (await observe(runtime, LOG, since="teatime")).cause == "bad_query"
+
+
+@pytest.mark.parametrize("query", ["*", "disk", "DISK full", "error 502", "Trace", "été"])
+@pytest.mark.parametrize("window", [{}, {"since": "2026-03-14 10:20", "until": "2026-03-14 10:40"}])
+async def test_counting_in_bulk_agrees_with_reading_each_record(
+    runtime, monkeypatch, query, window
+):
+    chance = random.Random(0)
+    stamps = ["2026-03-14 10:{}:{},{}", "2026-03-14T10:{}:{}.{}+00:00", "h{2} Mar 14 10:{0}:{1}"]
+    messages = ["ERROR disk {} full", "INFO Disk ok", "ERROR status {}", "WARN ÉTÉ {}"]
+    endings = ["\n"] * 9 + ["\n\n", "\nTraceback:\n  disk full\nOSError: no\n"]
+    records = (
+        chance.choice(stamps).format(*(chance.randrange(10, end) for end in (60, 60, 120)))
+        + f" {chance.choice(messages).format(chance.randrange(500, 504))}{chance.choice(endings)}"
+        for _ in range(1500)
+    )
+    write("a.log", "".join(records))
+    monkeypatch.setattr(stream, "BLOCK", 4000)
+    in_bulk = texts(await observe(runtime, LOG, query, **window))
+    monkeypatch.setattr(Bulk, "count", lambda self, lines, hit, wanted: hit.nonzero()[0])
+    assert "records" in in_bulk and in_bulk == texts(await observe(runtime, LOG, query, **window))

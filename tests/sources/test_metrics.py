@@ -105,3 +105,13 @@ async def test_an_outage_ends_when_it_is_over(runtime, minutes):
     write("a.csv", "\n".join(["time,up", *rows]))
     end = f" – 13:{minutes - 1:02}:00" if minutes > 1 else ""
     assert f"2026-03-14 13:00:00{end}, reaching 0" in texts(await observe(runtime, FILE, "up"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "said"),
+    [(["1", "about 2", "3"], "2 points from 1 to 3"), (["1", "ca 2", "ca 3"], "'cpu' has words")],
+)
+async def test_no_column_is_dropped_in_silence(runtime, cells, said):
+    rows = (f"2026-03-14 10:0{at},{cell},7" for at, cell in enumerate(cells))
+    write("a.csv", "\n".join(["time,cpu,load", *rows]))
+    assert said in texts(await observe(runtime, FILE, "*"))

@@ -15,7 +15,7 @@ from evigate.text.negation import has_negation
 from evigate.text.rows import columns
 from evigate.text.script import normalise
 from evigate.text.sentences import sentences
-from evigate.text.terms import query_terms, terms
+from evigate.text.terms import query_terms, term_set, terms
 
 SAME_WORDS = 0.75
 _BASIS = re.compile(
@@ -36,9 +36,10 @@ def _difference(query: Query, at: int, rival: Excerpt) -> Difference | None:
     own = query.excerpts[0]
     if is_another_case(query.question, own, rival):
         return None
-    theirs = [each.text for each in sentences(rival.text)[:60]]
+    theirs = dict.fromkeys(each.text for each in sentences(rival.text)[:60])
+    whole = normalise(rival.text)
     for ours in (each.text for each in sentences(query.statement)[:12]):
-        if normalise(ours) in normalise(rival.text) or ours.startswith("```"):
+        if normalise(ours) in whole or ours.startswith("```"):
             continue
         alike = [x for x in theirs if _same_thing(query.question, own, ours, rival, x)]
         closest = max(alike, key=lambda other: likeness(ours, other), default=None)
@@ -69,11 +70,13 @@ def same_document(one: Excerpt, other: Excerpt) -> bool:
 def _same_thing(question: str, own: Excerpt, ours: str, rival: Excerpt, theirs: str) -> bool:
     """Whatever of the question our sentence speaks to, theirs speaks to as well."""
     here, there = f"{own.context} {ours}", f"{rival.context} {theirs}"
-    asked = set(query_terms(question)).intersection(terms(here))
-    lacking = asked.difference(terms(there))
+    asked = set(query_terms(question)).intersection(term_set(here))
+    lacking = asked.difference(term_set(there))
     if len(letters(question)) == 1 and letters(there) and not letters(question) <= letters(there):
         return False
-    named = lacking & {*terms(own.context), *terms(" ".join(labels(ours)))} - set(terms(rival.text))
+    named = lacking & {*term_set(own.context), *terms(" ".join(labels(ours)))} - term_set(
+        rival.text
+    )
     return (
         not named
         and len(lacking) <= len(asked) / 4

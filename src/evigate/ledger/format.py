@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, cast
 
 import rfc8785
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from evigate.errors import DamagedRecord
 from evigate.kernel.record.base import Actor, FreeText, Record
@@ -62,15 +63,15 @@ def seal(run: str, seq: int, prev: str, event: Event, actor: Actor, at: datetime
     data = event.model_dump(mode="json", exclude_none=True)
     content: dict[str, Any] = {}
     _move_free_text(event, data, "", content)
-    blob = Blob(secrets.token_hex(16), _compact(content)) if content else None
+    blob = Blob(secrets.token_hex(16), to_json(content).decode()) if content else None
     # A configuration keeps the order of its keys, which is the order of its questions.
     holds_config = isinstance(event, RunStarted | RunUpgraded)
-    stored = _compact(data, sort=not holds_config)
+    stored = _ENCODERS[not holds_config].encode(data)
     refs = f'["{blob.hash}"]' if blob else "[]"
     when = at.isoformat(timespec="microseconds")
-    row = Row(run, seq, event.type, event.v, when, actor, stored, refs, prev, "", blob)
-    plain = stored.isascii() and not holds_config
-    return row._replace(hash=_digest(row, stored if plain else _canonical(stored)))
+    hashed = run, seq, event.type, event.v, when, actor, stored, refs, prev
+    canonical = stored if stored.isascii() and not holds_config else _canonical(stored)
+    return Row(*hashed, _digest(Row(*hashed, "", None), canonical), blob)
 
 
 def unseal(row: Row, seq: int, prev: str, *, erased: bool = False) -> Entry:
@@ -121,21 +122,17 @@ def _canonical(data: str) -> str:
     return rfc8785.dumps(json.loads(data)).decode()
 
 
-def _compact(value: object, *, sort: bool = False) -> str:
-    return _ENCODERS[sort].encode(value)
-
-
 def _move_free_text(record: Record, data: dict[str, Any], at: str, content: dict[str, Any]) -> None:
     """Leave a blank of the same type behind, so that the event still reads once it is erased."""
     private = _private_fields(type(record))
     for name, dumped in data.items():
-        value = getattr(record, name)
         if name in private:
             if dumped:
                 content[at + name] = dumped
-                optional = type(record).model_fields[name].default is None
-                data[name] = None if optional else type(dumped)()
-        elif isinstance(value, Record):
+                data[name] = None if private[name] else type(dumped)()
+        elif type(dumped) not in (dict, list):
+            continue
+        elif isinstance(value := getattr(record, name), Record):
             _move_free_text(value, dumped, f"{at}{name}.", content)
         elif isinstance(value, list) and value and isinstance(value[0], Record):
             for index, item in enumerate(value):
@@ -143,8 +140,11 @@ def _move_free_text(record: Record, data: dict[str, Any], at: str, content: dict
 
 
 @functools.cache
-def _private_fields(kind: type[Record]) -> frozenset[str]:
-    return frozenset(name for name, f in kind.model_fields.items() if FreeText in f.metadata)
+def _private_fields(kind: type[Record]) -> dict[str, bool]:
+    """And whether each is optional."""
+    return {
+        name: f.default is None for name, f in kind.model_fields.items() if FreeText in f.metadata
+    }
 
 
 def _put(data: Any, path: list[str], value: object) -> None:

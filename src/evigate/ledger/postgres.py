@@ -100,6 +100,9 @@ class PostgresStore(Store):
         except psycopg.Error as error:
             raise _fault(error) from None
 
+    def change(self, sql: str, values: Sequence[Any]) -> int:
+        return len(self.execute(f"{sql} RETURNING 1", values))
+
     @contextmanager
     def _first_statement(self, sql: str, values: Sequence[Any] = ()) -> Iterator[list[Any]]:
         """Holds a live connection. A first statement only reads or begins, so it can be repeated."""

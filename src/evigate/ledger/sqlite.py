@@ -87,6 +87,7 @@ class SqliteStore(Store):
         if version < FORMAT_VERSION:
             self._migrate()
         self.execute("PRAGMA secure_delete = ON")
+        self.execute("PRAGMA wal_autocheckpoint = 250")  # a log that is reused is quicker to sync
 
     def _is_blank(self) -> bool:
         # SQLite takes a one-byte file for an empty database, and would overwrite it.
@@ -115,6 +116,12 @@ class SqliteStore(Store):
     def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
         try:
             return self._db.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._fault(error) from error
+
+    def change(self, sql: str, values: Sequence[Any]) -> int:
+        try:
+            return self._db.execute(sql, values).rowcount
         except sqlite3.Error as error:
             raise self._fault(error) from error
 

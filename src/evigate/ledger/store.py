@@ -85,6 +85,7 @@ _KEEP_TALLY = (
     "INSERT INTO registry (kind, name, content) VALUES ('tally', ?, ?) ON CONFLICT DO NOTHING"
 )
 _SUMMARY_COLUMNS = ", ".join(RunSummary._fields)
+_INSERT_RUN = f"INSERT INTO runs ({_SUMMARY_COLUMNS}) VALUES (?{', ?' * 11}) ON CONFLICT DO NOTHING"
 
 
 class Store(ABC):
@@ -94,6 +95,10 @@ class Store(ABC):
 
     @abstractmethod
     def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Any]: ...
+
+    @abstractmethod
+    def change(self, sql: str, values: Sequence[Any]) -> int:
+        """How many rows it changed. In a transaction only."""
 
     @abstractmethod
     def transaction(self, *, sync: bool) -> AbstractContextManager[None]: ...
@@ -118,17 +123,12 @@ class Store(ABC):
         if not all(self._take(name, first.run, action) for name, action in append.locks):
             return False
         if first.seq == 0:
-            placed = self.execute(
-                f"INSERT INTO runs ({_SUMMARY_COLUMNS}) VALUES ({_marks(summary)}) "
-                "ON CONFLICT DO NOTHING RETURNING id",
-                summary,
-            )
+            placed = self.change(_INSERT_RUN, summary)
         else:
             changed = _CHANGING if append.relisted else _CHANGING[-2:]
-            placed = self.execute(
-                f"UPDATE runs SET {' = ?, '.join(changed)} = ? WHERE id = ? AND head = ? RETURNING id",
-                (*(getattr(summary, name) for name in changed), first.run, first.prev),
-            )
+            values = [getattr(summary, name) for name in changed]
+            sql = f"UPDATE runs SET {' = ?, '.join(changed)} = ? WHERE id = ? AND head = ?"
+            placed = self.change(sql, (*values, first.run, first.prev))
         for action in append.released if placed else [action for _, action in append.locks]:
             self.execute("DELETE FROM locks WHERE run = ? AND action = ?", (first.run, action))
         for row in append.rows if placed else ():
@@ -145,8 +145,8 @@ class Store(ABC):
         return bool(placed)
 
     def _take(self, name: str, run: str, action: str) -> bool:
-        sql = "INSERT INTO locks (name, run, action) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING run"
-        return bool(self.execute(sql, (name, run, action)))
+        sql = "INSERT INTO locks (name, run, action) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        return bool(self.change(sql, (name, run, action)))
 
     def holder(self, lock: str) -> tuple[str, str] | None:
         """The run and the action whose write is in flight or unknown."""
@@ -155,8 +155,8 @@ class Store(ABC):
 
     def locks_in(self, conversation: str, *client: str | None) -> list[tuple[str, str]]:
         rows = self.execute(
-            "SELECT run, action, tenant, owner FROM locks JOIN runs ON runs.id = run "
-            "WHERE conversation = ?",
+            "SELECT run, action, tenant, owner FROM locks CROSS JOIN runs "  # the few locks first
+            "WHERE runs.id = run AND conversation = ?",
             (conversation,),
         )
         return [(run, action) for run, action, *whose in rows if tuple(whose) == client]
@@ -256,10 +256,6 @@ def _where(
     wanted += [("started >= ?", since), ("started < ?", before), (tenant, within), *tests]
     given = [(test, value) for test, value in wanted if value is not None]
     return " AND ".join(["TRUE", *(test for test, _ in given)]), [value for _, value in given]
-
-
-def _marks(values: Sequence[object]) -> str:
-    return ", ".join("?" * len(values))
 
 
 def between(since: str | None, until: str | None) -> dict[str, Any]:

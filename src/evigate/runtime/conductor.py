@@ -14,7 +14,6 @@ from evigate.kernel.rules.actions import intent_question
 from evigate.kernel.step import NeedJudge, NeedWait
 from evigate.runtime import acting, judging, searching
 from evigate.runtime.choosing import choose
-from evigate.runtime.conversation import flags_raised
 from evigate.runtime.engine import Engine
 from evigate.runtime.journal import Decided, Journal, now
 from evigate.support.redaction import safe_description
@@ -71,7 +70,9 @@ class Conductor:
         """A red flag reaches every open run of its conversation."""
         state = self.journal.state
         if state.started.conversation and self.journal.policy.rules and not state.end:
-            flags = await self.engine.ledger.call(lambda store: flags_raised(store, state.started))
+            flags = await self.engine.ledger.call(
+                lambda store: self.engine.conversations.flags_raised(store, state.started)
+            )
             await self.journal.submit(Flagged(flags))
 
     async def _decide(self, given: c.Command | Observation) -> Decided:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import NamedTuple
 
 from evigate.errors import UsageError
@@ -20,6 +21,7 @@ from evigate.kernel.rules.supplied import handed_on
 from evigate.ledger.history import History
 from evigate.ledger.store import Store
 from evigate.runtime.opening import Opening
+from evigate.support.recent import Recent
 
 REMEMBERED = 20  # runs that are read, and messages that are carried. Flags pass on without end.
 TURNS_KEPT = 6  # as context for a follow-up
@@ -36,18 +38,88 @@ class Inheritance(NamedTuple):
     ] = []  # the run and the action of each that the user last saw as unknown
 
 
-def _runs_of(store: Store, whose: Opening | RunStarted) -> list[History]:
-    """Oldest first. Two tenants or clients who choose the same id have two conversations."""
-    found = store.runs(
-        REMEMBERED, conversation=whose.conversation, tenant=whose.tenant, owner=whose.owner
+class _Digest(NamedTuple):
+    """The little of a run that later ones need."""
+
+    run: str
+    subject: str | None
+    erased: bool
+    events: list[tuple[datetime, Event]]  # the user's messages, and flags raised and cleared
+    turns: list[Turn]
+    sensitive: list[str]
+    told: dict[tuple[str, str], bool]  # of each write, whether the user last saw it as unknown
+
+
+def _digest(history: History) -> _Digest:
+    state = history.state
+    at_the_end = getattr(state.end, "envelope", {}).get("actions", {})
+    told = {(state.run, name): at_the_end.get(name) == "unknown" for name in state.actions}
+    told |= {(x.run, name): x.status == "unknown" for name, x in state.inherited.items()}
+    events: list[tuple[datetime, Event]] = [
+        (entry.at, entry.event)
+        for entry in history.entries
+        if isinstance(entry.event, RuleFired | RuleCleared)
+        or (isinstance(entry.event, MessageReceived) and not entry.event.earlier)
+    ]
+    started = state.started
+    return _Digest(
+        state.run, started.subject, state.erased, events, _turns_of(state), started.sensitive, told
     )
-    own = [run for run in found if (run.tenant, run.owner) == (whose.tenant, whose.owner)]
-    return [History.load(store, run.id) for run in reversed(own)]
 
 
-def _in_order(histories: list[History]) -> list[Event]:
-    entries = (entry for history in histories for entry in history.entries)
-    return [entry.event for entry in sorted(entries, key=lambda entry: entry.at)]
+class Conversations:
+    """It remembers runs by their heads, so that a turn reads only what is new since the last."""
+
+    def __init__(self) -> None:
+        self._digests = Recent[str, _Digest](50 * REMEMBERED)
+
+    def _runs_of(
+        self, store: Store, whose: Opening | RunStarted
+    ) -> tuple[list[_Digest], History | None]:
+        """Oldest first, and the last one whole. Two clients who choose one id have two conversations."""
+        found = store.runs(
+            REMEMBERED, conversation=whose.conversation, tenant=whose.tenant, owner=whose.owner
+        )
+        own = [run for run in found if (run.tenant, run.owner) == (whose.tenant, whose.owner)]
+        digests, last = [], None
+        for run in reversed(own):
+            if run is own[0] or not (digest := self._digests.get(run.head)):
+                last = History.load(store, run.id)
+                self._digests.put(last.head, digest := _digest(last))
+            digests.append(digest)
+        return digests, last
+
+    def flags_raised(self, store: Store, started: RunStarted) -> list[RuleFired]:
+        """In any run of the conversation, and not cleared since."""
+        return _standing_flags(_in_order(self._runs_of(store, started)[0]))
+
+    def inheritance(self, store: Store, opening: Opening) -> Inheritance:
+        assert opening.conversation
+        runs, last = self._runs_of(store, opening)
+        if any(run.subject != opening.subject and not run.erased for run in runs):
+            raise UsageError(
+                f"conversation {opening.conversation} belongs to another subject; start a new one"
+            )
+        messages: list[Said] = []
+        for event in (events := _in_order(runs)):
+            if isinstance(event, MessageReceived):
+                messages.append(Said(event.evidence.passage.text, event.evidence.asked))
+            elif isinstance(event, RuleCleared):
+                messages.clear()  # they would raise it again, so their facts are asked for afresh
+        locked = store.locks_in(opening.conversation, opening.tenant, opening.owner)
+        return Inheritance(
+            messages=[said for said in messages if said.text],
+            turns=[turn for run in runs for turn in run.turns],
+            flags=_standing_flags(events),
+            evidence=handed_on(last.state) if last and opening.guarded else [],
+            sensitive=[word for run in runs for word in run.sensitive],
+            writes=sorted({*locked, *_last_told_unknown(runs)}),
+        )
+
+
+def _in_order(runs: list[_Digest]) -> list[Event]:
+    timed = (each for run in runs for each in run.events)
+    return [event for _, event in sorted(timed, key=lambda each: each[0])]
 
 
 def _standing_flags(events: list[Event]) -> list[RuleFired]:
@@ -60,39 +132,6 @@ def _standing_flags(events: list[Event]) -> list[RuleFired]:
     return list(flags.values())
 
 
-def flags_raised(store: Store, started: RunStarted) -> list[RuleFired]:
-    """In any run of the conversation, and not cleared since."""
-    return _standing_flags(_in_order(_runs_of(store, started)))
-
-
-def inheritance(store: Store, opening: Opening) -> Inheritance:
-    assert opening.conversation
-    histories = _runs_of(store, opening)
-    if any(x.state.started.subject != opening.subject and not x.state.erased for x in histories):
-        raise UsageError(
-            f"conversation {opening.conversation} belongs to another subject; start a new one"
-        )
-    messages: list[Said] = []
-    for event in (events := _in_order(histories)):
-        if isinstance(event, MessageReceived) and not event.earlier:
-            messages.append(Said(event.evidence.passage.text, event.evidence.asked))
-        elif isinstance(event, RuleCleared):
-            messages.clear()  # they would raise it again, so their facts are asked for afresh
-    return Inheritance(
-        messages=[said for said in messages if said.text],
-        turns=[turn for history in histories for turn in _turns_of(history.state)],
-        flags=_standing_flags(events),
-        evidence=[x for last in histories[-1:] if opening.guarded for x in handed_on(last.state)],
-        sensitive=[word for each in histories for word in each.state.started.sensitive],
-        writes=sorted(
-            {
-                *store.locks_in(opening.conversation, opening.tenant, opening.owner),
-                *_last_told_unknown(histories),
-            }
-        ),
-    )
-
-
 def _turns_of(state: State) -> list[Turn]:
     claims = state.end.claims if isinstance(state.end, Concluded) else []
     told = " ".join(claim.text for claim in claims)[:2000]
@@ -103,14 +142,8 @@ def _turns_of(state: State) -> list[Turn]:
     return [] if greeted else [turn for turn in turns if turn.text]
 
 
-def _last_told_unknown(histories: list[History]) -> list[tuple[str, str]]:
+def _last_told_unknown(runs: list[_Digest]) -> list[tuple[str, str]]:
     """They may have been settled since, which the user has to hear before asking again."""
-    told: dict[tuple[str, str], bool] = {}
-    for state in (each.state for each in histories if not each.state.erased):
-        at_the_end = getattr(state.end, "envelope", {}).get("actions", {})
-        told |= {(state.run, name): at_the_end.get(name) == "unknown" for name in state.actions}
-        told |= {
-            (each.run, name): each.status == "unknown" for name, each in state.inherited.items()
-        }
-    own = {each.run for each in histories}
+    told = {write: unknown for run in runs if not run.erased for write, unknown in run.told.items()}
+    own = {each.run for each in runs}
     return [write for write, unknown in told.items() if unknown and write[0] in own]

@@ -21,6 +21,7 @@ from evigate.kernel.record.state import State
 from evigate.kernel.replies import recorded_policy
 from evigate.ledger.history import History
 from evigate.ledger.ledger import Ledger, open_store
+from evigate.runtime.conversation import Conversations
 from evigate.runtime.journal import Journal
 from evigate.runtime.references import restore
 from evigate.sources.base import Gone, Missing, Source
@@ -43,6 +44,7 @@ class Engine:
         if config.spans != "off":
             require_extra("opentelemetry", "otel")
         self.ledger = Ledger(open_store(store, create=True))
+        self.conversations = Conversations()
         self.origin: dict[str, Any] = {}  # how a door can rebuild the configuration
         self.actions = dict(config.actions)  # an evaluation puts stand-ins here
         self.must_qualify = config.require_qualified
@@ -74,12 +76,17 @@ class Engine:
     async def open(self, run_id: str) -> Journal:
         """A run that this engine may go on with, or that has ended."""
         journal = await self.stored(run_id)
-        if not journal.state.end:
-            await self._take_over(journal)
-        if journal.state.started.simulated and not journal.state.end:
-            raise UsageError(f"run {run_id} is a case of an evaluation; run `evigate eval` again")
-        await restore(journal.state, self.sources)
+        await self.take_up(journal)
         return journal
+
+    async def take_up(self, journal: Journal) -> None:
+        if not (state := journal.state).end:
+            await self._take_over(journal)
+            if state.started.simulated:
+                raise UsageError(
+                    f"run {state.run} is a case of an evaluation; run `evigate eval` again"
+                )
+        await restore(journal.state, self.sources)
 
     def objections(self, state: State) -> list[str]:
         """The settings that keep this runtime from going on with an open run."""

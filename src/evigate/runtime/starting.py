@@ -12,7 +12,7 @@ from evigate.kernel.record.base import Driver
 from evigate.kernel.record.events import RunStarted
 from evigate.ledger.history import History
 from evigate.runtime import acting
-from evigate.runtime.conversation import REMEMBERED, TURNS_KEPT, Inheritance, inheritance
+from evigate.runtime.conversation import REMEMBERED, TURNS_KEPT, Inheritance
 from evigate.runtime.engine import Engine
 from evigate.runtime.journal import Journal, now
 from evigate.runtime.opening import Opening
@@ -29,7 +29,9 @@ async def start(
     await _check_qualified(engine)
     config, earlier = engine.config, Inheritance()
     if opening.conversation:
-        earlier = await engine.ledger.call(lambda store: inheritance(store, opening))
+        earlier = await engine.ledger.call(
+            lambda store: engine.conversations.inheritance(store, opening)
+        )
     if opening.guarded and earlier.turns:  # a framework's history only repeats the record
         opening = opening.model_copy(update={"history": []})
     writes = [await acting.settle_elsewhere(engine, *write) for write in earlier.writes]

@@ -33,6 +33,7 @@ from evigate.server.boundary import Problem
 from evigate.server.drivers import Driver
 from evigate.server.tokens import Caller
 from evigate.server.views import RunView, ServedTrace, run_view
+from evigate.support.recent import Recent
 from evigate.support.threads import in_thread
 
 _T = TypeVar("_T")
@@ -76,6 +77,7 @@ class Service:
         self.agent, self.runtime, self.driver = agent, agent.runtime, driver
         self.others, self.max_runs = others, max_runs
         self.reader: Reader = self.runtime.engine.ledger.call_sync  # for work in a thread
+        self._journals = Recent[str, Journal](max_runs)
         self._starting: dict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def read(self, work: Callable[[Store], _T]) -> _T:
@@ -182,10 +184,19 @@ class Service:
             needs_review=state.needs_review,
         )
 
+    async def _kept(self, run_id: str) -> Journal | None:
+        if not (journal := self._journals.take(run_id)):
+            return None
+        await journal.refresh()
+        return None if journal.state.end else journal  # it may have been erased
+
     async def command(
         self, caller: Caller, run_id: str, name: str, args: dict[str, Any], key: str | None
     ) -> Record:
-        actor, journal = _ACTORS[caller.role], await self.runtime.engine.stored(run_id)
+        actor, engine = _ACTORS[caller.role], self.runtime.engine
+        # A person decides on the record as it is stored. A client's steps need only what is new.
+        is_a_step = "model" in COMMANDS[name].callers
+        journal = (is_a_step and await self._kept(run_id)) or await engine.stored(run_id)
         if (actor, name, journal.state.started.owner) == ("reviewer", "answer", caller.owner):
             actor = "user"  # of a question that they asked themselves
         if actor not in COMMANDS[name].callers:
@@ -194,22 +205,21 @@ class Service:
             args["by"] = caller.name
         if request := key or args.get("request_id"):
             args["request_id"] = f"{caller.owner} {request}"
-        needs_no_config = name in ("cancel", "review", "mark")
-        run = (
-            Run(self.runtime.engine, journal)
-            if needs_no_config
-            else await self.runtime.open(run_id)
-        )
+        if name not in ("cancel", "review", "mark"):  # these need no configuration
+            await engine.take_up(journal)
+        run = Run(engine, journal)
         # What follows from a person's reply is for whoever drives the run, which may be a worker.
         # And a client that hangs up must not cut off a write.
         planned = journal.state.started.driver in ("local", "llm") and name in ("answer", "approve")
         reply = await asyncio.shield(
             (_only_record if planned else Run.call)(run.acting_as(actor), name, args)
         )
+        if is_a_step and not journal.state.end:
+            self._journals.put(run_id, journal)
         if name in ("answer", "approve", "review", "cancel", "mark"):
             if isinstance(reply, replies.RefusalReply):
                 raise Problem(409, reply.refused.message)
-            if name != "mark" and not self.agent.runtime.engine.objections(journal.state):
+            if name != "mark" and not engine.objections(journal.state):
                 await self.driver.advance(run_id)
         return self._view(caller, run.journal) if isinstance(reply, Result) else reply
 

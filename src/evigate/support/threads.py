@@ -51,7 +51,9 @@ async def within(seconds: float, work: Coroutine[Any, Any, _T]) -> _T:
     """Like `asyncio.wait_for`, but it does not wait for `work` to accept its cancellation."""
     task = asyncio.ensure_future(work)
     try:
-        await asyncio.wait([task], timeout=max(seconds, 0))
+        await asyncio.sleep(0)  # what needs no waiting needs no timer
+        if not task.done():
+            await asyncio.wait([task], timeout=max(seconds, 0))
         if not task.done():
             raise TimeoutError(f"no reply within {seconds:g} s")
         if task.cancelled():

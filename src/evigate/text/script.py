@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import unicodedata
 from typing import Literal
@@ -56,6 +57,7 @@ def with_powers(text: str) -> str:
     return re.sub("⁻?[⁰¹²³⁴-⁹]+", r"^\g<0>", text)
 
 
+@functools.lru_cache(maxsize=4096)
 def wording_key(text: str) -> str:
     """Equal for two questions or queries that differ only in form."""
     return normalise(text).strip(" ?!.。")

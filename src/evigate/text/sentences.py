@@ -36,6 +36,11 @@ class Sentence(NamedTuple):
 
 
 def sentences(text: str) -> list[Sentence]:
+    return list(_sentences(text))
+
+
+@functools.lru_cache(maxsize=256)  # a passage is compared with each new answer
+def _sentences(text: str) -> list[Sentence]:
     found: list[Sentence] = []
     start = 0
     ends = [match.end() for match in _END.finditer(text) if _is_boundary(text, match)]

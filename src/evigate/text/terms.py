@@ -67,3 +67,9 @@ def _converter() -> Any:
     import opencc
 
     return opencc.OpenCC("t2s")
+
+
+@functools.lru_cache(maxsize=4096)
+def term_set(text: str) -> frozenset[str]:
+    """For passages, which are compared again and again."""
+    return frozenset(terms(text))

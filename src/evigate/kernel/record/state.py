@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -106,7 +107,7 @@ class Action:
 
 
 def search_key(source: str, query: str, params: dict[str, Any], top_k: int | None) -> str:
-    return json.dumps([source, wording_key(query), params, top_k], sort_keys=True)
+    return repr((source, wording_key(query), params and json.dumps(params, sort_keys=True), top_k))
 
 
 @dataclass
@@ -121,6 +122,7 @@ class State:
     searches: dict[str, str] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=dict)
     gates: dict[tuple[str, str], Gate] = field(default_factory=dict)  # by gap and evidence
+    admitted: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the evidence, by gap
     disagreements: tuple[e.Disagreed, ...] = ()
     calculations: dict[str, e.Calculated] = field(default_factory=dict)
     notes: dict[str, e.Noted] = field(default_factory=dict)
@@ -197,8 +199,12 @@ class State:
         return [self.attempts[attempt] for attempt in gap.attempts]
 
     def admitted_for(self, gap: Gap) -> list[Evidence]:
-        gates = (gate for (owner, _), gate in self.gates.items() if owner == gap.id)
-        return [self.evidence[gate.evidence] for gate in gates if gate.reason is None]
+        return [self.evidence[name] for name in self.admitted.get(gap.id, ())]
+
+    def note_gates(self, gap: str, gates: Sequence[Gate]) -> None:
+        self.gates.update(((gap, gate.evidence), gate) for gate in gates)
+        verdicts = dict.fromkeys(self.admitted.get(gap, ())) | {x.evidence: x.reason for x in gates}
+        self.admitted[gap] = tuple(name for name, reason in verdicts.items() if reason is None)
 
     def fork(self) -> State:
         twin = object.__new__(State)
@@ -209,8 +215,9 @@ class State:
         if self.leases:  # time counts only while work is in flight, and no longer than its lease
             self.active += max(timedelta(0), min(at, max(self.leases.values())) - self.at)
         self.at = max(at, self.at)
+        if _fold_attempts(self, event):  # the commonest, and no other fold reads them
+            return
         _fold_gaps(self, event, actor)
-        _fold_attempts(self, event)
         _fold_research(self, event)
         _fold_actions(self, event, at)
         _fold_model_calls(self, event)
@@ -221,7 +228,9 @@ class State:
             self.spent[counter] = self.used(counter) + sign * amount
 
     def change(self, gap: str, **changes: Any) -> None:
-        self.gaps[gap] = replace(self.gaps[gap], **changes)
+        changed = object.__new__(Gap)  # `replace` takes five times as long
+        vars(changed).update(vars(self.gaps[gap]), **changes)
+        self.gaps[gap] = changed
 
 
 def _fold_gaps(state: State, event: e.Event, actor: Actor) -> None:
@@ -247,7 +256,7 @@ def _fold_gaps(state: State, event: e.Event, actor: Actor) -> None:
         )
 
 
-def _fold_attempts(state: State, event: e.Event) -> None:
+def _fold_attempts(state: State, event: e.Event) -> bool:
     if isinstance(event, e.AttemptStarted):
         state.attempts[event.id] = Attempt(event)
         state.charge(event.charges)
@@ -263,15 +272,18 @@ def _fold_attempts(state: State, event: e.Event) -> None:
         state.attempts[event.id] = Attempt(started, event)
         state.leases.pop(event.id, None)
         state.evidence.update((each.id, each) for each in event.evidence)
-        state.gates.update(((started.gap, gate.evidence), gate) for gate in event.gates)
+        state.note_gates(started.gap, event.gates)
         state.charge({"characters": Decimal(sum(len(x.passage.text) for x in event.evidence))})
     elif isinstance(event, e.EvidenceBound):
-        state.gates[event.gap, event.gate.evidence] = event.gate
+        state.note_gates(event.gap, [event.gate])
     elif isinstance(event, e.EvidenceSupplied):
         state.evidence.update((each.id, each) for each in event.evidence)
-        state.gates.update(((NO_GAP, gate.evidence), gate) for gate in event.gates)
+        state.note_gates(NO_GAP, event.gates)
     elif isinstance(event, e.LeaseRenewed):
         state.leases[event.work] = event.until
+    else:
+        return False
+    return True
 
 
 def _fold_research(state: State, event: e.Event) -> None:

@@ -24,7 +24,7 @@ from evigate.text.dates import parse_period
 from evigate.text.likeness import is_copy, restatement
 from evigate.text.script import normalise
 from evigate.text.sentences import quotes_whole_sentences, sentences
-from evigate.text.terms import terms
+from evigate.text.terms import term_set, terms
 
 MAX_COMPARED = 30
 
@@ -56,21 +56,26 @@ def comparison(
         sources,
         key=lambda each: (
             bool(quotes_whole_sentences(statement, [each.passage.text])),
-            len(words.intersection(terms(each.passage.text))),
+            len(words & term_set(each.passage.text)),
         ),
     )
-    held = {each.passage: each for g in state.gaps.values() for each in state.admitted_for(g)}
-    rivals = [
+    held = (state.evidence[name] for one in state.gaps for name in state.admitted.get(one, ()))
+    others = [
         each
-        for passage, each in held.items()
+        for each in held
         if each.fact_type == own.fact_type
         and not each.is_message
-        and passage != own.passage
         # The rows of one query, and reports on different series, are about different things.
         and not (each.fact_type != "general" and (each.source == own.source or each.is_report))
     ]
-    rivals.sort(key=lambda each: -len(words.intersection(terms(each.passage.text))))
-    del rivals[MAX_COMPARED:]
+    others.sort(key=lambda each: -len(words & term_set(each.passage.text)))
+    closest: dict[Passage, Evidence] = {}
+    for each in others:
+        if each.passage in closest or (len(closest) < MAX_COMPARED and each.passage != own.passage):
+            closest[each.passage] = each
+        elif len(closest) == MAX_COMPARED:
+            break
+    rivals = list(closest.values())
     ours, *theirs = map(located, (own, *rivals))
     query = Query(
         op="compares", question=gap.question, statement=statement, excerpts=[ours], rivals=theirs

@@ -15,7 +15,8 @@ from evigate.kernel.rules.grounding import usable_evidence
 from evigate.kernel.step import Step
 from evigate.text.records import parsed
 
-MAX_CARRIED = 300_000  # characters. The oldest evidence gives way.
+# Past either, the oldest evidence gives way, and has to be read again.
+MAX_CARRIED, MAX_CARRIED_CALLS = 300_000, 50  # characters; calls of tools
 
 
 def take(step: Step, given: Supplied) -> None:
@@ -97,9 +98,14 @@ def handed_on(state: State) -> list[Evidence]:
             step for claim in (*state.end.claims, *state.end.unverified) for step in claim.steps
         ]
         kept += (unminted("arithmetic", Passage(text=step), origin="utility") for step in steps)
-    while sum(len(each.passage.text) for each in kept) > MAX_CARRIED:
-        del kept[0]
-    return kept
+    newest, calls, size = [], set(), 0
+    for each in reversed(kept):
+        calls.add((each.source, each.arguments))
+        size += len(each.passage.text)
+        if size > MAX_CARRIED or len(calls) > MAX_CARRIED_CALLS:
+            break
+        newest.append(each)
+    return newest[::-1]
 
 
 def _replaces(state: State, write: Evidence, read: Evidence) -> bool:
