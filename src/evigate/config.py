@@ -159,7 +159,7 @@ class Shadow(Record):
 
 
 class Config(Policy):
-    """Make one with `Config.load` or `Config.from_dict`. Of its properties, `id` is public."""
+    """What may be searched, counted as evidence and done. Make one with `load` or `from_dict`."""
 
     agent: AgentConfig = Field(default_factory=AgentConfig)
     decisions: dict[Name, DecisionConfig] = {}
@@ -173,7 +173,11 @@ class Config(Policy):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = DEFAULT_FILE) -> Config:
-        """Read a TOML file. Paths in it are relative to the file."""
+        """Read the TOML file at `path`. Paths in it are relative to the file.
+
+        Raises:
+            UsageError: It cannot be read, or a key is unknown or not valid.
+        """
         file = Path(path)
         try:
             if file.stat().st_size > MAX_FILE_BYTES:
@@ -190,15 +194,26 @@ class Config(Policy):
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Config:
-        """The same keys as in the file. A `function` may be the function itself."""
+        """From `data` with the same keys as the file. A `function` may be the function itself.
+
+        Raises:
+            UsageError: A key is unknown or not valid.
+        """
         return validated(cls, dict(data), "configuration")
 
     def extended(
         self, *, docs: Paths = (), logs: Paths = (), metrics: Paths = (), **agent: Any
     ) -> Config:
-        """With more paths as sources, and with the keys of `[agent]` that are not None.
+        """A copy with more sources, or other keys under `[agent]`.
 
-        False takes a key away.
+        Args:
+            docs: Files or folders of documents.
+            logs: Log files, or folders of them.
+            metrics: Tables of metrics, or the URL of a Prometheus server.
+            **agent: Keys of `[agent]`. None leaves one as it is, and False takes it away.
+
+        Raises:
+            UsageError: A key is unknown or not valid.
         """
         sources: dict[str, Any] = dict(self.sources)
         for stem, paths in {"docs": docs, "logs": logs, "metrics": metrics}.items():
@@ -285,6 +300,7 @@ class Config(Policy):
 
     @cached_property
     def id(self) -> str:
+        """A hash of all that can change behaviour. Every run records it."""
         return _digest(self.record)
 
     @model_validator(mode="after")

@@ -20,7 +20,7 @@ Call = tuple[str, Mapping[str, Any]]
 
 
 class ScriptedSource:
-    """A `python` source that gives its replies in turn, and then repeats the last.
+    """A `python` source that gives its `replies` in turn, and then repeats the last.
 
     A reply is a list of passages, or an exception to raise. `queries` holds what was asked.
     """
@@ -37,12 +37,12 @@ class ScriptedSource:
         return reply
 
     def config(self, **options: Any) -> dict[str, Any]:
-        """Its table under `sources`."""
+        """Its table under `sources`, with any `options` of evidence policy."""
         return {"type": "python", "function": self, **options}
 
 
 class ScriptedJudge(Judge):
-    """Says `supports` to everything, except as scripted for an operation.
+    """Says `supports` to everything, except where `script` names the operation.
 
     `ScriptedJudge(answers="partial")` gives that label. A script may also be a `Judgement`, an
     exception to raise, or a function from the `Query` to any of these. Unless `means` is scripted,
@@ -70,7 +70,7 @@ class ScriptedJudge(Judge):
 
 
 class ScriptedModel(Chat):
-    """A `model` that takes its turns as scripted, and then repeats the last.
+    """A `model` that takes its `turns` as scripted, and then repeats the last.
 
     A turn is prose, a `(command, arguments)` pair, a list of such pairs, or an exception to raise.
     Ids end in a tag that differs from run to run, so write `{E1.2}` for the second passage of the

@@ -19,7 +19,7 @@ from evigate.integrations.governor import Options
 from evigate.kernel.commands import COMMANDS
 from evigate.kernel.record.events import EVENT_TYPES
 from evigate.kernel.replies import Reply
-from evigate.server.routes import router
+from evigate.server import operating, routes
 
 FILE = Path(__file__).with_name("surface.txt")
 # Other modules of the package use these, so they have no underscore. They are not promised.
@@ -75,7 +75,7 @@ def surface():
     yield from (f"guard option {name}" for name in Options.__annotations__)
     for name, command in typer.main.get_command(app).commands.items():
         yield from (f"cli {name} {each.opts[0]}" for each in command.params)
-    for route in router.routes:
+    for route in (*routes.router.routes, *operating.router.routes):
         yield from (f"route {method} {route.path}" for method in route.methods)
     yield from (
         f"command {name} by {who}" for name, each in COMMANDS.items() for who in each.callers

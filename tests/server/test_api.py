@@ -23,6 +23,7 @@ def test_every_route_for_each_role_and_another_tenant(service):
         for method in each
     ]
     assert len(routes) == 14 + len(COMMANDS)
+    runs = {}
     for path, method in routes:
         name = path.rpartition("/")[2]
         allowed = {
@@ -33,9 +34,10 @@ def test_every_route_for_each_role_and_another_tenant(service):
         allowed |= {"reviewer"} if name == "answer" else set()  # in a run of their own
         allowed = OPERATORS if name in ("trace", "replay", "stats", "metrics", "cases") else allowed
         for who in (*ACTORS, "other", "stranger", "nobody"):
-            run = service.send(who if who in ACTORS else "user", "runs?wait=9", QUESTION).json()[
-                "run_id"
-            ]
+            owner = who if who in ACTORS else "user"
+            if owner not in runs:
+                runs[owner] = service.send(owner, "runs?wait=9", QUESTION).json()["run_id"]
+            run = runs[owner]
             reply = service.send(
                 who,
                 path.removeprefix("/v1/").format(run_id=run, evidence_id="none"),

@@ -20,11 +20,23 @@ from evigate.support.threads import run_sync
 
 
 class Agent:
-    """`config` is a `Config` or its path. The sources and models given here add to it.
+    """Answers questions from your sources. Use it with `with`, or call `close`.
 
-    `ask_user` is given each question for the user, and returns the reply or None to decline.
-    Without it, a run that needs the user comes back `waiting`, for `resume`.
-    `max_risk` is the share of wrong answers that the local judge aims to stay under.
+    Args:
+        config: A `Config`, or the path of its file. The arguments below add to it.
+        docs: Files or folders of documents.
+        logs: Log files, or folders of them.
+        metrics: Tables of metrics, or the URL of a Prometheus server.
+        model: The planner: "local", a name such as "ollama:qwen3", or a Pydantic AI model.
+        judge: What checks meaning: "local", "cascade", "quote", a language model, or a function.
+        max_risk: The share of wrong answers that the local judge aims to stay under.
+        store: The ledger, as for `Runtime`.
+        ask_user: Is given each question for the user, and returns the reply or None to decline.
+            Without it, a run that needs the user comes back `waiting`, for `resume`.
+        on_progress: Is given a line for each step.
+
+    Raises:
+        UsageError: The configuration is not valid.
     """
 
     def __init__(
@@ -61,6 +73,7 @@ class Agent:
         self.close()
 
     def close(self) -> None:
+        """Close the ledger. Open runs stay in it, and can be resumed."""
         self.runtime.close()
 
     async def ask(
@@ -73,14 +86,31 @@ class Agent:
         sensitive: Sequence[str] = (),
         history: EarlierTurns = (),
     ) -> Result:
-        """The arguments are those of `Runtime.start`. A fault gives a `failed` result."""
+        """Answer `question`, or say why not. An abstention or a fault in the run is a result.
+
+        `conversation`, `as_of`, `subject`, `sensitive` and `history` are as for `Runtime.start`.
+
+        Raises:
+            UsageError: An argument is not valid, or there is nothing to search.
+            Fault: The ledger cannot be written, or a model cannot be loaded.
+        """
         opening = Opening.of(question, conversation, as_of, subject, sensitive, history)
         return await self.pilot.drive(await self.pilot.start(opening))
 
     async def resume(
         self, run_id: str, *, answer: str | None = None, decline: bool = False
     ) -> Result:
-        """Go on after a question to the user, a fault or a crash."""
+        """Go on after a question to the user, a fault or a crash.
+
+        Args:
+            run_id: From the earlier result.
+            answer: The user's reply to what is pending.
+            decline: The user will not reply.
+
+        Raises:
+            UsageError: There is no such run, it began under other settings, or both `answer` and
+                `decline` are given. A damaged run gives `BLOCK` instead.
+        """
         if answer is not None and decline:
             raise UsageError("an answer and a refusal to answer were both given; choose one")
         try:
@@ -102,8 +132,12 @@ class Agent:
     ) -> list[Citation]:
         """The admissible passages for `query`, best first, with no verdict on them.
 
-        It is recorded and budgeted as a run. Raises `Refused` if a safety rule or the policy
-        forbids the search, and `Fault` if a source fails and no other finds anything.
+        It is recorded and budgeted as a run. `as_of`, `subject` and `sensitive` are as for
+        `Runtime.start`.
+
+        Raises:
+            Refused: A safety rule or the policy forbids the search.
+            Fault: A source fails, and no other finds anything.
         """
         if not self.config.sources:
             raise UsageError(NOTHING_TO_SEARCH)

@@ -26,7 +26,14 @@ Given = Sequence[str | Mapping[str, Any] | Passage]
 
 
 class Check(Record):
-    """`grounded` means that the answer states something, and that all of it is supported."""
+    """What `check` found.
+
+    Attributes:
+        grounded: The answer states something, and all of it is supported.
+        claims: The supported statements.
+        withheld: The others, each with its reason.
+        citations: The passages that give the support.
+    """
 
     grounded: bool
     claims: list[DeliveredClaim]
@@ -42,7 +49,19 @@ async def check(
     config: Config | None = None,
     store: str | os.PathLike[str] = ":memory:",
 ) -> Check:
-    """Say claim by claim what `evidence` supports. Only the judge and models of `config` count."""
+    """Say, claim by claim, what the evidence supports of someone else's answer.
+
+    Args:
+        answer: Prose of at most 50,000 characters.
+        evidence: Up to 100 passages: texts, `Passage`s, or dicts with their fields.
+        question: What was asked. A bare "Yes." is judged as its answer.
+        config: Only its judge and models count.
+        store: A ledger to record the check in. By default nothing is kept.
+
+    Raises:
+        UsageError: The answer or the evidence is empty, malformed or too long.
+        Fault: A model cannot be loaded.
+    """
     passages = checked_input(answer, evidence)
 
     async def given(query: str, top_k: int) -> list[Passage]:
@@ -84,6 +103,7 @@ def check_sync(
     config: Config | None = None,
     store: str | os.PathLike[str] = ":memory:",
 ) -> Check:
+    """`check`, for code that has no event loop."""
     return run_sync(check(answer, evidence, question=question, config=config, store=store))
 
 

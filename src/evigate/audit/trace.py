@@ -129,6 +129,17 @@ class Signed(Record):
 
 
 class Trace(Result):
+    """A `Result` with the whole record. It holds rejected and withheld text, so it is for operators.
+
+    Attributes:
+        attempts: Each search or question, refused ones too, with its outcome and its cost.
+        evidence: Each passage, whether it was admissible, and the judge's label.
+        commands: What was sent, by whom, and any refusal.
+        model_steps: Each call to a language model or a judge.
+        writes: Each write, with its whole arguments.
+        signed: What people decided, and when.
+    """
+
     question: str
     started: datetime
     driver: Driver  # no language model takes part unless this is "llm"

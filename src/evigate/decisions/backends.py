@@ -58,7 +58,12 @@ class Plain(Backend):
 
 
 class ZeroShot(Backend):
-    """No examples: a local model weighs each candidate's description against the text."""
+    """No examples: a local model weighs each candidate's description against the text.
+
+    Args:
+        model: An entailment model. Default: the multilingual one.
+        hypothesis: The statement to test, with `{}` for the description.
+    """
 
     def __init__(self, model: str | None = None, *, hypothesis: str = "This is about {}.") -> None:
         self.model, self.hypothesis = model or Models().multilingual_entailment, hypothesis
@@ -89,7 +94,7 @@ class ZeroShot(Backend):
 
 
 class Llm(Backend):
-    """A language model, by its Pydantic AI name. A reply outside the candidates is `partial`."""
+    """A language `model`, by its Pydantic AI name. A reply outside the candidates is `partial`."""
 
     def __init__(self, model: Any) -> None:
         self.chat = model if isinstance(model, Chat) else ProviderChat(model, 1024, None)

@@ -25,9 +25,15 @@ class Bundled(Record):
 
 
 class Bundle:
-    """A field is a `Decision`, or a function that derives it from the values before it.
+    """Several fields, decided at once.
 
-    Fields control unless they are `advisory`. Each of `rules` says whether the values agree.
+    Args:
+        fields: For each name a `Decision`, or a function that derives it from the values before it.
+        advisory: The fields that may be missing. Any other that is missing rejects the bundle.
+        rules: For each name, a function that says whether the values agree.
+
+    Raises:
+        UsageError: An advisory name is no field.
     """
 
     def __init__(
@@ -42,7 +48,7 @@ class Bundle:
         self.fields, self.advisory, self.rules = dict(fields), set(advisory), dict(rules or {})
 
     async def decide(self, text: str, *, previous: Values | None = None) -> Bundled:
-        """Side by side. In a follow-up, a field that the text does not tell keeps its `previous`."""
+        """Every field for `text`. In a follow-up, one that it does not tell keeps its `previous`."""
         asked = {name: each for name, each in self.fields.items() if isinstance(each, Decision)}
         choices = dict(
             zip(asked, await side_by_side(d.decide(text) for d in asked.values()), strict=True)
@@ -67,11 +73,21 @@ class Bundle:
         )
 
     def decide_sync(self, text: str, *, previous: Values | None = None) -> Bundled:
+        """`decide`, for code that has no event loop."""
         return run_sync(self.decide(text, previous=previous))
 
 
 class Contract:
-    """Every field of a step's output, and who delivers it. A field that nobody does is an error."""
+    """Every field of a step's output, and who delivers it.
+
+    Args:
+        fields: For each name, "decision", "code" or "generation".
+        bundle: Delivers the first two kinds.
+        generated: The fields that a language model writes.
+
+    Raises:
+        UsageError: Nobody delivers one of the fields.
+    """
 
     def __init__(
         self, fields: Mapping[str, Deliverer], *, bundle: Bundle, generated: Collection[str] = ()
@@ -86,7 +102,7 @@ class Contract:
         self.fields = dict(fields)
 
     def problems(self, values: Values, conversation: Sequence[str]) -> list[str]:
-        """Fields that are missing, and generated ones that have no basis in the conversation."""
+        """Fields missing from `values`, and generated ones that have no basis in `conversation`."""
         made = {
             n: values[n] for n, by in self.fields.items() if by == "generation" and values.get(n)
         }
@@ -95,5 +111,5 @@ class Contract:
 
 
 def inherit(previous: Values, overrides: Values) -> dict[str, Any]:
-    """An instruction overrides its own field and no other. None is no instruction."""
+    """`previous`, with the `overrides` that are not None. Each changes its own field and no other."""
     return dict(previous) | {name: value for name, value in overrides.items() if value is not None}

@@ -31,7 +31,7 @@ _TOKEN = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
 
 
 class Classifier(Backend):
-    """Make one with `Classifier.fit`."""
+    """A back end that learns from examples. Make one with `Classifier.fit`."""
 
     def __init__(
         self, model: str, labels: list[str | None], grams: list[str], arrays: dict[str, Array]
@@ -43,7 +43,15 @@ class Classifier(Backend):
     def fit(
         cls, examples: Iterable[tuple[str, str | None]], *, model: str | None = None
     ) -> Classifier:
-        """Each example is a text and its label. None labels one that is out of scope."""
+        """Fit one, on the CPU.
+
+        Args:
+            examples: Pairs of a text and its label. None labels one that is out of scope.
+            model: An embedding model. By default it follows the language of the texts.
+
+        Raises:
+            UsageError: There are over 50,000 examples, or not 2 to 2,000 labels.
+        """
         rows = list(examples)
         texts, labels = [text for text, _ in rows], list(dict.fromkeys(label for _, label in rows))
         if not 2 <= len(labels) <= MAX_LABELS or len(rows) > MAX_ROWS:

@@ -39,10 +39,15 @@ class Choice(Record):
 
 
 class Decision:
-    """`backend` is a `Classifier`, `ZeroShot`, `Llm`, or `function(text, candidates)`.
+    """Picks one of some known candidates, or cannot tell.
 
-    `losses` is one table, or one for each candidate. `stronger` is asked when escalating is the
-    move of least loss or, without losses, whenever this decision cannot tell.
+    Args:
+        backend: A `Classifier`, `ZeroShot`, `Llm`, or `function(text, candidates)`.
+        candidates: Names, or a mapping from each name to its description. Default: a classifier's own.
+        losses: One table, or one for each candidate.
+        stronger: Is asked when escalating is the move of least loss or, without losses, whenever
+            this decision cannot tell.
+        timeout: Seconds for the back end.
     """
 
     def __init__(
@@ -61,6 +66,10 @@ class Decision:
         self.calibration: Calibration | None = None
 
     async def decide(self, text: str, candidates: Given = ()) -> Choice:
+        """Which candidate `text` means. A back end that fails gives a `status`, and raises nothing.
+
+        `candidates` replaces the decision's own. Raises `UsageError` if there are none at all.
+        """
         if not (among := _described(candidates) or self.candidates):
             raise UsageError("the decision has no candidates; give them here, or when making it")
         try:
@@ -79,6 +88,7 @@ class Decision:
         return choice
 
     def decide_sync(self, text: str, candidates: Given = ()) -> Choice:
+        """`decide`, for code that has no event loop."""
         return run_sync(self.decide(text, candidates))
 
     def weigh(self, scores: Scores) -> Choice:
@@ -122,9 +132,15 @@ class Decision:
         risk: float | None = None,
         confidence: float = 0.95,
     ) -> Decision:
-        """A copy whose scores are probabilities, from examples that the back end has not seen.
+        """A copy whose scores are probabilities.
 
-        With `risk`, its share of wrong decisions is at most that, with the given confidence.
+        Args:
+            examples: At least 10 pairs of text and label that the back end has not seen.
+            risk: The greatest share of wrong decisions. Without it, the threshold is the most accurate.
+            confidence: With which `risk` holds.
+
+        Raises:
+            UsageError: There are too few examples, or a share is not between 0 and 1.
         """
         rows = list(examples)
         if len(rows) < MIN_CALIBRATION_ROWS:
@@ -145,7 +161,11 @@ class Decision:
         return twin
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """A fitted classifier and its calibration, as safetensors: numbers and JSON, never code."""
+        """Write a fitted classifier and its calibration to `path`: numbers and JSON, never code.
+
+        Raises:
+            UsageError: The back end is no `Classifier`.
+        """
         from safetensors.numpy import save
 
         if not isinstance(own := self.backend, Classifier):
@@ -166,6 +186,11 @@ class Decision:
         stronger: Decision | None = None,
         timeout: float = 30,
     ) -> Decision:
+        """The decision saved at `path`. `losses`, `stronger` and `timeout` are as for a new one.
+
+        Raises:
+            UsageError: The file is no fitted decision, or is of a newer format.
+        """
         from safetensors import safe_open
 
         try:

@@ -1,4 +1,4 @@
-"""Doors for other people's agents. Each module needs its extra."""
+"""Guards for agents that were built with other frameworks. Each module needs its extra."""
 
 from evigate.integrations.governor import OutputWithheld
 from evigate.integrations.tools import idempotency_key

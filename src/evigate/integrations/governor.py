@@ -61,11 +61,24 @@ _OWN_SETTINGS = re.compile(
 
 
 class Options(TypedDict, total=False):
+    """What `guard` and `governed_tools` take, in every framework.
+
+    Attributes:
+        config: A `Config`, its path, or its keys.
+        store: The ledger, as for `Runtime`.
+        subject: Gives the id of the user who is being served.
+        on_result: Is given each turn's `Result`.
+        utilities: The tools that neither read the world nor change it.
+        instructions: With "evidence", the agent's own instructions count as a source.
+        unverified: What becomes of a sentence that passes code's checks and that no judge is sure of.
+        repairs: How often the agent may rewrite a reply that failed. Default: 1.
+    """
+
     config: Configuration
     store: str | os.PathLike[str] | None
-    subject: Callable[[], str | None]  # the id of the user who is being served
+    subject: Callable[[], str | None]
     on_result: Callable[[Result], None]
-    utilities: Sequence[str]  # tools that neither read the world nor change it
+    utilities: Sequence[str]
     instructions: Literal["evidence"] | None
     unverified: Literal["withhold", "deliver"]
     repairs: int

@@ -43,21 +43,29 @@ def guard(
     mode: Literal["block", "audit"] = "block",
     **options: Unpack[Options],
 ) -> Agent[Any]:
-    """Govern an agent that stays as it is. Each of its tools is a source, an action or a utility.
+    """A governed copy of an agent. Each of its tools is a source, an action or a utility.
 
-    `sources` read, and `actions` write: names, or a mapping from each name to its keys. With
-    `mode="audit"` the user gets the agent's words in any case, and the ledger shows what would have
-    been stopped. The options are `utilities`, `instructions`, `unverified`, `repairs`, `config`,
-    `store`, `subject` and `on_result`.
+    Args:
+        agent: It stays as it is. The agents that it hands over to are governed too.
+        sources: The tools that read: their names, or a mapping from each name to its keys.
+        actions: The tools that write, likewise.
+        mode: With "audit" the user gets the agent's words in any case, and the ledger shows what
+            would have been stopped.
+        **options: See `Options`.
 
-    Raises `UsageError` for a tool that is not declared or cannot be governed. A run raises
-    `OutputWithheld` if structured output does not pass.
+    Raises:
+        UsageError: A tool is not declared, or cannot be governed.
+        OutputWithheld: From a run of the agent, if its structured output does not pass.
     """
     return _governed(agent, Governor(sources, actions, mode=mode, **options))
 
 
 def governed_tools(agent: Agent[Any], **options: Unpack[Options]) -> Agent[Any]:
-    """For an agent that manages gaps itself, over the sources and actions of `config`."""
+    """Give a copy of `agent` a run's own commands, over the sources and actions of `config`.
+
+    Raises:
+        UsageError: One of the `Options` is unknown or not valid.
+    """
     return _governed(agent, Governor(managed=True, **options))
 
 

@@ -66,7 +66,11 @@ _key: ContextVar[str] = ContextVar("key")
 
 
 def idempotency_key() -> str:
-    """Inside a guarded action: the key that its `lookup` will be asked about."""
+    """Inside a guarded action: the key that its `lookup` will be asked about.
+
+    Raises:
+        UsageError: No guarded action is running.
+    """
     try:
         return _key.get()
     except LookupError:

@@ -30,8 +30,8 @@ async def check_context(model: Model, prompt: Prompt, read: int, written: int) -
     counted, fixed, rest = prompt.parts()
     likely = round((counted or len(fixed.encode()) / BYTES_IN_TOKEN) + rest / BYTES_IN_TOKEN)
     context = await _context_of(model) or (DEFAULT_CONTEXT if read <= DEFAULT_CONTEXT else None)
-    lost_a_part = context and likely > context and read < 0.8 * likely
-    if context and (lost_a_part or read <= context <= read + written):
+    # A small cut cannot be told from an estimate that is too high, and it may be the question.
+    if context and read <= context <= max(likely, read + written):
         raise ContextOverflow(
             f"Ollama gives {model.model_name} a context of {context:,} tokens, and cut a prompt of "
             f"about {max(likely, read):,}; restart it with "

@@ -23,7 +23,11 @@ _R = TypeVar("_R", bound=Reply)
 
 
 class Refused(UsageError):
-    """A command was refused, and there is no gap or attempt to return that could say so."""
+    """A command was refused, and there is no gap or attempt to return that could say so.
+
+    Attributes:
+        code: The reason, as a stable word such as `budget_denied`.
+    """
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
@@ -31,9 +35,13 @@ class Refused(UsageError):
 
 
 class Run:
-    """Get one from `Runtime.start` or `Runtime.open`.
+    """One question and all that is done about it. Get one from `Runtime.start` or `Runtime.open`.
 
     Every command takes a `request_id`: sent again, it returns its result and does nothing new.
+
+    A command that a rule refuses says so in the gap or the attempt that it returns. Where there is
+    none, as for an unknown id or a run that has ended, it raises `Refused`. Every command raises
+    `UsageError` for an argument that is not valid, and `Fault` if the ledger cannot be written.
     """
 
     def __init__(self, engine: Engine, journal: Journal, actor: Actor = "host") -> None:
@@ -41,6 +49,7 @@ class Run:
 
     @property
     def id(self) -> str:
+        """Its id in the ledger, such as `r-7kq2mx9bd4ce`."""
         return self.journal.state.run
 
     @property
@@ -50,7 +59,7 @@ class Run:
         return next(m for m in reversed(state.messages) if state.evidence[m].asked is None)
 
     def acting_as(self, actor: Actor) -> Run:
-        """The same run with the rights of a `model`, `user` or `reviewer`."""
+        """The same run, with only the rights of `actor`: "model", "user" or "reviewer"."""
         return Run(self.conductor.engine, self.journal, actor)
 
     async def result(self) -> Result:
@@ -59,14 +68,17 @@ class Run:
         return replies.result(self.journal.state, self.journal.history.head)
 
     async def trace(self) -> Trace:
-        """The whole record, for the host or a reviewer. It holds rejected and withheld text."""
+        """The whole record, with rejected and withheld text.
+
+        Raises `UsageError` unless the caller is the host or a reviewer.
+        """
         if self.conductor.actor not in ("host", "reviewer"):
             raise UsageError(f"the trace is for host or reviewer, not {self.conductor.actor}")
         await self.journal.refresh()
         return trace_of(self.journal.history)
 
     async def call(self, command: str, args: Mapping[str, Any] | None = None) -> Reply:
-        """Any command, by name. A refusal is returned, never raised."""
+        """Send any `command` by its name, with `args` as JSON values. A refusal is returned."""
         return await self.conductor.carry_out(parse_command(command, args or {}))
 
     async def _typed(self, kind: type[_R], command: str, /, **args: Any) -> _R:
@@ -81,9 +93,15 @@ class Run:
         self, *, question: str, kind: str, critical: bool = True, rationale: str | None = None,
         as_of: str | None = None, request_id: str | None = None, replaces: str | None = None,
     ) -> GapReply:
-        """Declare an unknown that could change the answer. Raises `Refused` for an unknown kind.
+        """Declare an unknown that could change the answer. Nothing is searched without one.
 
-        `replaces` names an open gap that this question rewords or takes in.
+        Args:
+            question: One plain question.
+            kind: "external_knowledge", "user_information", "system_state", or one of your own.
+            critical: No conclusion is safe without it.
+            rationale: Which conclusion its answer could change.
+            as_of: The date or period asked about. Default: the run's.
+            replaces: An open gap that this question rewords or takes in.
         """
         return await self._typed(
             GapReply, "open_gap", question=question, kind=kind, critical=critical,
@@ -94,7 +112,15 @@ class Run:
         self, *, gap: str, source: str, query: str, top_k: int | None = None,
         params: Mapping[str, Any] | None = None, request_id: str | None = None,
     ) -> AttemptReply:
-        """Search `source` for `gap`. A refusal or a failure is the `outcome` of the attempt."""
+        """Search one source. A refusal or a failure is the `outcome` of the attempt.
+
+        Args:
+            gap: The id of the open gap that the search is for.
+            source: The name of one of that gap's sources.
+            query: Plain words.
+            top_k: How many passages. The budget caps it.
+            params: The source's own parameters.
+        """
         return await self._typed(
             AttemptReply, "acquire", gap=gap, source=source, query=query, top_k=top_k,
             params=params, request_id=request_id,
@@ -114,7 +140,16 @@ class Run:
         label: str | None = None, unit: str | None = None, break_even: str | None = None,
         request_id: str | None = None,
     ) -> replies.CalculationReply:
-        """Do arithmetic on `inputs`, each bound to its origin. Raises `Refused` if one is not."""
+        """Do arithmetic. Raises `Refused` if an input is not borne out, or the units do not agree.
+
+        Args:
+            expression: Over the inputs' names, such as "amount * fee".
+            inputs: For each name, its `value` and `unit`, and its origin: one of `evidence`,
+                `calculation` and `assumption`.
+            label: A few words that name the result.
+            unit: Of the result.
+            break_even: Find where the result equals this expression.
+        """
         return await self._typed(
             replies.CalculationReply, "calculate", expression=expression, inputs=inputs or {},
             label=label, unit=unit, break_even=break_even, request_id=request_id,
@@ -123,7 +158,7 @@ class Run:
     async def note(
         self, *, text: str, evidence: Sequence[str], request_id: str | None = None
     ) -> replies.NoteReply:
-        """Keep a working note on `evidence`. It can never be cited."""
+        """Keep `text` as a working note on the ids in `evidence`. It can never be cited."""
         return await self._typed(
             replies.NoteReply, "note", text=text, evidence=evidence, request_id=request_id
         )
@@ -131,7 +166,7 @@ class Run:
     async def delegate(
         self, *, gap: str, task: str, request_id: str | None = None
     ) -> replies.ExpertReply:
-        """Name an expert. Whoever does its work passes its id as `expert` to `call`."""
+        """Name an expert for a `task` on `gap`. Whoever does it passes `expert=ID` to `call`."""
         return await self._typed(
             replies.ExpertReply, "delegate", gap=gap, task=task, request_id=request_id
         )
@@ -147,7 +182,7 @@ class Run:
     async def ask_user(
         self, *, gap: str, question: str, request_id: str | None = None
     ) -> AttemptReply:
-        """Put `question` to the user. The run is `waiting` until `answer` gives the reply."""
+        """Put `question` to the user, for `gap`. The run is `waiting` until `answer` is called."""
         return await self._typed(
             AttemptReply, "ask_user", gap=gap, question=question, request_id=request_id
         )
@@ -164,7 +199,7 @@ class Run:
         self, *, gap: str, reason: StopReason, evidence: Sequence[str] = (),
         request_id: str | None = None,
     ) -> GapReply:
-        """Give up on `gap`, for a `reason` that the record bears out."""
+        """Give up on `gap`, for a `reason` that the record bears out. `evidence` may explain it."""
         return await self._typed(
             GapReply, "stop", gap=gap, reason=reason, evidence=evidence, request_id=request_id
         )
@@ -172,7 +207,7 @@ class Run:
     async def dismiss(
         self, *, gap: str, reason: str, evidence: Sequence[str] = (), request_id: str | None = None
     ) -> GapReply:
-        """Drop `gap`. A critical one needs `evidence` that it does not apply."""
+        """Drop `gap`, for `reason`. A critical one needs `evidence` that it does not apply."""
         return await self._typed(
             GapReply, "dismiss", gap=gap, reason=reason, evidence=evidence, request_id=request_id
         )
@@ -180,7 +215,7 @@ class Run:
     async def reopen(
         self, *, gap: str, reason: str, evidence: Sequence[str] = (), request_id: str | None = None
     ) -> GapReply:
-        """Open a closed gap again. No budget comes back."""
+        """Open `gap` again, for `reason` and any new `evidence`. No budget comes back."""
         return await self._typed(
             GapReply, "reopen", gap=gap, reason=reason, evidence=evidence, request_id=request_id
         )
@@ -188,7 +223,7 @@ class Run:
     async def act(
         self, *, action: str, args: Mapping[str, Any] | None = None, request_id: str | None = None
     ) -> Receipt:
-        """Ask for a write. The receipt says whether it was made, denied, or awaits approval."""
+        """Ask for `action` with `args`. The receipt says if it was made, denied or must wait."""
         return await self._typed(
             Receipt, "act", action=action, args=args or {}, request_id=request_id
         )
@@ -197,7 +232,15 @@ class Run:
         self, *, action: str | None = None, approved: bool = True, by: str | None = None,
         reason: str = "", args: Mapping[str, Any] | None = None, request_id: str | None = None,
     ) -> Result:
-        """An action that is approved is carried out before this returns."""
+        """Decide on a write that waits. If it is approved, it is made before this returns.
+
+        Args:
+            action: The id of its receipt. Needed if several wait.
+            approved: False refuses it.
+            by: Who decides.
+            reason: For the record.
+            args: The arguments that were shown to them. Raises `Refused` if they differ.
+        """
         return await self._typed(
             Result, "approve", action=action, approved=approved, by=by, reason=reason, args=args,
             request_id=request_id,
@@ -207,7 +250,16 @@ class Run:
         self, *, decision: str, by: str, reason: str, subject: str | None = None,
         request_id: str | None = None, clear: bool = False,
     ) -> Result:
-        """Settle a write, a flag or a gap named by `subject`, or answer an escalation."""
+        """Record what a reviewer decided. It never changes the outcome of a run that has ended.
+
+        Args:
+            decision: "applied" or "failed" for an unknown write, "clear" for a red flag, the number
+                of a side for a conflict, or else the answer to an escalation.
+            by: Who reviews.
+            reason: For the record.
+            subject: The id of the action, rule or gap. Default: the run.
+            clear: With an answer, also clear the run's red flags.
+        """
         return await self._typed(
             Result, "review", decision=decision, by=by, reason=reason, subject=subject, clear=clear,
             request_id=request_id,
@@ -222,12 +274,12 @@ class Run:
     async def answer(
         self, *, text: str | None, pending: str | None = None, request_id: str | None = None
     ) -> Result:
-        """The user's reply to a pending question. None declines it."""
+        """Give the user's reply, `text`, or None to decline. `pending` defaults to the oldest question."""
         return await self._typed(
             Result, "answer", text=text, pending=pending, request_id=request_id
         )
 
     async def cancel(self, *, reason: str = "cancelled", request_id: str | None = None) -> Result:
-        """End the run without an answer. Writes that were not sent are dropped."""
+        """End the run without an answer, for `reason`. Writes that were not sent are dropped."""
         return await self._typed(Result, "cancel", reason=reason, request_id=request_id)
     # fmt: on

@@ -16,11 +16,13 @@ from evigate.runtime.starting import start
 
 
 class Runtime:
-    """Use it with `async with`, or call `close`.
+    """Starts and opens runs that your code drives. Use it with `async with`, or call `close`.
 
-    `store` is a SQLite file, a PostgreSQL URL or ":memory:".
-    By default it is `EVIGATE_STORE`, else `.evigate/runs.db`.
-    `on_progress` gets a line for each step. No line holds a claim or rejected text.
+    Args:
+        config: The policy, sources and actions of every run.
+        store: The ledger: a SQLite file, a PostgreSQL URL or ":memory:". By default it is
+            `EVIGATE_STORE`, else `.evigate/runs.db`.
+        on_progress: Is given a line for each step. No line holds a claim or rejected text.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Runtime:
         self.close()
 
     def close(self) -> None:
+        """Close the ledger. Open runs stay in it, and can be opened again."""
         self.engine.ledger.close()
 
     async def start(
@@ -59,9 +62,18 @@ class Runtime:
     ) -> Run:
         """Begin a run that the caller will drive.
 
-        `subject` is the user's id in your systems. `sensitive` marks words that must not reach
-        a source that is not cleared for them. `history` holds earlier turns, as `{role, text}` or
-        as the user's plain text; an assistant's turn is context, and never evidence.
+        Args:
+            question: The user's message, of at most 20,000 characters.
+            conversation: An id that the runs of one conversation share.
+            as_of: The date or period asked about, such as "2026-03-01" or "2025". Default: today.
+            subject: The user's id in your systems.
+            sensitive: Words that must not reach a source that is not cleared for them.
+            history: Earlier turns, as `{role, text}` or as the user's plain text. An assistant's
+                turn is context, and never evidence.
+
+        Raises:
+            UsageError: An argument is not valid, or a source's files are missing.
+            Fault: The ledger cannot be written.
         """
         opening = Opening.of(question, conversation, as_of, subject, sensitive, history)
         run = Run(self.engine, await start(self.engine, opening, "host"))
@@ -69,5 +81,10 @@ class Runtime:
         return run
 
     async def open(self, run_id: str) -> Run:
-        """A stored run, checked against its hash chain. It goes on under its own configuration."""
+        """The stored run `run_id`, checked against its hash chain.
+
+        Raises:
+            UsageError: There is no such run, or it is open and began under other settings.
+            DamagedRecord: It does not verify.
+        """
         return Run(self.engine, await self.engine.open(run_id))

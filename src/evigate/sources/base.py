@@ -22,7 +22,13 @@ from evigate.text.script import Language, normalise
 
 
 class SourceError(EvigateError):
-    """Raise this from a source to say how it failed. Only a `transient` failure is retried."""
+    """Raise this from a source to say how it failed.
+
+    Args:
+        message: For the trace. Keys and passwords are removed from it.
+        cause: A stable word for the kind of failure.
+        transient: It may be retried, if the source's `retries` allows.
+    """
 
     def __init__(self, message: str, *, cause: str = "exception", transient: bool = False) -> None:
         super().__init__(message)

@@ -32,6 +32,7 @@ _COMPARED = {
     ): holds
     for words, holds in _RELATIONS.items()
 }
+_REACH = 80  # characters before a figure, in which the words that compare it stand
 _IS_SUBJECT = re.compile(
     r"\b(?:is|are|was|be|exceeds?|meets|reaches|falls?)(?:n't)?\b|'re\b|'s\b|[^ -~]"
 )
@@ -51,7 +52,7 @@ def comparisons(text: str) -> Iterator[tuple[str, bool]]:
             )
             if value is None or is_apart or not _IS_SUBJECT.search(between):
                 continue
-            if relation := _relation(between):
+            if relation := _relation(between[-_REACH:]):
                 true = relation(one.value, value)
                 sign = "=" if one.value == value else ">" if one.value > value else "<"
                 yield f"{one.text.strip()} {sign} {other.text.strip()}", true
@@ -79,7 +80,7 @@ def falls_within(figure: Figure, clause: str) -> bool | None:
         value, end = _comparable(figure, limit) or Decimal(0), limit.start + len(limit.text)
         if at + 1 < len(alike) and _TO.fullmatch(said, end, alike[at + 1].start):
             results.append(value <= figure.value <= (_comparable(figure, alike[at + 1]) or 0))
-        elif relation := _relation(said[: limit.start]):
+        elif relation := _relation(said[max(0, limit.start - _REACH) : limit.start]):
             results.append(relation(figure.value, value))
         elif _OR_MORE.match(said, end) or _OR_LESS.match(said, end):
             is_floor = _OR_MORE.match(said, end)

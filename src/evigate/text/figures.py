@@ -103,7 +103,7 @@ def _figure(match: re.Match[str]) -> Figure:
         is_article = (
             value == 1 and unit is not None and unit.dimension in ("time", "months", "times")
         )
-        doubtful |= is_article or match.string[: match.start()].endswith("第")
+        doubtful |= is_article or match.string.endswith("第", 0, match.start())
     if unit and unit.name == "year" and 1000 <= value <= 2999:
         unit = None  # 2026年 names a year; it is no duration
     return Figure(match.group(), -value if match["sign"] else value, unit, match.start(), doubtful)

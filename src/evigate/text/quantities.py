@@ -96,7 +96,8 @@ def quantities(text: str) -> tuple[Quantity, ...]:
     found = []
     for sentence in (part.text for line in text.split("\n\n") for part in sentences(line)):
         said = " ".join(plain(without_marker(sentence)).split())
-        found += [quantity_in(figure, said.lower()) for figure in figures(said)]
+        lowered = said.lower()
+        found += [quantity_in(figure, lowered) for figure in figures(said)]
     return tuple(found)
 
 

@@ -12,6 +12,8 @@ from evigate.text.figures import figures
 from evigate.text.negation import has_negation
 from evigate.text.sentences import sentences
 
+MAX_FIGURES = 12  # of a question or a statement that applies a rule. Each meets every clause
+
 
 class Band(NamedTuple):
     agrees: bool  # with the rule, given where the figure lies
@@ -20,6 +22,8 @@ class Band(NamedTuple):
 
 def band_of(statement: str, question: str, sources: Sequence[str]) -> Band | None:
     """None if the sources set no limit on such a figure, or the statement could be of several."""
+    if max(len(figures(question)), len(figures(statement))) > MAX_FIGURES:
+        return None
     clauses = [
         clause
         for source in sources

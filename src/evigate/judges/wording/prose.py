@@ -78,4 +78,8 @@ def _asserts(sentence: str) -> bool:
         return False
     if any(not figure.doubtful for figure in figures(sentence)) or gives_advice(sentence):
         return True
-    return not any(form.fullmatch(sentence) for form in (_ASIDE, _NOT_COVERED, _LEAD_IN))
+    return not (
+        _ASIDE.fullmatch(sentence)
+        or _NOT_COVERED.fullmatch(sentence)
+        or _LEAD_IN.fullmatch(sentence)
+    )

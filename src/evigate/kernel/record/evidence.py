@@ -57,7 +57,24 @@ class Plot(Record):
 
 
 class Passage(Record):
-    """A piece of a document, with what is known about that document."""
+    """A piece of a document, with what is known about that document. A source returns these.
+
+    Attributes:
+        text: What can be quoted.
+        document: Its name, for the citation.
+        title: Its title.
+        locator: Where it stands: a text, or any of `page`, `heading`, `lines` and `time_range`.
+        version: Checked against the source's `versions`.
+        status: Such as "published" or "draft". Checked against the source's `statuses`.
+        subject: What or whom it applies to. A difference in it explains a disagreement.
+        basis: How its figures are measured, such as "before tax". Likewise.
+        published: A date.
+        effective_from: The first day on which it holds.
+        effective_to: The last.
+        jurisdiction: Checked against the source's `jurisdictions`.
+        grade: Checked against the source's `min_grade`.
+        url: For the citation.
+    """
 
     text: Private[str]
     document: Private[Annotated[str, BeforeValidator(_as_text)]] = ""

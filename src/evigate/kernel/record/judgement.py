@@ -55,19 +55,19 @@ class Write(Record):
 
 
 class Query(Record):
-    """One question for a judge.
+    """One question for a judge. Its `op` says which:
 
-    picks      which sentences of `excerpts` answer all of `question`, if any do?
-    answers    do `excerpts` answer all of `question`? `statement` is the proposed answer
-    supports   do `excerpts` support every part of `statement`, as a reply to `question`? `claims`
-               holds what is said just before and after it
-    follows    does `statement` follow from `excerpts`, which are claims, and add no fact?
-    dismisses  do `excerpts` show that `question` does not apply, for the reason in `statement`?
-    compares   which `rivals` disagree with `statement`, which `excerpts` give for `question`?
-    reads      what value of `fact` does the user's message in `excerpts` state? The label is
-               `irrelevant` if it says nothing of it, and `partial` if it might
-    means      does `statement` have this `meaning`? The value is "yes", "no", or None if in doubt
-    verifies   do `claims` answer `question`, given `excerpts` and the attempts in `statement`?
+    - `picks`: which sentences of `excerpts` answer all of `question`, if any do?
+    - `answers`: do `excerpts` answer all of `question`? `statement` is the proposed answer.
+    - `supports`: do `excerpts` support every part of `statement`, as a reply to `question`?
+      `claims` holds what is said just before and after it.
+    - `follows`: does `statement` follow from `excerpts`, which are claims, and add no fact?
+    - `dismisses`: do `excerpts` show that `question` does not apply, for the reason in `statement`?
+    - `compares`: which `rivals` disagree with `statement`, which `excerpts` give for `question`?
+    - `reads`: what value of `fact` does the user's message in `excerpts` state? The label is
+      `irrelevant` if it says nothing of it, and `partial` if it might.
+    - `means`: does `statement` have this `meaning`? The value is "yes", "no", or None if in doubt.
+    - `verifies`: do `claims` answer `question`, given `excerpts` and the attempts in `statement`?
     """
 
     op: Literal[
@@ -99,7 +99,15 @@ class Query(Record):
 
 
 class Judgement(Record):
-    """`unchecked` means that the judge gave no usable answer, and `cause` says why."""
+    """A judge's answer to a `Query`.
+
+    Attributes:
+        label: supports, partial, contradicts, irrelevant; or unchecked, for no usable answer.
+        cause: Why, as a stable word.
+        missing: What the excerpts leave open.
+        contradicted: What they say otherwise.
+        value: The answer to `reads` or `means`.
+    """
 
     label: Label
     cause: str | None = None

@@ -45,6 +45,8 @@ class WithheldClaim(Record):
 
 
 class Citation(Record):
+    """A passage: its `document`, where in it (`locator`), and its text (`excerpt`)."""
+
     id: str
     source: str
     document: str
@@ -108,7 +110,27 @@ def cost_in_words(money: Decimal, unpriced_tokens: int) -> str:
 
 
 class Result(Record):
-    """Where a run stands. `outcome` is null until it has concluded; `text` is all a user sees."""
+    """Where a run stands.
+
+    Attributes:
+        run_id: For `resume`, `trace` and `replay`.
+        status: running, waiting, concluded, cancelled or failed.
+        outcome: AUTO, ALLOW_DEGRADED, ABSTAIN, ESCALATE or BLOCK. None until it has concluded.
+        reasons: Every reason for that outcome.
+        verdict: The verifier's, on whether the claims answer the question.
+        text: All that a user should see.
+        claims: The statements that were delivered.
+        withheld: Those that were not, with their reasons. For operators.
+        unverified: A guarded agent's sentences that were delivered though no judge was sure.
+        citations: The passages that the claims cite.
+        nearest: With no confirmed answer, the closest passages, best first.
+        gaps: The unknowns, and what became of each.
+        pending: The questions and approvals that it waits for.
+        actions: A receipt for each write.
+        usage: Searches, calls, tokens, money and time.
+        config_id: The id of its configuration.
+        head: The hash of its last event. Keep it elsewhere to detect a rewritten record.
+    """
 
     run_id: str
     status: Status
@@ -118,9 +140,9 @@ class Result(Record):
     text: str = ""
     claims: list[DeliveredClaim] = []
     withheld: list[WithheldClaim] = []
-    unverified: list[DeliveredClaim] = []  # a guarded agent's, delivered though no judge was sure
+    unverified: list[DeliveredClaim] = []
     citations: list[Citation] = []
-    nearest: list[Citation] = []  # with no confirmed answer: the closest passages, best first
+    nearest: list[Citation] = []
     gaps: list[GapSummary] = []
     pending: list[Pending] = []
     actions: list[Receipt] = []

@@ -14,7 +14,7 @@ from evigate.text.terms import query_terms, terms
 
 
 def ungrounded(arguments: Mapping[str, Any], conversation: Sequence[str]) -> list[str]:
-    """The arguments that hold a word or a figure which nobody said."""
+    """The names of the `arguments` that hold a word or a figure which is not in `conversation`."""
     said = "\n".join(conversation)
     known, places = set(terms(said)), set(addresses(said))
 

@@ -17,6 +17,7 @@ from evigate.text.quantities import (
 )
 
 RECENT_MESSAGES = 6
+MAX_UNSOURCED = 50  # figures of one statement that are looked for among sums and the user's words
 
 
 class Accounting(NamedTuple):
@@ -34,7 +35,9 @@ def account(
     said = [state.evidence[name].passage.text for name in state.messages[-RECENT_MESSAGES:]]
     missing = unsupported_dates_and_quotations(text, [*sources, *said])
     unsourced = unsupported_quantities(text, sources, question)
-    unsaid = unsupported_quantities(text, said, question) if unsourced else []
+    if len(unsourced) > MAX_UNSOURCED:
+        return Accounting([*missing, *(x.text for x in unsourced[:MAX_UNSOURCED])], [], [])
+    unsaid = set(unsupported_quantities(text, said, question) if unsourced else ())
     # The user's figure is theirs to give, but it cannot stand in for one that the source gives.
     own = [x for x in unsourced if x not in unsaid and not is_in_place_of_another(x, sources)]
     left = [quantity for quantity in unsourced if quantity not in own]
