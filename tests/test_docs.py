@@ -1,44 +1,110 @@
 """Every example in the manual is run. In a console block, each line shown must be printed."""
 
+import importlib
+import inspect
+import os
 import re
 import shlex
 import shutil
+import subprocess
+from types import SimpleNamespace
 
 import pytest
 from support import ROOT, python, write
 
 from evigate import Config
 
-PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+PAGES = sorted(
+    [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+)
+TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
 EXAMPLES = [
     pytest.param(kind, code, id=f"{page.relative_to(ROOT)}-{number}")
-    for page in sorted(PAGES)
+    for page in PAGES
     for number, (kind, code) in enumerate(
         re.findall(r"```(python|toml|console)\n(.*?)```", page.read_text(), re.S)
     )
 ]
+STEP = re.compile(r"^\$ (.*)\n((?:[^$\n].*\n|\n)*)(?:\$ echo \$\?\n(\d)\n)?", re.M)
+PUBLIC = sorted(
+    set(re.findall(r"(?m)^python ([\w.]+)$", (ROOT / "tests/release/surface.txt").read_text()))
+)
+
+
+@pytest.fixture
+def clone():
+    ignored = shutil.ignore_patterns(".evigate", "*.db")
+    shutil.copytree(ROOT / "examples", "examples", ignore=ignored)
+
+
+def run_console(cli, code):
+    """A command must exit with 0, unless `echo $?` shows otherwise. `…` stands for any text."""
+    for command, shown, status in STEP.findall(code):
+        program, *arguments = shlex.split(command)
+        done = SimpleNamespace(status=0, out="", err="")
+        if program in ("evigate", "python"):
+            done = (cli if program == "evigate" else python)(*arguments)
+        elif program == "cd":
+            os.chdir(*arguments)
+        else:
+            subprocess.run([program, *arguments], check=True)
+        assert done.status == int(status or 0), (command, done.out, done.err)
+        for line in filter(None, shown.splitlines()):
+            assert re.search(".*".join(map(re.escape, line.strip().split("…"))), done.out), done.out
 
 
 @pytest.mark.parametrize(("kind", "code"), EXAMPLES)
-def test_example(cli, kind, code):
-    shutil.copytree(
-        ROOT / "examples", "examples", ignore=shutil.ignore_patterns(".evigate", "*.db")
-    )
+def test_example(cli, clone, kind, code):
     if kind == "python":
         exec(compile(code, write("example.py", code), "exec"), {"__name__": "__main__"})
     elif kind == "toml":
         assert Config.load(write("evigate.toml", code)).policy
     else:
-        for program, command, shown in re.findall(
-            r"^\$ (evigate|python) (.*)\n((?:[^$\n].*\n|\n)*?)(?=\$|\Z)", code, re.M
-        ):
-            done = (cli if program == "evigate" else python)(*shlex.split(command))
-            assert done.status == 0, done.err
-            for line in filter(None, shown.splitlines()):
-                assert line.strip() in done.out
+        run_console(cli, code)
+
+
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
+def test_tutorial(cli, clone, page):
+    blocks = re.findall(r'```(\w+)(?: title="(.*?)")?\n(.*?)```', page.read_text(), re.S)
+    for kind, file, code in blocks:
+        if file:
+            write(file, code)
+        elif kind != "text":
+            assert kind == "console"
+            run_console(cli, code)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def named(path):
+    module, _, name = path.rpartition(".")
+    try:
+        return importlib.import_module(path)
+    except ModuleNotFoundError:
+        return getattr(named(module), name, None)
+
+
+def test_the_reference_has_every_public_name():
+    listed = {named(x) for x in re.findall(r"(?m)^::: (\S+)", (ROOT / "docs/api.md").read_text())}
+    exported = (x for x in PUBLIC if inspect.ismodule(named(x.rpartition(".")[0])))
+    assert [each for each in exported if named(each) not in listed] == []
+
+
+def test_every_public_function_says_what_it_does_with_each_argument():
+    lacking = []
+    for path in PUBLIC:
+        owner, _, name = path.rpartition(".")
+        if callable(function := named(path)) and inspect.isroutine(function) and name != "__init__":
+            said = inspect.getdoc(named(path.removesuffix("_sync"))) if function.__doc__ else ""
+        elif inspect.isfunction(function):
+            said = named(owner).__doc__
+        else:
+            continue
+        arguments = set(inspect.signature(function).parameters) - {"self", "request_id", "options"}
+        lacking += [path] * (not said)
+        lacking += [f"{path}({x})" for x in arguments if not re.search(rf"`{x}\b|{x}:", said)]
+    assert lacking == []

@@ -163,7 +163,7 @@ def test_a_mark_becomes_a_case(cli, visitor, handbook):
         cli("export", "--marked", "--store", handbook.store).out == Path("cases.jsonl").read_text()
     )
     scored = cli("eval", "cases.jsonl", "--docs", ROOT / "examples/handbook").out
-    assert re.findall("✗ (.*)", scored) == [f"{cases[0]['id']}: it declined"]
+    assert re.findall(r"✗ (.*) \(", scored) == [f"{cases[0]['id']}: it declined"]
     assert handbook.send("ann", f"runs/{run}/mark", {"verdict": "wrong"}).status_code == 409
     assert cli("replay", run, "--store", handbook.store).status == 0
     cli("erase", run, "--store", handbook.store)

@@ -54,9 +54,10 @@ def evaluate(
                 f"Right actions: {found.right_actions}. Of those, right in full: {found.right_in_full}"
             )
         for each in failed[:10]:
-            print(
-                printable(one_line(f"✗ {each.id}: {'; '.join(each.problems) or 'its pair failed'}"))
-            )
+            problems = "; ".join(each.problems) or "its pair failed"
+            print(printable(one_line(f"✗ {each.id}: {problems} ({one_line(each.question, 80)})")))
+        if len(failed) > 10:
+            print(f"… and {len(failed) - 10} more; --html FILE lists them all.")
     if max_risk is None and min_coverage is None:
         return int(bool(failed))
     risky = max_risk is not None and (found.risk.value or 0) > max_risk
