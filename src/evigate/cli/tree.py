@@ -46,7 +46,7 @@ def tree_of(trace: Trace) -> Tree:
     evidence = {each.id: each for each in trace.evidence}
     supplied = [each for each in trace.evidence if each.id.startswith("C")]
     for source, count in Counter(each.source for each in supplied).items():
-        root.add(_dim(f"held without a search: {count} from {source}"))
+        root.add(_dim(f"given without a search: {count} from {source}"))
     for gap in trace.gaps:
         _add_gap(root, gap, [each for each in trace.attempts if each.gap == gap.id], evidence)
     for attempt in trace.attempts:
