@@ -117,16 +117,18 @@ async def statistics_over(most: int) -> list[list[object]]:
 
     def counted(runs: int) -> float:
         began = time.perf_counter()
-        assert stats(runtime.engine.ledger.call_sync, {}).runs == runs
+        assert stats(runtime.engine.ledger.call_sync, {}, remember=True).runs == runs
         return time.perf_counter() - began
 
     async with Runtime(CONFIG, store="stats.db") as runtime:
-        times = []
+        first, later = [], []
         for stored, runs in ((0, 5000), (5000, most)):
             for _ in range((runs - stored) // 100):
                 await asyncio.gather(*(one_run() for _ in range(100)))
-            times.append(statistics.median(counted(runs) for _ in range(3)))
-    return [row(f"statistics of {most:,} runs against 5,000", *times)]
+            first.append(counted(runs))
+            later.append(statistics.median(counted(runs) for _ in range(5)))
+    name = f"statistics of {most:,} runs against 5,000"
+    return [row(name, *later), row("the same, when none of them was counted before", *first)]
 
 
 def metrics() -> None:

@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
 from support import one_clear_line, write
 
+from evigate.decisions import Decision
 from evigate.sources.documents.index import Index
 
 ASK = ["ask", "How long is the notice period?", "--docs", "docs"]
@@ -93,3 +95,51 @@ def test_no_case_passes_by_being_misread(cli, header, row, status, said):
     cases = write("cases.csv", f"{header}\nHow long is the notice period?,{row}\n")
     done = cli("eval", cases, "--docs", "docs", "--judge", "quote")
     assert done.status == status and said in done.out + done.err
+
+
+def test_a_write_that_fails_keeps_the_old_file(cli):
+    cli(*ASK)
+    write("run.json", "the old one")
+    done = subprocess.run(
+        [*EVIGATE, "export", "last", "--out", "run.json"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+    )
+    assert done.returncode and "Traceback" not in done.stderr
+    assert Path("run.json").read_text() == "the old one" and not list(Path().glob("*.partial"))
+
+
+def test_output_that_is_closed():
+    done = subprocess.run(
+        [*EVIGATE, "--version"], stderr=subprocess.PIPE, preexec_fn=lambda: os.close(1)
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_formula_without_a_result_is_not_taken_for_an_empty_cell(cli):
+    book = openpyxl.Workbook()
+    book.active.append(["Question", "Answers", "Never says"])
+    book.active.append([ASK[1], "30 days", '=30&" days"'])
+    book.save("cases.xlsx")
+    one_clear_line(cli("eval", "cases.xlsx", "--docs", "docs"), "C2", "Excel")
+
+
+def test_labels_that_differ_in_spacing_are_one(cli):
+    rows = [
+        f"{text} {n},{label.replace(' ', gap)}"
+        for n, gap in enumerate([" ", "\u00a0", "  "] * 3)
+        for text, label in (("I lost my card", "card lost"), ("What is my balance", "see balance"))
+    ]
+    write("rows.csv", "\n".join(["text,label", *rows]))
+    files = [x for name in ("train", "calibration", "test") for x in (f"--{name}", "rows.csv")]
+    assert cli("calibrate", *files, "--out", "fitted").status == 0
+    assert set(Decision.load("fitted").candidates) == {"card lost", "see balance"}
+
+
+def test_a_search_of_runs_does_not_match_earlier_turns(cli):
+    for question in ("Tell me about zebras.", ASK[1]):
+        cli("ask", question, "--docs", "docs", "--conversation", "a")
+    assert [x["question"] for x in cli("runs", "zebras", "--json").json()] == [
+        "Tell me about zebras."
+    ]

@@ -253,3 +253,24 @@ def test_a_write_for_another_object_than_the_user_named_is_put_to_them(agent):
     player = agent()
     player.turn("Reserve the jigsaw.", [LOOK, RESERVE], "Anything else?")
     assert player.ran == ["shelf"]
+
+
+@pytest.mark.parametrize(
+    ("said", "shelf", "is_made"),
+    [
+        ("Please reserve the Cordless Drill.", SHELF, True),
+        ("Please reserve the Jigsaw.", SHELF, False),
+        ("Please reserve the Cordless Drill Pro.", SHELF, False),
+        ("Please reserve the Cordless Drill.", SHELF.replace("Jigsaw", "Cordless drill"), False),
+    ],
+    ids=["its name", "another", "a longer name", "one of two"],
+)
+def test_a_write_for_an_object_that_the_user_calls_by_name(agent, said, shelf, is_made):
+    player = agent()
+    player.turn(said, [("shelf", {}, shelf), RESERVE], "Anything else?")
+    assert ("reserve_tool" in player.ran) == is_made
+
+
+def test_an_audit_counts_the_writes_that_would_have_waited(agent, cli, store):
+    agent(mode="audit").turn("Reserve the jigsaw.", [LOOK, RESERVE], "Anything else?")
+    assert cli("stats", "--store", store, "--json").json()["replies"]["write_would_wait"] == 1

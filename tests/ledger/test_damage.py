@@ -104,3 +104,27 @@ async def test_stored_tallies_count_as_the_records_do(cli, runtime, store, monke
     for narrowed in (["--figure", "marks:wrong"], ["ZEBRA", "2"]):
         found = cli("runs", *narrowed, "--store", store, "--json").json()
         assert [row["run_id"] for row in found] == [runs[2].id]
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+async def test_a_stored_subtotal_is_used_until_one_of_its_runs_changes(runtime, store, monkeypatch):
+    made, runs = runtime(), []
+    read = made.engine.ledger.call_sync
+
+    def counted():
+        found = []
+        for verified, remember in ((200, False), (2, True), (2, False)):
+            monkeypatch.setattr(stats, "VERIFIED", verified)
+            found.append(stats.stats(read, {}, remember=remember).model_dump(exclude={"verified"}))
+        assert found[0] == found[1] == found[2]
+        return found[0]
+
+    monkeypatch.setattr(stats, "SUBTOTAL_EVERY", 3)
+    for total in (6, 7, 12):
+        runs += [await made.start("Why?") for _ in range(total - len(runs))]
+        for run in runs:
+            await run.conclude()
+        assert counted()["runs"] == total
+    assert read(lambda x: x.registered("subtotal", "{}"))["size"][0] == 10
+    await runs[0].call("mark", {"verdict": "wrong"})
+    assert counted()["marks"] == {"wrong": 1, "unconfirmed": 1}

@@ -198,10 +198,11 @@ def test_a_request_that_is_half_sent_is_dropped_and_decides_nothing(desk):
         f"POST /v1/runs/{run}/approve HTTP/1.1\r\nHost: localhost\r\n"
         f"Authorization: Bearer {desk.tokens['sam']}\r\nContent-Length: 19\r\n\r\n"
     )
-    clients = [socket.create_connection(("127.0.0.1", port), timeout=40) for _ in range(3)]
-    for client, sent in zip(clients, ("", head[:40], head), strict=True):
+    whole = "GET /v1/health HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    clients = [socket.create_connection(("127.0.0.1", port), timeout=40) for _ in range(4)]
+    for client, sent in zip(clients, ("", head[:40], head, whole + head + "{"), strict=True):
         client.sendall(sent.encode())
     for client in clients:
-        with client:
-            assert client.recv(100) == b""
+        with client, client.makefile("rb") as replies:
+            assert replies.read().count(b"HTTP/1.1") == (client is clients[-1])
     assert desk.send("sam", f"runs/{run}").json()["status"] == "waiting"

@@ -233,6 +233,10 @@ def test_mail_is_read_in_the_form_that_a_mail_program_shows():
     assert seen("a.eml", bytes(message)) == ["It closes at 15:30."]
 
 
+def test_mail_that_names_no_charset():
+    assert seen("a.eml", "Subject: Hall\n\nIt costs £15.\n".encode()) == ["It costs £15."]
+
+
 def test_a_list_table_keeps_its_rows():
     text = ".. list-table:: Fees\n   :header-rows: 1\n\n   * - Plan\n     - Price\n   * - Team\n     - 49 a\n       month\n\nAfter."
     assert seen("a.rst", text) == ["Fees", "Plan: Team; Price: 49 a month", "After."]

@@ -112,6 +112,8 @@ def checked_input(answer: object, evidence: object) -> list[Passage]:
         raise UsageError("the answer is missing or empty; give its text")
     if len(answer) > MAX_ANSWER_CHARACTERS:
         raise UsageError(f"the answer is over {MAX_ANSWER_CHARACTERS:,} characters; split it")
+    if evidence is None:
+        raise UsageError("the evidence is missing; give a list of texts or of {text, document}")
     try:
         passages = passages_from(evidence)
     except SourceError as error:

@@ -101,7 +101,8 @@ def _like(word: str) -> str:
 def _text(history: History, operator: bool) -> str:
     state = history.state
     result = replies.result(state, history.head)
-    parts = [result.text, *(state.evidence[each].passage.text for each in state.messages)]
+    replied = (x.passage.text for x in state.evidence.values() if x.is_message and x.attempt)
+    parts = [result.text, state.started.question, *replied]
     parts += [each.text for each in result.withheld] if operator else []
     return "" if state.erased else "\n".join(parts)
 

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import itertools
 import json
-import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from pydantic import BaseModel
+
 from evigate.audit.finding import Reader, load
 from evigate.audit.tally import Tally, objections, tally_of, timed_events
+from evigate.audit.totals import MAX_SHOWN, Totals, percentile
 from evigate.errors import DamagedRecord
 from evigate.kernel.record.base import Record
 
-MAX_SHOWN = 3
 VERIFIED = 200  # the newest are read and checked each time, so that damage does not go unseen
+SUBTOTAL_EVERY = 1000  # runs
 _BATCH = 20_000
 _TABLES = (
     "outcomes", "attempts", "stop_reasons", "rejections", "withheld", "attribution", "replies", "marks",
@@ -59,35 +60,60 @@ class Stats(Record):
     latency: dict[str, Latency]
 
 
-class _Count:
-    def __init__(self, read: Reader, remember: bool) -> None:
-        self.read, self.remember = read, remember
-        self.figures = Counter[str]()
-        self.money = Counter[str]()  # how many runs cost each amount
-        self.times: dict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        self.objected: dict[str, list[str]] = defaultdict(list)  # the latest runs, for each reason
-        self.damaged: list[str] = []
-        self.tokens = self.unpriced = self.verified = 0
+class _Subtotal(BaseModel):
+    """Of the runs that began `before` some time. Events are only added, so `size` shows a change."""
 
-    def add(self, runs: list[tuple[str, str | None]]) -> None:
-        """Newest first, each with its stored tally if that may be used."""
-        stored = json.loads(f"[{','.join(tally or 'null' for _, tally in runs)}]")
-        tallies = []
-        for (run, _), tally in zip(runs, stored, strict=True):
-            if not (tally := tally or self._read(run)):
-                continue
-            figures, tokens, money, unpriced, branch, first_output, end = tally
-            tallies.append(figures)
-            self.tokens, self.unpriced = self.tokens + tokens, self.unpriced + unpriced
-            self.money[money] += 1
-            if branch:
-                self.times[branch][0].append(first_output)
-                self.times[branch][1].append(end)
-            changed = "replies:changed" in figures or "replies:would_be_changed" in figures
-            for figure in set(figures) if changed else ():
-                if figure.startswith("objections:") and len(self.objected[figure]) < MAX_SHOWN:
-                    self.objected[figure].append(run)
-        self.figures.update(itertools.chain.from_iterable(tallies))
+    before: str
+    size: tuple[int, int]  # runs and events
+    totals: Totals
+
+
+class _Count:
+    def __init__(self, read: Reader, wanted: dict[str, Any], remember: bool) -> None:
+        self.read, self.remember = read, remember
+        self.wanted = {name: value for name, value in wanted.items() if value is not None}
+        self.damaged: list[str] = []
+        self.verified = 0
+
+    def of_all(self) -> Totals:
+        totals, newest = Totals(), self._rows(VERIFIED)
+        totals.add(self._tallies([(run, started, None) for run, started, _ in newest]))
+        if len(newest) == VERIFIED:
+            totals.include(self._older(newest[-1][1]))
+        return totals
+
+    def _older(self, before: str) -> Totals:
+        """From the stored subtotal if it still holds, and the tallies of the runs since."""
+        name, known = json.dumps(self.wanted, sort_keys=True), len(self.damaged)
+        stored = self.read(lambda store: store.registered("subtotal", name))
+        kept = _Subtotal.model_validate(stored) if stored else None
+        if kept and (kept.before > before or kept.size != self._size(kept.before)):
+            kept = None
+        since = {"since": kept.before} if kept else {}
+        added, totals, bound = self._size(before, **since), Totals(), before
+        while rows := self._rows(_BATCH, before=bound, **since):
+            totals.add(self._tallies(rows))
+            bound = rows[-1][1]
+        runs, events = kept.size if kept else (0, 0)
+        totals.include(kept.totals if kept else Totals())
+        is_for_a_period = self.wanted.keys() & {"since", "before"}  # it is seldom asked for twice
+        is_worth_it = added[0] >= SUBTOTAL_EVERY and not is_for_a_period
+        if self.remember and is_worth_it and len(self.damaged) == known:
+            new = _Subtotal(before=before, size=(runs + added[0], events + added[1]), totals=totals)
+            self.read(lambda store: store.register("subtotal", name, new.model_dump(mode="json")))
+        return totals
+
+    def _rows(self, limit: int, **bounds: str) -> list[tuple[str, str, str | None]]:
+        return self.read(lambda store: store.tallies(limit, **self.wanted | bounds))
+
+    def _size(self, before: str, **since: str) -> tuple[int, int]:
+        return self.read(lambda store: store.size(**self.wanted | since | {"before": before}))
+
+    def _tallies(self, rows: list[tuple[str, str, str | None]]) -> list[tuple[str, Tally]]:
+        """A run that has no stored tally is read."""
+        stored = json.loads(f"[{','.join(tally or 'null' for _, _, tally in rows)}]")
+        found = ((x[0], tally or self._read(x[0])) for x, tally in zip(rows, stored, strict=True))
+        return [(run, tally) for run, tally in found if tally]
 
     def _read(self, run: str) -> Tally | None:
         try:
@@ -101,12 +127,8 @@ class _Count:
             self.read(lambda store: store.keep_tally(history.head, json.dumps(tally)))
         return tally
 
-    def table(self, name: str) -> dict[str, int]:
-        split = ((figure.partition(":"), count) for figure, count in self.figures.most_common())
-        return {code: count for (table, _, code), count in split if table == name}
-
-    def stopped(self) -> Iterator[Stopped]:
-        for figure, runs in sorted(self.objected.items()):
+    def stopped(self, totals: Totals) -> Iterator[Stopped]:
+        for figure, runs in sorted(totals.objected.items()):
             reason, found = figure.partition(":")[2], []
             for run in runs:
                 try:
@@ -118,30 +140,20 @@ class _Count:
             yield from (Stopped(run_id=r, reason=reason, text=t) for r, t in found[:MAX_SHOWN])
 
 
-def _latency(first_output: list[int], end: list[int]) -> Latency:
-    figures = {}
-    for name, values in (("first_output", sorted(first_output)), ("end", sorted(end))):
-        for rank in (50, 95):
-            figures[f"{name}_p{rank}"] = values[math.ceil(rank / 100 * len(values)) - 1]
-    return Latency(runs=len(end), **figures)
-
-
-def _batches(read: Reader, wanted: dict[str, Any]) -> Iterator[list[tuple[str, str | None]]]:
-    def older(limit: int, **bound: str) -> list[tuple[str, str, str | None]]:
-        return read(lambda store: store.tallies(limit, **wanted | bound))
-
-    rows = older(VERIFIED)
-    yield [(run, None) for run, _, _ in rows]
-    while rows and (rows := older(_BATCH, before=rows[-1][1])):
-        yield [(run, tally) for run, _, tally in rows]
+def _latency(first_output: Counter[int], end: Counter[int]) -> Latency:
+    figures = {
+        f"{name}_p{rank}": percentile(counts, rank)
+        for name, counts in (("first_output", first_output), ("end", end))
+        for rank in (50, 95)
+    }
+    return Latency(runs=end.total(), **figures)
 
 
 def stats(read: Reader, wanted: dict[str, Any], *, remember: bool = False) -> Stats:
-    """Over all runs that `Store.runs` finds for `wanted`. `remember` stores the missing tallies."""
-    count = _Count(read, remember)
-    for batch in _batches(read, wanted):
-        count.add(batch)
-    stopped, tables = list(count.stopped()), {name: count.table(name) for name in _TABLES}
+    """Over all runs that `Store.runs` finds for `wanted`. `remember` stores what speeds the next."""
+    count = _Count(read, wanted, remember)
+    totals = count.of_all()
+    stopped, tables = list(count.stopped(totals)), {name: totals.table(name) for name in _TABLES}
     return Stats(
         runs=sum(tables["outcomes"].values()),
         damaged=len(count.damaged),
@@ -149,8 +161,8 @@ def stats(read: Reader, wanted: dict[str, Any], *, remember: bool = False) -> St
         verified=count.verified,
         **tables,
         stopped=stopped,
-        tokens=count.tokens,
-        money=sum((Decimal(amount) * runs for amount, runs in count.money.items()), Decimal(0)),
-        unpriced_tokens=count.unpriced,
-        latency={branch: _latency(*times) for branch, times in count.times.items()},
+        tokens=totals.tokens,
+        money=sum((Decimal(amount) * runs for amount, runs in totals.money.items()), Decimal(0)),
+        unpriced_tokens=totals.unpriced,
+        latency={branch: _latency(*times) for branch, times in totals.times.items()},
     )

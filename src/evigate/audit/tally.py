@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from evigate.kernel.record import events as e
 from evigate.kernel.record.result import WithheldClaim
-from evigate.kernel.record.state import State
+from evigate.kernel.record.state import Action, State
 from evigate.ledger.history import History
 
 Blame = Literal[
@@ -59,7 +59,7 @@ def figures_of(state: State) -> list[str]:
         "rejections": [gate.reason for gate in state.gates.values()],
         "withheld": [each.reason for each in getattr(state.end, "withheld", ())],
         "attribution": [blame(state)],
-        "replies": [_fate_of_reply(state)],
+        "replies": [_fate_of_reply(state), *("write_would_wait" for _ in _waved_through(state))],
         "objections": [each.reason for each in objections(state)],
         "marks": [mark.verdict, "confirmed" if mark.confirmed else "unconfirmed"] if mark else [],
     }
@@ -114,6 +114,10 @@ def _fate_of_reply(state: State) -> str | None:
     if not end.withheld and end.outcome in ("AUTO", "ALLOW_DEGRADED"):
         return "unchanged"
     return "would_be_changed" if end.envelope.get("audited") else "changed"
+
+
+def _waved_through(state: State) -> list[Action]:
+    return [x for x in state.actions.values() if x.approved and x.approved.by == e.AUDIT_MODE]
 
 
 def _times(events: Sequence[Timed]) -> tuple[int, int]:

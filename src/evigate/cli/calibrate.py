@@ -78,7 +78,7 @@ def _examples(file: Path) -> list[Example]:
 
     found = []
     for row in checked_rows(file, check):
-        label = "" if row["label"] is None else str(row["label"]).strip()
+        label = "" if row["label"] is None else " ".join(str(row["label"]).split())
         group = str(row["slice"]) if row.get("slice") else None
         found.append(Example(row["text"], None if label.lower() in _OUT_OF_SCOPE else label, group))
     return found

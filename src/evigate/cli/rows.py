@@ -28,7 +28,10 @@ def read_rows(file: Path) -> list[tuple[str, dict[str, Any]]]:
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}; check the path") from None
     except ValueError as error:
-        raise UsageError(f"cannot read {file} ({one_line(error, 80)}); save it as UTF-8") from None
+        problem, _, remedy = one_line(error, 160).partition("; ")
+        raise UsageError(
+            f"cannot read {file} ({problem}); {remedy or 'save it as UTF-8'}"
+        ) from None
     for where, row in rows:
         if not isinstance(row, dict):
             raise UsageError(f"{where} is {one_line(row, 40)!r}; each row must be a JSON object")

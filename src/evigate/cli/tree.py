@@ -41,6 +41,8 @@ def tree_of(trace: Trace) -> Tree:
     root.add(
         _dim(f"{trace.run_id} · {started} · {_DRIVERS[trace.driver]} · config {trace.config_id}")
     )
+    if trace.subject:
+        root.add(_dim(f"asked for {trace.subject}"))
     for choice in trace.decisions:
         root.add(_dim(f"{choice.decision}: {choice.value or choice.status} → {choice.move}"))
     evidence = {each.id: each for each in trace.evidence}

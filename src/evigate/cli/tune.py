@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +13,7 @@ from evigate.cli import options as o
 from evigate.cli.evaluate import Cases, cases_in
 
 if TYPE_CHECKING:
-    from evigate.evaluation.tuning import Tuning
+    from evigate.evaluation.tuning import Example, Tuning
 
 _LANGUAGES = {
     "en": "English",
@@ -60,6 +62,8 @@ def tune(
         return o.print_json({"file": str(out), "tunings": [each.model_dump() for each in found]})
     for each in found:
         _show(each, risk, confidence)
+    for line in _left_out(examples, found):
+        print(line)
     return print(
         f"Wrote {out}. To use it, put this under [agent] in evigate.toml:\ntuned = '{out}'"
     )
@@ -79,6 +83,18 @@ def _table(found: Tuning, confidence: float) -> tuple[list[str], list[list[objec
     ]
 
 
+def _left_out(examples: Sequence[Example], found: Sequence[Tuning]) -> Iterator[str]:
+    tuned = {each.pairing for each in found}
+    for pairing, count in Counter(x.pairing for x in examples if x.pairing not in tuned).items():
+        if pairing:
+            yield (
+                f"{_LANGUAGES[pairing]}: {count} cases, too few to tune. "
+                "max_risk applies to them with the shipped thresholds, and is not proved."
+            )
+        else:
+            yield f"No passage to judge: {count} cases. `eval` counts them, and this does not."
+
+
 def _show(found: Tuning, risk: float, confidence: float) -> None:
     from evigate.cli.terminal import show_table
     from evigate.evaluation.tuning import CASES_FOR_WEIGHTS
@@ -94,6 +110,6 @@ def _show(found: Tuning, risk: float, confidence: float) -> None:
         needed = found.cases_needed
         advice = f"That needs about {needed} cases" if needed else "Too many sure answers are wrong"
         print(
-            f"max_risk = {risk} is not proved, so its threshold is no laxer than before. {advice}."
+            f"max_risk = {risk} is not proved, so it keeps at least the shipped threshold. {advice}."
         )
     print()

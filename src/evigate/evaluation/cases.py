@@ -11,7 +11,7 @@ from typing import Annotated, Any, get_args
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from evigate.audit.finding import Reader, Search, find
-from evigate.errors import DamagedRecord
+from evigate.errors import DamagedRecord, one_line
 from evigate.kernel.answer.nearest import likeliest
 from evigate.kernel.record.base import ActionStatus, Outcome, ReceiptStatus, Record
 from evigate.kernel.record.events import Concluded
@@ -76,8 +76,10 @@ class Expect(Record):
             yield "it answered" if answered else "it declined"
         elif answered and self.names_an_answer:
             cited = result.citations[0].document if result.citations else None
-            if not self.answer_in(" ".join(claim.text for claim in result.claims), cited):
-                yield "its answer is not the expected one"
+            said = " ".join(claim.text for claim in result.claims)
+            if not self.answer_in(said, cited):
+                right = next(filter(None, (*self.answers, self.document, *self.documents)))
+                yield f"its answer is {one_line(said, 80)!r}, not {one_line(right, 40)!r}"
         yield from (
             f"it does not say {x!r}" for x in self.says if _bare(x) not in _bare(result.text)
         )

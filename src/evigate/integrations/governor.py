@@ -32,7 +32,7 @@ from evigate.integrations.tools import (
 from evigate.judges.wording.replies import is_greeting
 from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS, parse_command
 from evigate.kernel.observations import Reserve, Settle, Supplied
-from evigate.kernel.record.events import ModelCallStarted
+from evigate.kernel.record.events import AUDIT_MODE, ModelCallStarted
 from evigate.kernel.record.evidence import Locator, Passage, Turn
 from evigate.kernel.record.result import Pending, Result
 from evigate.kernel.record.state import State
@@ -222,7 +222,7 @@ class Governor:
         if pending and self.mode == "audit" and rules and not rules.approval:
             noted = {
                 "action": pending.id,
-                "by": "audit mode",
+                "by": AUDIT_MODE,
                 "reason": "The user would have been asked.",
             }
             await run.conductor.submit(parse_command("approve", noted))

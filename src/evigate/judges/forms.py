@@ -34,8 +34,6 @@ def as_judgement(differences: list[Difference]) -> Judgement:
 
 def _difference(query: Query, at: int, rival: Excerpt) -> Difference | None:
     own = query.excerpts[0]
-    if is_another_case(query.question, own, rival):
-        return None
     theirs = dict.fromkeys(each.text for each in sentences(rival.text)[:60])
     whole = normalise(rival.text)
     for ours in (each.text for each in sentences(query.statement)[:12]):
@@ -44,6 +42,8 @@ def _difference(query: Query, at: int, rival: Excerpt) -> Difference | None:
         alike = [x for x in theirs if _same_thing(query.question, own, ours, rival, x)]
         closest = max(alike, key=lambda other: likeness(ours, other), default=None)
         if closest and _clash(query.question, ours, closest, same_document(own, rival)):
+            if is_another_case(query.question, own, rival):
+                return None
             return Difference(
                 rival=at, sentence=closest, aspect=aspect_of(own, ours, rival, closest)
             )
@@ -72,16 +72,14 @@ def _same_thing(question: str, own: Excerpt, ours: str, rival: Excerpt, theirs: 
     here, there = f"{own.context} {ours}", f"{rival.context} {theirs}"
     asked = set(query_terms(question)).intersection(term_set(here))
     lacking = asked.difference(term_set(there))
+    if len(lacking) > len(asked) / 4:
+        return False
     if len(letters(question)) == 1 and letters(there) and not letters(question) <= letters(there):
         return False
     named = lacking & {*term_set(own.context), *terms(" ".join(labels(ours)))} - term_set(
         rival.text
     )
-    return (
-        not named
-        and len(lacking) <= len(asked) / 4
-        and (bool(asked) or likeness(ours, theirs) >= SAME_WORDS)
-    )
+    return not named and (bool(asked) or likeness(ours, theirs) >= SAME_WORDS)
 
 
 def _clash(question: str, ours: str, theirs: str, together: bool) -> bool:

@@ -194,6 +194,13 @@ class Store(ABC):
             (*values, limit),
         )
 
+    def size(self, **wanted: Any) -> tuple[int, int]:
+        """How many runs there are, and how many events they have."""
+        where, values = _where(**wanted)
+        sql = f"SELECT count(*), coalesce(sum(events), 0) FROM runs WHERE {where}"
+        ((runs, events),) = self.execute(sql, values)
+        return runs, int(events)
+
     def keep_tally(self, head: str, tally: str) -> None:
         with self.transaction(sync=False):
             self.execute(_KEEP_TALLY, (head, tally))

@@ -17,8 +17,9 @@ class Impatient(H11Protocol):
         super().connection_made(transport)
         self._keep_time(waiting=True)
 
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
+    def handle_events(self) -> None:
+        """Called for new data, and for a request that was sent behind the one just answered."""
+        super().handle_events()
         self._keep_time(waiting=self.conn.their_state in (h11.IDLE, h11.SEND_BODY))
 
     def connection_lost(self, exc: Exception | None) -> None:

@@ -43,6 +43,7 @@ _OF_THE_HOUR = {
 _TELLING_DATE = re.compile(
     r"\b(?=(?:\d\d?[-/.])?(?:1[3-9]|[2-9]\d)[-/.])(\d\d?)[-/.]\d\d?[-/.](?:19|20)\d\d\b"
 )
+_YEAR_LAST = re.compile(r"[-/.](?:19|20)\d\d\b")
 _OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?")
 
 
@@ -64,7 +65,8 @@ class Clock:
 
     def learn_order(self, sample: str) -> None:
         """One date such as 25/03/2026 tells how to read all the others."""
-        if self.day_first is None and (found := _TELLING_DATE.search(sample)):
+        may_tell = self.day_first is None and _YEAR_LAST.search(sample)  # a far quicker look
+        if may_tell and (found := _TELLING_DATE.search(sample)):
             self.day_first = int(found[1]) > 12
 
     def find(self, text: str) -> Stamp | None:

@@ -80,12 +80,22 @@ def _from_excel(content: bytes, as_shown: bool) -> Iterator[Sheet]:
 def _excel_sheet(book: Any, sheet: Any, as_shown: bool) -> Sheet:
     """openpyxl's own rows are filled up with every empty cell, so its parser is read directly."""
     from openpyxl.cell.read_only import ReadOnlyCell
-    from openpyxl.worksheet._reader import WorkSheetParser
+    from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
+    class Parser(WorkSheetParser):  # type: ignore[misc]
+        def parse_cell(self, element: Any) -> Any:
+            cell = super().parse_cell(element)
+            has_no_result = cell["value"] is None and element.get("t") != "str"
+            if has_no_result and not as_shown and element.find(FORMULA_TAG) is not None:
+                raise ValueError(
+                    f"the formula in {element.get('r')} has no result; save the file from Excel"
+                )
+            return cell
 
     cells: Cells = {}
     bold, count = set(), 0
     with sheet._get_source() as source:
-        parser = WorkSheetParser(
+        parser = Parser(
             source,
             sheet._shared_strings,
             True,

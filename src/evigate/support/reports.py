@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
@@ -86,8 +87,20 @@ def page(title: str, *parts: str) -> str:
 
 
 def write(file: Path, text: str) -> None:
+    """A write that fails leaves the file as it was."""
+    target = file.resolve()
+    draft = target.with_name(f".{target.name}.partial")
     try:
-        file.write_text(text, encoding="utf-8")
+        if file.exists() and not file.is_file():  # such as /dev/stdout
+            file.write_text(text, encoding="utf-8")
+            return
+        try:
+            draft.write_text(text, encoding="utf-8")
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"cannot write {file}: {error.strerror}; choose another place") from None
 

@@ -212,7 +212,7 @@ def _counts_otherwise(clauses: list[str], asking: list[int], values: list[str]) 
 
 def _names_another(message: str, write: Write, values: list[str]) -> bool:
     """The request holds a name or a number that the write lacks, and the write one that it lacks."""
-    given = plain(str(write.args))
+    given = plain(f"{write.args} {write.names}")
     asked = " ".join(x for x in _CLAUSE.split(message) if not _RULES_OUT.search(plain(x)))
     numbers = {x.replace(",", "") for x in re.findall(r"\d[\d,]*\d\d(?![:\d]| ?[ap]m)", asked)}
     names = {x.lower() for x in labels(asked) if not re.search("day$", x)}

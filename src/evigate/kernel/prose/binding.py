@@ -132,3 +132,11 @@ def strangers(known: Known, text: str, held: str) -> list[str]:
         for key in ids
         if form(key) in map(form, own) and re.search(r"\d", key) and not mentions(held, key)
     ]
+
+
+def own_names(known: Known, text: str, sent: str) -> list[str]:
+    """The names in `text` that the records give to the object of a write, and to nothing else."""
+    ids = [value.key for value in values_in(sent) if value.kind == "id"]
+    ours = {thing for key in ids for thing in known.things(key)}
+    named = (name for name in known.names if mentions(text, name))
+    return [name for name in named if (things := known.things(name)) and ours.issuperset(things)]

@@ -29,6 +29,7 @@ from evigate.kernel.record.judgement import Judgement, Label
 from evigate.kernel.record.research import Aspect, Near, Side, Working
 from evigate.kernel.record.result import DeliveredClaim, Pending, Reason, WithheldClaim
 
+AUDIT_MODE = "audit mode"  # who approves a write that a blocking guard would put to the user
 EVENT_TYPES: dict[str, type[Event]] = {}
 
 

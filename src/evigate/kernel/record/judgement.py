@@ -30,12 +30,13 @@ class Excerpt(Record):
     is_data: bool = False  # JSON. Code has matched the figures and ids that are taken from it
 
     @classmethod
-    def of(cls, evidence: Evidence) -> Excerpt:
+    def of(cls, evidence: Evidence, document: str = "") -> Excerpt:
         passage, asked = evidence.passage, evidence.asked
         from_user = evidence.fact_type == "user"
         return cls(
             text=passage.text,
             context=passage.context,
+            document=document,
             asked=asked,
             from_user=from_user,
             report=evidence.is_report,
@@ -51,6 +52,7 @@ class Write(Record):
     action: str
     description: str
     args: dict[str, Any]
+    names: list[str] = []  # by which the user has called its object, and the records no other
     reply: str = ""  # what came back, if it was sent
 
 

@@ -106,14 +106,18 @@ def _is_for_another(state: State, request: e.ActionRequested) -> bool:
 
 def _judged_intent(step: Step, request: e.ActionRequested, asked: str) -> e.ChoiceMade:
     """Where the configuration brings no decision of its own."""
+    said, write = asked.partition("\n")[2], write_of(step, request)
+    if step.state.started.guarded:
+        names = binding.own_names(Known(step.state), said, json.dumps(request.args))
+        write = write.model_copy(update={"names": names})
     requested = step.reading(
         Query(
             op="means",
             meaning="requested",
-            statement=asked.partition("\n")[2],
+            statement=said,
             excerpts=[],
             history=step.state.started.history,
-            write=write_of(step, request),
+            write=write,
         )
     )
     choice = e.ChoiceMade(

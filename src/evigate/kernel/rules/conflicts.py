@@ -42,7 +42,7 @@ class Comparison(NamedTuple):
 def located(evidence: Evidence) -> Excerpt:
     """For a judge that has to tell one document from another."""
     document = evidence.passage.document and f"{evidence.source}/{evidence.passage.document}"
-    return Excerpt.of(evidence).model_copy(update={"document": document})
+    return Excerpt.of(evidence, document)
 
 
 def comparison(

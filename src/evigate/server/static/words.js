@@ -71,7 +71,7 @@ const CHINESE = {
   confirmed: "已确认", unconfirmed: "待确认", marked_right: "反馈为对", marked_wrong: "反馈为不对", marked_none: "已撤回反馈",
   confirmed_right: "已确认为对", confirmed_wrong: "已确认为不对", confirmed_none: "已忽略此反馈",
   supports: "支持", partial: "部分支持", contradicts: "矛盾", irrelevant: "无关", unchecked: "未能判定", not_judged: "未判定",
-  rule_fired: "触发规则", unchanged: "未改动", changed: "已改动", would_be_changed: "本应改动",
+  rule_fired: "触发规则", unchanged: "未改动", changed: "已改动", would_be_changed: "本应改动", write_would_wait: "本应等待批准",
 };
 
 // How a run stands, for someone who has never read the manual.

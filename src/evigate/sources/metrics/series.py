@@ -70,7 +70,11 @@ def _excess(values: Values, least: int) -> Values:
     excess, points = np.zeros(len(values)), values.tolist()
     low, high, since = min(points[:least]), max(points[:least]), least
     for at in range(least, len(points)):
-        value, width = points[at], max(high - low, abs(high) * 0.01, 1e-9)
+        value = points[at]
+        if since == at and low <= value <= high:  # nearly all, and they change nothing
+            since += 1
+            continue
+        width = max(high - low, abs(high) * 0.01, 1e-9)
         beyond = max(value - high, low - value) / width - (0.15 + 1.5 * least / since)
         if beyond > 0:
             excess[at] = beyond

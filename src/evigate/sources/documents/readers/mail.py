@@ -12,6 +12,7 @@ from email.message import EmailMessage
 
 from evigate.sources.documents.document import Block, Document, Unreadable
 from evigate.sources.documents.readers import plain, web
+from evigate.sources.encoding import decode
 
 _NEXT_MESSAGE = re.compile(rb"(?m)(?:\A|(?<=\n\n)|(?<=\n\r\n))From \S*.*\n(?=[\w-]+:)")
 # What a reply quotes is someone else's, and often what it corrects.
@@ -61,7 +62,8 @@ def _blocks(message: EmailMessage, place: str) -> Iterator[Block]:
         "gbk",
     ):  # mail programs name these, and write GB18030
         body.set_param("charset", "gb18030")
-    text = str(body.get_content()).replace("\r\n", "\n")
+    raw = None if body.get_content_charset() else body.get_payload(decode=True)
+    text = (decode(raw) if isinstance(raw, bytes) else body.get_content()).replace("\r\n", "\n")
     is_reply = re.match("(?i)re:|回复|答复", message["subject"] or "")
     if body.get_content_subtype() == "html":
         shown = web.blocks_of(text, unseen="blockquote")
