@@ -56,7 +56,11 @@ def whole_process(question: str, docs: Path) -> tuple[float, float]:
 
 def main() -> None:
     data = Path(sys.argv[1])
-    for question, docs in ((QUESTIONS[0], "peps"), ("凤凰队的主场位于哪里？", "ask/cmrc-zh/docs")):
+    asked = {"When is hack week?": "ask/staff-en/docs", "试用期最长多久？": "ask/law-zh/docs"}
+    for question, docs in asked.items():
+        subprocess.run(
+            [sys.executable, "-m", "evigate", "index", data / docs], capture_output=True, check=True
+        )
         seconds, megabytes = zip(
             *[whole_process(question, data / docs) for _ in range(4)][1:], strict=True
         )

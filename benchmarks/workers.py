@@ -2,7 +2,7 @@
 
 It starts both servers on loopback, as the tests do.
 
-python benchmarks/workers.py [--wait 2] [--at-a-time 5] [--runs 100]
+python benchmarks/workers.py [--wait 2] [--at-a-time 5] [--runs 40]
 """
 
 from __future__ import annotations

@@ -78,7 +78,10 @@ class Run:
         return trace_of(self.journal.history)
 
     async def call(self, command: str, args: Mapping[str, Any] | None = None) -> Reply:
-        """Send any `command` by its name, with `args` as JSON values. A refusal is returned."""
+        """Send any `command` by its name, with `args` as JSON values. A refusal is returned.
+
+        `check`, `quote`, `reply` and `mark` have no method of their own, and are sent this way.
+        """
         return await self.conductor.carry_out(parse_command(command, args or {}))
 
     async def _typed(self, kind: type[_R], command: str, /, **args: Any) -> _R:

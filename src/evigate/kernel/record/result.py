@@ -119,15 +119,15 @@ class Result(Record):
         reasons: Every reason for that outcome.
         verdict: The verifier's, on whether the claims answer the question.
         text: All that a user should see.
-        claims: The statements that were delivered.
-        withheld: Those that were not, with their reasons. For operators.
+        claims: The statements that were delivered, each with its `text`, `kind` and `evidence`.
+        withheld: Those that were not, each with its `text` and `reason`. For operators.
         unverified: A guarded agent's sentences that were delivered though no judge was sure.
-        citations: The passages that the claims cite.
+        citations: The passages that they cite, each with its `document`, `locator` and `excerpt`.
         nearest: With no confirmed answer, the closest passages, best first.
         gaps: The unknowns, and what became of each.
-        pending: The questions and approvals that it waits for.
-        actions: A receipt for each write.
-        usage: Searches, calls, tokens, money and time.
+        pending: The questions and approvals that it waits for, each with an `id` and a `prompt`.
+        actions: A receipt for each write, with its `action`, `args` and `status`.
+        usage: Its `attempts`, `model_calls`, `tokens`, `money` and `active_ms`.
         config_id: The id of its configuration.
         head: The hash of its last event. Keep it elsewhere to detect a rewritten record.
     """
