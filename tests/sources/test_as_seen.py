@@ -19,11 +19,11 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfgen.canvas import Canvas
 from support import observe, one_clear_line, texts, write
 
-from evigate.sources.cell_formats import shown
 from evigate.sources.documents import readers
 from evigate.sources.documents.document import Unreadable
 from evigate.sources.documents.passages import passages_of
 from evigate.sources.python import as_passages, passages_from
+from evigate.sources.workbooks.formats import shown
 
 W, NOT_STRUCK = nsdecls("w"), '<w:strike w:val="0"/>'
 

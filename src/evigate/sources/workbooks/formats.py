@@ -1,8 +1,9 @@
-"""A number as a spreadsheet shows it. No maintained library reads Excel's format codes."""
+"""A value as a spreadsheet shows it. No maintained library reads Excel's format codes."""
 
 from __future__ import annotations
 
 import re
+from datetime import datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from fractions import Fraction
 
@@ -10,6 +11,24 @@ _TOKEN = re.compile(
     r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)|\[\$(?P<sign>[^\[\]-]*+)[^\[\]]*\]|\[[^\[\]]*\]|[_*].|(?P<bare>.)'
 )
 _SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])*')
+_MONTH_ALONE = re.compile(r"(?i)(?=.*m)(?=.*y)[^dh]*")
+
+
+def text_of(value: object, code: str, *, as_shown: bool) -> str:
+    """Without `as_shown`, a number keeps all its digits. A date is always year, month and day."""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        if as_shown:
+            return shown(value, code)
+        if "%" in code:
+            return f"{value * 100:.12g}%"
+    if isinstance(value, timedelta) and as_shown:
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * ("s" in code)
+    if isinstance(value, datetime) and as_shown and _MONTH_ALONE.fullmatch(code):
+        return f"{value:%Y-%m}"
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def shown(value: float, code: str) -> str:
