@@ -2,7 +2,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from provider import fails, says
+from provider import calls, fails, says
 from servers import free_port
 from support import STOP, python, write
 
@@ -38,9 +38,17 @@ def test_each_part_gets_one_line_and_nothing_is_written(cli, provider):
 
 def test_a_sound_set_up_passes(cli, provider):
     write("docs/guide.md", STOP)
-    provider.replies = [says("ok")]
+    provider.replies = [calls(("open_gap", {"question": "When is lunch?"}))]
     done = cli("doctor", "--docs", "docs", "--model", "openai:mock", "--judge", "quote", "--json")
     assert done.status == 0 and [each["ok"] for each in done.json()] == [True] * 3
+
+
+def test_a_planner_that_never_calls_a_tool_fails_and_the_same_model_passes_as_judge(cli, provider):
+    write("docs/guide.md", STOP)
+    provider.replies = [says("ok")]
+    done = cli("doctor", "--docs", "docs", "--model", "openai:mock", "--judge", "openai:mock")
+    assert "FAIL  model openai:mock: it answers, but called no tool" in done.out
+    assert done.status == 1 and "ok    judge openai:mock" in done.out
 
 
 def test_models_are_prepared_from_a_hugging_face_cache_with_no_network(monkeypatch, tmp_path):

@@ -26,7 +26,7 @@ from evigate.support.threads import in_thread, within
 Trial = Callable[[], Coroutine[Any, Any, str]]
 
 # As long as the results of a search, so that a context too small for a run shows here.
-_TRIAL_TURN = Turn(role="user", text="This is a test of the connection. Reply: ok. " * 180)
+_TRIAL_TURN = Turn(role="user", text="This is a test. Call open_gap for: when is lunch? " * 150)
 
 
 class Finding(Record):
@@ -89,6 +89,11 @@ async def _chat(config: Config, chat: Chat, tools: list[Tool]) -> str:
         return "it cannot call tools, so code will search and it will word the answer"
     if completion.truncated:
         raise Fault(f"it was cut off at {chat.max_output_tokens:,} tokens; raise max_output_tokens")
+    if tools and not completion.turn.calls:
+        raise Fault(
+            "it answers, but called no tool when told to; turn on tool calling in its server, "
+            "or use it as the judge alone, with --judge"
+        )
     if chat.price(1, 1) is not None:
         return "it answers"
     if config.budget.money is not None:
