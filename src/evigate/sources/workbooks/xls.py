@@ -42,10 +42,11 @@ def _font(sheet: Any, row: int, column: int) -> Any:
 def _text(sheet: Any, row: int, column: int, as_shown: bool) -> str:
     book, cell, own_font = sheet.book, sheet.cell(row, column), _font(sheet, row, column)
     if changes := sheet.rich_text_runlist_map.get((row, column)):
-        fonts = [(0, own_font), *((at, book.font_list[font]) for at, font in changes), (None, None)]
+        cuts = itertools.pairwise([0, *(at for at, _ in changes), len(cell.value)])
+        fonts = [own_font, *(book.font_list[font] for _, font in changes)]
         return "".join(
             raised(cell.value[at:end]) if font.escapement == _SUPERSCRIPT else cell.value[at:end]
-            for (at, font), (end, _) in itertools.pairwise(fonts)
+            for (at, end), font in zip(cuts, fonts, strict=True)
             if not font.struck_out
         )
     if own_font.struck_out and as_shown:
