@@ -98,6 +98,14 @@ def test_one_deliberate_act_makes_one_decision_and_its_receipt_stays(visitor, de
     )
 
 
+def test_a_write_that_was_refused_is_called_not_done(visitor, desk):
+    run = request(desk, 1, who="rita as agent")
+    desk.send("sam", f"runs/{run}/approve", {"approved": False})
+    desk.send("rita as agent", f"runs/{run}/conclude", {})
+    page = visitor.arrive(desk, "rita as agent", f"runs/{run}")
+    expect(page.locator(".badge")).to_have_text("Not done")
+
+
 def test_nobody_approves_their_own_request_and_the_second_is_told_who_did(cli, visitor, desk):
     run = request(desk, 1, who="rita as agent")
     page = visitor.arrive(desk, "rita", "review")

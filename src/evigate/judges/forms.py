@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
@@ -34,10 +35,9 @@ def as_judgement(differences: list[Difference]) -> Judgement:
 
 def _difference(query: Query, at: int, rival: Excerpt) -> Difference | None:
     own = query.excerpts[0]
-    theirs = dict.fromkeys(each.text for each in sentences(rival.text)[:60])
-    whole = normalise(rival.text)
-    for ours in (each.text for each in sentences(query.statement)[:12]):
-        if normalise(ours) in whole or ours.startswith("```"):
+    theirs, whole = _read(rival.text)
+    for ours in _read(query.statement)[0][:12]:
+        if _read(ours)[1] in whole or ours.startswith("```"):
             continue
         alike = [x for x in theirs if _same_thing(query.question, own, ours, rival, x)]
         closest = max(alike, key=lambda other: likeness(ours, other), default=None)
@@ -48,6 +48,12 @@ def _difference(query: Query, at: int, rival: Excerpt) -> Difference | None:
                 rival=at, sentence=closest, aspect=aspect_of(own, ours, rival, closest)
             )
     return None
+
+
+@functools.lru_cache(maxsize=512)  # each statement of a run meets much the same rivals
+def _read(text: str) -> tuple[tuple[str, ...], str]:
+    """Its first sentences, each once, and the whole of it normalised."""
+    return tuple(dict.fromkeys(each.text for each in sentences(text)[:60])), normalise(text)
 
 
 def is_another_case(question: str, own: Excerpt, rival: Excerpt) -> bool:

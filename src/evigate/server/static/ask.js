@@ -33,13 +33,18 @@ function markControls(run, act) {
     choice("right", "Right"), choice("wrong", "Wrong"));
 }
 
+function standingOf(run) {
+  if (run.pending.length && run.pending.length === run.for_reviewer.length) return "for_reviewer";
+  const isUndone = run.actions.length > 0 && run.actions.every((each) => ["denied", "failed"].includes(each.status));
+  return run.outcome === "ABSTAIN" && isUndone ? "not_done" : run.outcome ?? run.status;
+}
+
 function exchangeBody(run, act, withLink) {
   const pick = (near) => {
     const chosen = run.mark?.passage === near.id;
     const onclick = act("mark", chosen ? { verdict: "none" } : { verdict: "wrong", passage: near.id }, near.id);
     return run.own && !run.mark?.confirmed && h("button.toggle", { onclick, ariaPressed: String(chosen), name: near.id }, t("This answers it"));
   };
-  const state = run.pending.length && run.pending.length === run.for_reviewer.length ? "for_reviewer" : run.outcome ?? run.status;
   const fault = run.status === "failed" && [
     run.actions.map((each) => h("p.text", each.text)),
     h("p.problem", explained({ status: 503, message: run.reasons[0]?.message })),
@@ -47,7 +52,7 @@ function exchangeBody(run, act, withLink) {
   return [
     said(run.dialogue),
     h(".card",
-      h(".spread", plainBadge(state), withLink && isOperator() && runLink(run.run_id, t("See why"))),
+      h(".spread", plainBadge(standingOf(run)), withLink && isOperator() && runLink(run.run_id, t("See why"))),
       fault || answerText(run, pick), pendingControls(run, act), markControls(run, act)),
   ];
 }

@@ -20,7 +20,7 @@ function drawing(tag, attributes, ...children) {
 const TONES = {
   good: "AUTO resolved admitted admissible delivered verified_applied PASS accepted gap_resolved supports approved",
   warn: "ALLOW_DEGRADED LOW_CONFID waiting awaiting_approval undetermined no_result unresolved partial for_reviewer",
-  calm: "ABSTAIN in_flight running open duplicate dismissed cancelled declined",
+  calm: "ABSTAIN in_flight running open duplicate dismissed cancelled declined not_done",
   person: "ESCALATE unknown escalated",
 };
 const toneOf = (code) => Object.keys(TONES).find((tone) => TONES[tone].split(" ").includes(code)) ?? "bad";

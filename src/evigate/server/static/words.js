@@ -29,7 +29,7 @@ const CHINESE = {
   verified_applied: "已生效", unknown: "结果未知", denied: "已拒绝", awaiting_approval: "等待批准",
   knowledge_missing: "缺少知识", policy_refused: "策略拒绝", infrastructure_failed: "基础设施故障",
   not_confirmed: "已找到但未确认", model_erred: "模型出错", accepted: "已回答", declined: "未回答", escalated: "转人工",
-  Answered: "已回答", "Answered, with limits": "已回答，但有局限", "No answer": "未能回答", "Passed to a person": "已转人工",
+  Answered: "已回答", "Answered, with limits": "已回答，但有局限", "No answer": "未能回答", "Not done": "未执行", "Passed to a person": "已转人工",
   "Not allowed": "不允许", "Waiting for a reply": "等待回答", "Waiting for a reviewer": "等待审核", Interrupted: "已中断",
   Cancelled: "已取消", Finished: "已结束", Conversations: "对话列表", "Show earlier turns": "显示更早的对话",
   "Open the conversation": "打开对话", "Open the original": "打开原文", Back: "返回", "Withdraw the request": "撤回请求",
@@ -78,7 +78,7 @@ const CHINESE = {
 const PLAIN = {
   AUTO: "Answered", ALLOW_DEGRADED: "Answered, with limits", ABSTAIN: "No answer", ESCALATE: "Passed to a person",
   BLOCK: "Not allowed", running: "Working…", waiting: "Waiting for a reply", for_reviewer: "Waiting for a reviewer",
-  failed: "Interrupted", cancelled: "Cancelled", concluded: "Finished",
+  failed: "Interrupted", cancelled: "Cancelled", concluded: "Finished", not_done: "Not done",
 };
 
 // A page that is opened as a file may have no storage.
