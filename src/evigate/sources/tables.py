@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evigate.sources.encoding import decode
-from evigate.sources.workbooks import OLE, ZIP, Sheet, TableRow, sheets_of
+from evigate.sources.workbooks import OLE, ZIP, sheets_of
+from evigate.sources.workbooks.grid import Sheet, TableRow
 from evigate.text.units import UNITS
 
 MAX_CELL_CHARACTERS = 1_000_000

@@ -6,9 +6,7 @@ import io
 import zipfile
 
 from evigate.sources.workbooks import ods, xls, xlsx
-from evigate.sources.workbooks.grid import Sheet, TableRow
-
-__all__ = ["OLE", "ZIP", "Sheet", "TableRow", "check_package", "sheets_of"]
+from evigate.sources.workbooks.grid import Sheet
 
 MAX_UNPACKED_BYTES = 400_000_000
 OLE, ZIP = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"

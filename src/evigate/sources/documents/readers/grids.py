@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from evigate.sources.documents.document import Block, row_text
 from evigate.sources.metadata import field_of
-from evigate.sources.workbooks import TableRow
+from evigate.sources.workbooks.grid import TableRow
 
 MAX_HEADER_ROWS = 3
 _VALUE = re.compile(r"[^\w]{0,3}(?:[A-Z]{3} ?)?\d[\d,.:/ -]*(?:\W|[^\W\d]{1,12}(?: \w+){0,2})?\W?")

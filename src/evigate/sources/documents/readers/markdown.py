@@ -14,7 +14,7 @@ from evigate.sources.documents.document import Block, BlockKind, Document
 from evigate.sources.documents.readers.grids import describes_document, labelled, table_blocks
 from evigate.sources.documents.readers.header import split_front_matter, with_header
 from evigate.sources.encoding import decode
-from evigate.sources.workbooks import TableRow
+from evigate.sources.workbooks.grid import TableRow
 from evigate.text.script import lowered, raised
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -18,7 +18,7 @@ from evigate.sources.documents.readers.grids import (
     table_blocks,
 )
 from evigate.sources.documents.readers.header import with_header
-from evigate.sources.workbooks import TableRow
+from evigate.sources.workbooks.grid import TableRow
 from evigate.text.sentences import LIST_MARKER, sentences
 
 _ENDED = re.compile(r"[.!?:。！？：][\"”’)）]?$")

@@ -16,7 +16,7 @@ from evigate.sources.documents.document import Block, Document, row_text
 from evigate.sources.documents.readers.grids import labelled
 from evigate.sources.documents.readers.header import split_front_matter, with_header
 from evigate.sources.encoding import decode
-from evigate.sources.workbooks import TableRow
+from evigate.sources.workbooks.grid import TableRow
 from evigate.text.script import raised
 from evigate.text.sentences import LIST_MARKER
 

@@ -14,7 +14,8 @@ from evigate.sources.documents.document import Block, Document, merge_lists
 from evigate.sources.documents.readers.grids import table_blocks
 from evigate.sources.documents.readers.header import with_header
 from evigate.sources.documents.readers.word_styles import in_form
-from evigate.sources.workbooks import TableRow, check_package
+from evigate.sources.workbooks import check_package
+from evigate.sources.workbooks.grid import TableRow
 from evigate.text.script import lowered, raised
 
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"

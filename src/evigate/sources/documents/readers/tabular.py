@@ -11,7 +11,7 @@ from evigate.sources.documents.readers.grids import is_value, is_wordy, labelled
 from evigate.sources.documents.readers.header import with_header
 from evigate.sources.metadata import field_of
 from evigate.sources.tables import read_sheets, table_of
-from evigate.sources.workbooks import Sheet, TableRow
+from evigate.sources.workbooks.grid import Sheet, TableRow
 
 FAR = 20  # empty rows, after which a lone cell belongs to no table
 

@@ -14,7 +14,7 @@ from evigate.sources.documents.readers.grids import table_blocks
 from evigate.sources.documents.readers.header import with_header
 from evigate.sources.encoding import decode
 from evigate.sources.metadata import standard_metadata
-from evigate.sources.workbooks import TableRow
+from evigate.sources.workbooks.grid import TableRow
 from evigate.text.script import lowered, raised
 
 MAX_DEPTH = 300

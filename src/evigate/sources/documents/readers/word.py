@@ -21,7 +21,8 @@ from evigate.sources.documents.readers.grids import table_blocks
 from evigate.sources.documents.readers.header import with_header
 from evigate.sources.documents.readers.word_styles import Numbering, Styles, value_of
 from evigate.sources.metadata import standard_metadata
-from evigate.sources.workbooks import TableRow, check_package
+from evigate.sources.workbooks import check_package
+from evigate.sources.workbooks.grid import TableRow
 from evigate.text.script import lowered, raised
 
 MAX_SPAN = 63  # Word's own limit on columns
