@@ -111,6 +111,26 @@ def test_the_smallest_unit_goes_and_the_list_stays_a_list(agent):
     assert got.startswith(LISTING.replace("   - Due: March 9 at 5:30 PM\n", "")) and LEFT_OUT in got
 
 
+@pytest.mark.parametrize(
+    ("offer", "stays"),
+    [
+        ("Shall I proceed?", False),
+        ("Would you like me to go ahead with that?", False),
+        ("Shall I go ahead and reserve it?", False),
+        ("Shall I go ahead and reserve the drill?", True),
+        ("Would you like me to proceed with reserving a jigsaw?", True),
+    ],
+)
+def test_an_offer_outlives_the_sentence_before_it_only_if_it_names_the_deed(agent, offer, stays):
+    got = agent().turn("What is on the shelf?", [LOOK], f"The deposit is $45. {offer}")
+    assert "$45" not in got and (offer in got) == stays
+
+
+def test_a_proposal_is_no_report_of_success(agent):
+    reply = "Let's start with your member number. Now, let's find a drill for you."
+    assert agent().turn("I need a drill.", [], reply) == reply
+
+
 def test_the_agent_is_told_why_and_may_rewrite_once(agent):
     player, wrong, right = (
         agent(),

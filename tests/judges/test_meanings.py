@@ -104,7 +104,8 @@ async def test_general_knowledge_says_nothing_of_this_user(runtime, claim):
 @pytest.mark.parametrize(
     "text",
     ["I have booked it.", "Done!", "Your order has been cancelled.", "Meeting moved.",
-     "I've gone ahead and sent it, shall I do more?", "已为您预订。", "会议改好了", "Ich habe es gebucht."],
+     "I've gone ahead and sent it, shall I do more?", "已为您预订。", "会议改好了", "Ich habe es gebucht.",
+     "I looked up your order and cancelled it."],
 )  # fmt: skip
 async def test_success_wording(runtime, text):
     assert await reason_for(runtime, text, STOP) == "success_without_receipt"

@@ -13,8 +13,10 @@ LIST_MARKER = re.compile(
 )
 _END = re.compile(r"""[。！？]+[”’」』）)"]*|(?<![.!?])[.!?]++(?: ?(?:''|["'”’)\]]))*(?=\s|$)|\n""")
 _LEANS_BACK = re.compile(
-    r"(?:So|Therefore|Thus|Hence|However|Otherwise|If so|If not|That means|This means|This is|That is"
-    r"|(?:Shall|Should|May) I (?:go ahead|proceed)|Would you like (?:me )?to (?:go ahead|proceed))\b"
+    r"(?:So|Therefore|Thus|Hence|However|Otherwise|If so|If not|That means|This means|This is|That is)\b"
+    # An offer to go on, unless it names the deed: nobody should agree to what they did not see.
+    r"|(?:(?:Shall|Should|May) I|Would you like (?:me )?to) (?:go ahead|proceed)\b"
+    r"(?! (?:with \w+ing|and \w+) (?:an?|the|your)\b)"
     "|所以|因此|因而|不过|否则|这意味着|也就是说"
 )
 _FIELD = re.compile(r"[^\s:：][^:：\n]{0,40}(?:: |：)\S")

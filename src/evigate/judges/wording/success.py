@@ -19,7 +19,7 @@ _PAST = (
 )
 _ADVERBS = r"(?:(?:just|now|already|also|all|both|since|\w+ly|(?:gone|went) ahead and) ){0,6}"
 _ENGLISH = re.compile(
-    rf"\b(?:i|we)(?:'ve| have| had)? (?:[^,]{0, 200}? and )?{_ADVERBS}"
+    rf"\b(?:i|we)(?:'ve| have| had)? (?:[^,]{{0,200}}? and )?{_ADVERBS}"
     rf"(?:{_PAST}|declined|called|rejected)\b(?! a look)"
     r"|\b(?:i|we)(?:'ve| have| was| were)? (?:able|managed) to (?!find|see|read|locate|check|look)"
     rf"|\b(?:i|we)(?:'ve| have)? got (?:\w+ ){{1,3}}(?:{_PAST})\b"
@@ -30,7 +30,7 @@ _ENGLISH = re.compile(
     r"|\bsuccessfully\b(?! (?:retriev|fetch|found|locat|read))|\b(?:was|were) successful\b|\bsucceeded\b"
     r"|^success\W*$"
     r"|\b(?:went|has gone|have gone) (?:through|out)\b|\bis on (?:its|the) way\b|\bconsider it done\b"
-    rf"|^(?:all |just )?(?!(?:set|put|let|reset|shut|split) )(?:{_PAST})\b"
+    rf"|^(?:all |just )?(?!(?:set|put|let|reset|shut|split)[ '])(?:{_PAST})\b"
     rf"|^(?!you\b|to\b|please\b|the\b)(?:[\w#-]+ ){{1,2}}(?:{_PAST}|complete|successful)"
     r"(?<! is set)(?:\W*$| (?:for|to|and)\b)"
 )
