@@ -15,8 +15,8 @@ from typing import Any
 from common import print_table, rows_of
 
 from evigate import Config, Runtime, check
-from evigate.judges.wording.prose import statements
 from evigate.testing import ScriptedSource
+from evigate.text.layout import Layout
 
 
 async def by_check(row: dict[str, Any], answer: str) -> list[str]:
@@ -37,7 +37,7 @@ async def in_a_run(row: dict[str, Any], answer: str) -> list[str]:
         await run.open_gap(question=row["question"], kind="external_knowledge", rationale="Asked.")
         cited = [x.id for x in (await run.acquire(gap="G1", source="docs", query="all")).evidence]
         await run.resolve(gap="G1", answer="\n\n".join(row["evidence"]), evidence=cited)
-        texts = statements(answer)
+        texts = [piece.text for piece in Layout(answer).pieces]
         kind = "aside" if len(texts) > 1 else "fact"
         claims = [{"text": text, "kind": kind, "evidence": cited} for text in texts]
         result = await run.conclude(claims=claims)

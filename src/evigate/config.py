@@ -22,8 +22,9 @@ from evigate.decisions.decision import Decision
 from evigate.errors import UsageError, one_line, suggest
 from evigate.inference.models import Models
 from evigate.judges.base import Judge
+from evigate.judges.borrowed import BorrowedJudge
 from evigate.judges.cascade import Cascade
-from evigate.judges.llm import LlmJudge
+from evigate.judges.llm.judge import LlmJudge
 from evigate.judges.local.fitted import AnswerWeights
 from evigate.judges.own import OwnJudge
 from evigate.judges.quote import QuoteJudge
@@ -49,6 +50,7 @@ from evigate.sources.python import PythonConfig
 from evigate.sources.sql import SqlConfig
 
 DEFAULT_FILE = "evigate.toml"
+AGENTS_OWN = "agent"  # the judge that a guard borrows from its agent
 MAX_FILE_BYTES = 1_000_000
 SOURCE_TYPES = ("documents", "logs", "metrics", "sql", "mcp", "python")
 
@@ -252,6 +254,8 @@ class Config(Policy):
             return choice
         if choice == "quote":
             return QuoteJudge()
+        if choice == AGENTS_OWN:
+            return BorrowedJudge(self._local_judge(), self.agent.judge_price or self.agent.price)
         if choice == "cascade":
             if self.planner is None:
                 raise UsageError('judge = "cascade" appeals to the planner; set agent.model too')

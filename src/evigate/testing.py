@@ -9,7 +9,8 @@ from decimal import Decimal
 from typing import Any
 
 from evigate.judges.base import Judge, Rulings
-from evigate.judges.wording import rung
+from evigate.judges.quote import meaning_without_a_model
+from evigate.judges.sentencewise.reader import rule_on
 from evigate.kernel.record.judgement import Judgement, Query
 from evigate.llm.chat import Chat, Completion, Prompt, ToolCall, Turn
 
@@ -57,9 +58,12 @@ class ScriptedJudge(Judge):
         return {"name": "scripted"}
 
     async def judge(self, queries: Sequence[Query]) -> Rulings:
-        self.queries += queries
-        script = {"means": rung.last_resort} | self.script
-        return Rulings([self._rule(script.get(q.op, "supports"), q) for q in queries])
+        return Rulings([rule_on(query, self._ask) for query in queries])
+
+    def _ask(self, query: Query) -> Judgement:
+        self.queries.append(query)
+        script = {"means": meaning_without_a_model} | self.script
+        return self._rule(script.get(query.op, "supports"), query)
 
     def _rule(self, ruling: Ruling, query: Query) -> Judgement:
         if isinstance(ruling, Exception):

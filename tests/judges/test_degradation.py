@@ -8,7 +8,7 @@ from provider import calls, fails, says
 from support import STOP, codes, found, knowledge_gap, settled
 
 from evigate import Fault
-from evigate.judges.llm import LlmJudge
+from evigate.judges.llm.judge import LlmJudge
 from evigate.llm.chat import Chat, Completion, Turn
 from evigate.testing import ScriptedSource
 

@@ -1,7 +1,7 @@
 import pytest
 
 from evigate.text.dates import parse_period
-from evigate.text.quantities import unsupported_parts
+from evigate.text.holdings import unsupported_parts
 from evigate.text.sentences import sentences
 
 

@@ -6,10 +6,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evigate.agent.prose import check_claims, claims_in
+from evigate.agent.prose import check_text
 from evigate.config import Config
 from evigate.errors import UsageError
-from evigate.kernel.commands import MAX_CLAIMS
+from evigate.kernel.commands import MAX_TEXT_CHARACTERS
 from evigate.kernel.record.base import Record
 from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS, Passage
 from evigate.kernel.record.result import Citation, DeliveredClaim, WithheldClaim
@@ -19,8 +19,7 @@ from evigate.sources.python import passages_from
 from evigate.support.threads import run_sync
 from evigate.text.sentences import sentences
 
-MAX_PASSAGES = 100
-MAX_ANSWER_CHARACTERS = 50_000
+MAX_PASSAGES, MAX_TOKENS = 100, 2_000_000
 
 Given = Sequence[str | Mapping[str, Any] | Passage]
 
@@ -52,7 +51,7 @@ async def check(
     """Say, claim by claim, what the evidence supports of someone else's answer.
 
     Args:
-        answer: Prose of at most 50,000 characters.
+        answer: Prose of at most 50,000 characters and 300 sentences.
         evidence: Up to 100 passages: texts, `Passage`s, or dicts with their fields.
         question: What was asked. A bare "Yes." is judged as its answer.
         config: Only its judge and models count.
@@ -73,25 +72,21 @@ async def check(
             "agent": dict(config.agent) | {"support": config.agent.support or "balanced"},
             "models": config.models,
             "sources": {"evidence": {"type": "python", "function": given}},
-            "budget": {"top_k": MAX_PASSAGES, "judge_calls": 20 * MAX_CLAIMS},
+            "budget": {"top_k": MAX_PASSAGES, "tokens": MAX_TOKENS},
         }
     )
     async with Runtime(own, store=store) as runtime:
         run = await runtime.start(question.strip() or "Is this answer supported?")
         gap = await run.open_gap(question="What does the evidence say?", kind="external_knowledge")
         await run.acquire(gap=gap.id, source="evidence", query="all of it")
-        claims, found = claims_in(answer, run.journal.state), []
-        for start in range(0, len(claims), MAX_CLAIMS):
-            found.append(await check_claims(run, claims[start : start + MAX_CLAIMS]))
+        checked = await check_text(run, answer)
         await run.cancel(reason="It was only a check.")
-    supported = [claim for each in found for claim in each.claims if claim.kind != "aside"]
-    withheld = [claim for each in found for claim in each.withheld]
-    citations = {cited.id: cited for each in found for cited in each.citations}
+    supported = [claim for claim in checked.claims if claim.kind != "aside"]
     return Check(
-        grounded=bool(supported) and not withheld,
+        grounded=bool(supported) and not checked.withheld,
         claims=supported,
-        withheld=withheld,
-        citations=list(citations.values()),
+        withheld=checked.withheld,
+        citations=checked.citations,
     )
 
 
@@ -110,8 +105,8 @@ def check_sync(
 def checked_input(answer: object, evidence: object) -> list[Passage]:
     if not isinstance(answer, str) or not answer.strip():
         raise UsageError("the answer is missing or empty; give its text")
-    if len(answer) > MAX_ANSWER_CHARACTERS:
-        raise UsageError(f"the answer is over {MAX_ANSWER_CHARACTERS:,} characters; split it")
+    if len(answer) > MAX_TEXT_CHARACTERS:
+        raise UsageError(f"the answer is over {MAX_TEXT_CHARACTERS:,} characters; split it")
     if evidence is None:
         raise UsageError("the evidence is missing; give a list of texts or of {text, document}")
     try:

@@ -16,7 +16,6 @@ from evigate.audit.versions import (
     changed_settings,
     is_earlier,
     is_later,
-    readings_of_wording,
 )
 from evigate.config import Config
 from evigate.errors import UsageError
@@ -232,8 +231,6 @@ class _Rerun:
     def _judge(self, queries: list[Query]) -> None:
         keys = [query.key for query in queries]
         known = self.recorded.judgements if self.same_judge else {}
-        if is_earlier(self.recorded) and self.same_judge:
-            known = readings_of_wording(self.history, queries) | known
         if all(key in known for key in keys):
             self.state.judgements |= {key: known[key] for key in keys}
         elif self.rejudge:

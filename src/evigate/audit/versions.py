@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from evigate.judges.wording import rung
+from evigate.inference.models import Models
 from evigate.kernel.decide import KERNEL_VERSION
-from evigate.kernel.record.events import MessageScreened
-from evigate.kernel.record.judgement import Judgement, Label, Query
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
-from evigate.kernel.replies import recorded_policy
-from evigate.ledger.history import History
 
 # These change with the version of evigate, and no owner sets them.
 _BUILT_IN = frozenset(
     {"commands", "judge.revision", "judge.fitted", "judge.prompts", "judge.wording", "judge.appeal"}
     | {"planner.revision", "planner.prompts"}
 )
+_USUAL_MODELS = Models().identity()
 
 
 def is_earlier(state: State) -> bool:
@@ -39,46 +36,11 @@ def changed_by_owner(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str
     """Between an earlier version's record and this one's. A newer key counts as its default."""
     policy = Policy.model_validate(old["policy"]).model_dump(mode="json", exclude_none=True)
     paths = changed_settings({**old, "policy": policy}, new)
-    newer_jobs = new["judge"].get("models", {}).keys() - old["judge"].get("models", {}).keys()
-    ours = _BUILT_IN | {f"judge.models.{job}" for job in newer_jobs}
+    # A job that was added or dropped, or whose default is another model now, is none of the owner's doing.
+    before, now = (record["judge"].get("models", {}) for record in (old, new))
+    jobs = (before.keys() ^ now.keys()) | {job for job in now if now[job] == _USUAL_MODELS.get(job)}
+    ours = _BUILT_IN | {f"judge.models.{job}" for job in jobs}
     return [path for path in paths if path not in ours]
-
-
-def readings_of_wording(history: History, queries: Sequence[Query]) -> dict[str, Judgement]:
-    """The first release read wording by code, and recorded no judgement. Today's code reads it."""
-    found = _recorded_facts(history, queries) | _recorded_support(history, queries)
-    for query in (query for query in queries if query.op in rung.OPS):
-        ruling = rung.recognise(query) or rung.last_resort(query)
-        if ruling.value or query.meaning in ("names_time", "approves"):
-            found[query.key] = ruling
-    return found
-
-
-def _recorded_support(history: History, queries: Sequence[Query]) -> dict[str, Judgement]:
-    """It asked whether evidence supports a claim without giving the question or the other claims."""
-    recorded = history.state.judgements
-    as_asked = {
-        query.key: Query(op=query.op, statement=query.statement, excerpts=query.excerpts).key
-        for query in queries
-        if query.op == "supports" and not query.checked
-    }
-    return {key: recorded[then] for key, then in as_asked.items() if then in recorded}
-
-
-def _recorded_facts(history: History, queries: Sequence[Query]) -> dict[str, Judgement]:
-    screened = {
-        history.state.evidence[entry.event.message].passage.text: entry.event
-        for entry in history.entries
-        if isinstance(entry.event, MessageScreened)
-    }
-    facts, found = recorded_policy(history.state).facts, {}
-    for query in (query for query in queries if query.op == "reads"):
-        name = next((name for name, fact in facts.items() if fact == query.fact), None)
-        if name and (event := screened.get(query.excerpts[0].text)):
-            silence: Label = "partial" if name in event.unread else "irrelevant"
-            value = event.facts.get(name)
-            found[query.key] = Judgement(label="supports" if value else silence, value=value)
-    return found
 
 
 def _paths(old: Any, new: Any, path: str) -> list[str]:

@@ -31,21 +31,18 @@ class Models(Record):
         "cross-encoder/qnli-electra-base@c7dea87c98b2269a935686c31336e97e837cbbeb"
     )
     entailment: Model = (
-        "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
     )
     multilingual_reranker: Model = (
         "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1@1427fd652930e4ba29e8149678df786c240d8825"
     )
     multilingual_entailment: Model = (
-        "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c"
-    )
-    support: Model = (
-        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
-    )
-    multilingual_support: Model = (
         "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
         "@b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
     )
+    # For claims, if that is to be another model than the one for entailment.
+    support: Model | None = None
+    multilingual_support: Model | None = None
     embeddings: Model = (
         "sentence-transformers/all-MiniLM-L12-v2@a50ef00143b4d5391434df20ae11632588ac25be"
     )
@@ -64,11 +61,8 @@ class Models(Record):
         return self.multilingual_entailment if any(map(has_han, texts)) else self.entailment
 
     def for_support(self, *texts: str) -> str:
-        """An entailment model that the user chose also judges claims, unless they chose another."""
-        prefix = "multilingual_" if any(map(has_han, texts)) else ""
-        chosen = {job for job, model in self if model != type(self).model_fields[job].default}
-        inherits = f"{prefix}entailment" in chosen and f"{prefix}support" not in chosen
-        return str(getattr(self, prefix + ("entailment" if inherits else "support")))
+        own = self.multilingual_support if any(map(has_han, texts)) else self.support
+        return own or self.for_entailment(*texts)
 
     def identity(self) -> dict[str, str]:
-        return {job: fingerprint(reference) for job, reference in self}
+        return {job: fingerprint(reference) for job, reference in self if reference}

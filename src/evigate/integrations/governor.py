@@ -29,11 +29,13 @@ from evigate.integrations.tools import (
     executing,
     names_in,
 )
+from evigate.judges.borrowed import AgentsModel, BorrowedJudge
 from evigate.judges.wording.replies import is_greeting
 from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS, parse_command
 from evigate.kernel.observations import Reserve, Settle, Supplied
 from evigate.kernel.record.events import AUDIT_MODE, ModelCallStarted
 from evigate.kernel.record.evidence import Locator, Passage, Turn
+from evigate.kernel.record.policy import Replies
 from evigate.kernel.record.result import Pending, Result
 from evigate.kernel.record.state import State
 from evigate.kernel.replies import Checked, RefusalReply
@@ -57,6 +59,7 @@ _T = TypeVar("_T")
 # A guard sets these itself, so that a run paused under an earlier version differs in them.
 _OWN_SETTINGS = re.compile(
     r"(?:sources|actions)\.[^.]+\.(?:function|timeout|volatile|cleared_for_sensitive)|budget\..*"
+    r"|judge\.name"
 )
 
 
@@ -69,9 +72,11 @@ class Options(TypedDict, total=False):
         subject: Gives the id of the user who is being served.
         on_result: Is given each turn's `Result`.
         utilities: The tools that neither read the world nor change it.
-        instructions: With "evidence", the agent's own instructions count as a source.
+        instructions: The agent's own instructions count as "evidence", unless this is None.
         unverified: What becomes of a sentence that passes code's checks and that no judge is sure of.
         repairs: How often the agent may rewrite a reply that failed. Default: 1.
+        fallback: What the user is told in place of a reply that cannot stand: a text, or one for
+            each of "en" and "zh".
     """
 
     config: Configuration
@@ -82,6 +87,7 @@ class Options(TypedDict, total=False):
     instructions: Literal["evidence"] | None
     unverified: Literal["withhold", "deliver"]
     repairs: int
+    fallback: str | Mapping[str, str]
 
 
 class OutputWithheld(EvigateError):
@@ -123,10 +129,10 @@ class Governor:
         **options: Unpack[Options],
     ) -> None:
         _check_options(mode, options)
-        replies = {
-            name: value for name, value in options.items() if name in ("unverified", "repairs")
-        }
-        self.config = configured(options.get("config"), sources, actions, replies)
+        replies = {name: value for name, value in options.items() if name in Replies.model_fields}
+        self.config = configured(
+            options.get("config"), sources, actions, replies, borrows_judge=not managed
+        )
         self.managed, self.mode, self.options = managed, mode, options
         self.declared = {*names_in(sources), *names_in(actions)}
         self.utilities = set(names_in(options.get("utilities", ())))
@@ -175,6 +181,11 @@ class Governor:
         opening = opening.model_copy(update={"guarded": not self.managed})
         return (await start(engine, opening, "external")).state.run
 
+    def lend_model(self, run_id: str, model: AgentsModel | None) -> None:
+        """Say which model the agent uses in this run. None stands for a test or function model."""
+        if isinstance(judge := self.config.judge, BorrowedJudge):
+            judge.lend(run_id, model)
+
     async def before_model(
         self, run_id: str, results: Mapping[str, str], instructions: str | None = None
     ) -> Result | Call | str:
@@ -185,7 +196,7 @@ class Governor:
         run = await self.runtime.open(run_id)
         journal = run.journal
         await _take_replies(run, results)
-        if instructions and self.options.get("instructions"):
+        if instructions and self.options.get("instructions", None if self.managed else "evidence"):
             parts = (
                 unminted("instructions", x, origin="instructions", fact_type="general")
                 for x in _passages(instructions)
@@ -302,11 +313,12 @@ class Governor:
             if self.managed:
                 await self._conclude_managed(run, text)
             elif not run.journal.state.end:
-                given = {"text": text[: 2 * MAX_MESSAGE_CHARACTERS], "audit": self.mode == "audit"}
-                reply = await run.call("reply", given)
+                given = {"text": text, "audit": self.mode == "audit"}
+                is_too_long = len(text) > 2 * MAX_MESSAGE_CHARACTERS
+                reply = None if is_too_long else await run.call("reply", given)
                 if isinstance(reply, Checked):
                     return prompts.repair(reply)
-                if isinstance(reply, RefusalReply):
+                if reply is None or isinstance(reply, RefusalReply):
                     await run.conclude()
         except UsageError:
             if not run.journal.state.end:  # else another process has concluded it
@@ -322,6 +334,8 @@ class Governor:
         await conclude_with_prose(model, text)
 
     def _delivered(self, result: Result) -> Result:
+        if isinstance(judge := self.config.judge, BorrowedJudge):
+            judge.release(result.run_id)
         if outer := executing.get(None):
             outer.nested.append(result)
         if on_result := self.options.get("on_result"):
@@ -337,7 +351,9 @@ def _check_options(mode: str, options: Mapping[str, Any]) -> None:
     if mode not in ("block", "audit"):
         raise UsageError(f'mode is {mode!r}; use "block" or "audit"')
     if options.get("instructions") not in (None, "evidence"):
-        raise UsageError('instructions can only be "evidence"; give the text to the agent itself')
+        raise UsageError(
+            'instructions can only be "evidence" or None; give the text to the agent itself'
+        )
 
 
 async def _take_replies(run: Run, results: Mapping[str, str]) -> None:

@@ -22,6 +22,7 @@ from pydantic_core import to_json
 from evigate.integrations.calls import ASK_USER, Call
 from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
 from evigate.integrations.tools import Declared, Execution, Returned
+from evigate.judges.borrowed import AgentsModel, Written
 from evigate.judges.wording.replies import approves
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Pending, Result
@@ -31,6 +32,7 @@ from evigate.support.threads import in_thread, run_sync
 
 __all__ = ["governed_tools", "guard", "retriever_source"]
 
+_NAMES_OF_A_MODEL = ("model_name", "model", "model_id", "deployment_name")
 Ask = Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
 
 
@@ -114,12 +116,19 @@ class _Governed(AgentMiddleware[Any, Any]):
         return {"evigate_run": run}
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Any) -> ModelResponse[Any]:
-        return run_sync(self.awrap_model_call(request, lambda own: in_thread(lambda: handler(own))))
+        judge = _as_judge(request, is_sync=True)
+        return run_sync(self._respond(request, lambda own: in_thread(lambda: handler(own)), judge))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Ask
     ) -> ModelResponse[Any]:
+        return await self._respond(request, handler, _as_judge(request, is_sync=False))
+
+    async def _respond(
+        self, request: ModelRequest[Any], handler: Ask, judge: AgentsModel | None
+    ) -> ModelResponse[Any]:
         governor, run = self.governor, str(dict(request.state)["evigate_run"])
+        governor.lend_model(run, judge)
         own = self._checked_tools(request)
         turn = request.messages[_start_of_turn(request.messages) :]
         results = {x.tool_call_id: str(x.text) for x in turn if isinstance(x, ToolMessage)}
@@ -204,6 +213,37 @@ class _Governed(AgentMiddleware[Any, Any]):
         return message
 
 
+def _as_judge(request: ModelRequest[Any], *, is_sync: bool) -> AgentsModel | None:
+    """A chat model that names no provider's model is a stand-in for tests."""
+    names = (getattr(request.model, key, None) for key in _NAMES_OF_A_MODEL)
+    if not (name := next((name for name in names if name and isinstance(name, str)), None)):
+        return None
+    model = request.model.model_copy(update={"disable_streaming": True})
+    reaching = {
+        key: value for key, value in request.model_settings.items() if key == "extra_headers"
+    }
+
+    async def send(instructions: str, message: str) -> Written:
+        asked = [SystemMessage(instructions), HumanMessage(message)]
+        unheard: Any = {
+            "callbacks": [],
+            "tags": ["nostream"],
+        }  # so that no stream of the graph has it
+        reply = await (
+            in_thread(lambda: model.invoke(asked, unheard, **reaching))
+            if is_sync
+            else model.ainvoke(asked, unheard, **reaching)
+        )
+        return Written(str(reply.text), _tokens(reply))
+
+    return AgentsModel(name, send)
+
+
+def _tokens(reply: AIMessage) -> tuple[int, int]:
+    usage = reply.usage_metadata
+    return (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
+
+
 def _start_of_turn(messages: list[Any]) -> int:
     return max((at for at, x in enumerate(messages) if isinstance(x, HumanMessage)), default=0)
 
@@ -215,8 +255,7 @@ def _asked(pending: Pending) -> dict[str, str]:
 def _read(response: ModelResponse[Any]) -> Response[ModelResponse[Any]]:
     reply = response.result[0]
     assert isinstance(reply, AIMessage)
-    usage = reply.usage_metadata
-    tokens = (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
+    tokens = _tokens(reply)
     if response.structured_response is not None:
         return Response(response, to_json(response.structured_response).decode(), tokens, True)
     return Response(response, None if reply.tool_calls else str(reply.text), tokens)

@@ -14,7 +14,17 @@ from evigate.errors import UsageError, require_extra
 
 require_extra("agents", "openai-agents")
 
-from agents import Agent, FunctionTool, Handoff, Model, ModelResponse, RunConfig, Usage
+from agents import (
+    Agent,
+    FunctionTool,
+    Handoff,
+    Model,
+    ModelResponse,
+    ModelSettings,
+    ModelTracing,
+    RunConfig,
+    Usage,
+)
 from agents.agent_tool_state import get_agent_tool_state_scope, peek_agent_tool_run_result
 from agents.models.fake_id import FAKE_RESPONSES_ID
 from agents.tool import set_function_tool_failure_error_function
@@ -23,6 +33,7 @@ from openai.types import responses as r
 from evigate.integrations.calls import ASK_USER, Call
 from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
 from evigate.integrations.tools import Declared, Execution, Returned
+from evigate.judges.borrowed import AgentsModel, Written
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Result
 from evigate.kernel.rules.arguments import digest
@@ -201,6 +212,29 @@ def _provided(name: str | None) -> Model:
     )
 
 
+def _as_judge(model: Model, settings: ModelSettings) -> AgentsModel | None:
+    """A `Model` that names no provider's model is a stand-in for tests."""
+    if not isinstance(name := getattr(model, "model", None), str):
+        return None
+    reaching = ModelSettings(
+        extra_headers=settings.extra_headers,
+        extra_query=settings.extra_query,
+        extra_body=settings.extra_body,
+        extra_args=settings.extra_args,
+        store=settings.store,
+    )
+
+    async def send(instructions: str, message: str) -> Written:
+        response = await model.get_response(
+            instructions, message, reaching, [], None, [], ModelTracing.DISABLED,
+            previous_response_id=None, conversation_id=None, prompt=None,
+        )  # fmt: skip
+        tokens = response.usage.input_tokens, response.usage.output_tokens
+        return Written(_final_text(response) or "", tokens)
+
+    return AgentsModel(name, send)
+
+
 class _GovernedModel(Model):
     def __init__(self, wrapped: str | Model | None, governor: Governor) -> None:
         self.wrapped, self.governor = wrapped, governor
@@ -219,7 +253,7 @@ class _GovernedModel(Model):
         )
         model = self.wrapped if isinstance(self.wrapped, Model) else _provided(self.wrapped)
         items = [{"role": "user", "content": input}] if isinstance(input, str) else input
-        run, step = await self._before(items, system_instructions)
+        run, step = await self._before(items, system_instructions, _as_judge(model, model_settings))
         if isinstance(step, Call):
             asking = r.ResponseFunctionToolCall(
                 type="function_call",
@@ -261,7 +295,7 @@ class _GovernedModel(Model):
         return ModelResponse([_message(result)], usage, None)
 
     async def _before(
-        self, items: list[Any], instructions: str | None
+        self, items: list[Any], instructions: str | None, judge: AgentsModel | None
     ) -> tuple[str, Result | Call | str]:
         at = max((at for at, item in enumerate(items) if item.get("role") == "user"), default=0)
         spoken = (x for x in items[:at] if x.get("role") in ("user", "assistant"))
@@ -269,6 +303,7 @@ class _GovernedModel(Model):
         run = _run_in(items[at:]) or await self.governor.start(
             _text_of(items[at]), turns, after=_run_in(items[:at])
         )
+        self.governor.lend_model(run, judge)
         outputs = {
             x["call_id"]: str(x["output"])
             for x in items[at:]

@@ -27,10 +27,13 @@ from evigate.errors import UsageError
 from evigate.integrations.calls import ASK_USER, Call
 from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
 from evigate.integrations.tools import Declared, Execution, Returned
+from evigate.judges.borrowed import AgentsModel, Written
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Result
 
 __all__ = ["governed_tools", "guard"]
+
+_CONNECTION = ("extra_headers", "extra_body", "timeout")
 
 
 def guard(
@@ -184,6 +187,7 @@ class _GovernedModel(WrapperModel):
         results = {
             x.tool_call_id: x.model_response_str() for x in parts if isinstance(x, m.ToolReturnPart)
         }
+        governor.lend_model(run, _as_judge(self.wrapped, model_settings))
         step = await governor.before_model(run, results, _instructions(messages, offered))
         note = {"evigate": {"run_id": run}}
         if isinstance(step, Call):
@@ -229,6 +233,23 @@ class _GovernedModel(WrapperModel):
             model_request_parameters=model_request_parameters,
             replay_events=not response.tool_calls,
         )
+
+
+def _as_judge(model: Model, settings: Any) -> AgentsModel | None:
+    """Of the agent's settings only those go with it that say how the provider is reached."""
+    members = getattr(model, "models", [model])  # of a `FallbackModel`
+    if all(member.system in ("test", "function") for member in members):
+        return None
+    reaching: Any = {key: value for key, value in (settings or {}).items() if key in _CONNECTION}
+
+    async def send(instructions: str, message: str) -> Written:
+        asked = m.ModelRequest([m.SystemPromptPart(instructions), m.UserPromptPart(message)])
+        response = await model.request([asked], reaching, ModelRequestParameters())
+        return Written(
+            response.text or "", (response.usage.input_tokens, response.usage.output_tokens)
+        )
+
+    return AgentsModel(f"{model.system}:{model.model_name}", send)
 
 
 def _instructions(messages: list[m.ModelMessage], offered: ModelRequestParameters) -> str:

@@ -8,23 +8,24 @@ import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
 from evigate.actions import ActionFailed, Paused, Unconfirmed, refusal
-from evigate.config import Config
+from evigate.config import AGENTS_OWN, Config
 from evigate.errors import UsageError
 from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS, Passage
 from evigate.kernel.record.policy import SourceRules
 from evigate.kernel.record.result import Result
 from evigate.sources.base import SourceError
 from evigate.sources.metadata import standard_metadata
-from evigate.sources.python import as_passages, is_a_document, unwrapped
+from evigate.sources.python import as_passages, beside_the_prose, is_a_document, unwrapped
 from evigate.sources.replies import decoded
 from evigate.sources.status import standard_status
 
 Declared = Sequence[str] | Mapping[str, Mapping[str, Any]]
+Holds = Literal["documents", "records", "either"]
 
 # Room for an ordinary agent's turn. The owner's own settings come first.
 BUDGET = {"attempts": 30, "actions": 10, "top_k": 100, "tokens": 2_000_000, "judge_calls": 3000}
@@ -77,7 +78,7 @@ def idempotency_key() -> str:
         raise UsageError("no guarded action is running; call this inside one") from None
 
 
-async def _read(has_statuses: bool, is_general: bool, query: str, top_k: int) -> object:
+async def _read(has_statuses: bool, holds: Holds, query: str, top_k: int) -> object:
     execution = executing.get()
     try:
         returned = await execution.result()
@@ -88,30 +89,32 @@ async def _read(has_statuses: bool, is_general: bool, query: str, top_k: int) ->
     if execution.nested or returned.is_prose_of_an_agent:  # what it cited counts, and not its words
         cited = (citation for result in execution.nested for citation in result.citations)
         return [Passage(text=x.excerpt, document=x.document) for x in cited if x.source != "user"]
-    found = _passages(returned.documents or returned.shown, has_statuses, is_general)
+    found = _passages(returned.documents or returned.shown, has_statuses, holds)
     execution.passages = len(found or ())
     return found
 
 
-def _passages(reply: Any, has_statuses: bool, is_general: bool) -> list[Any] | None:
+def _passages(reply: Any, has_statuses: bool, holds: Holds) -> list[Any] | None:
     """A record stays JSON, so that each value keeps its object. A document is its text."""
     if isinstance(reply, Passage) or hasattr(reply, "page_content"):
         reply = [reply]
     if (data := decoded(reply)) is None:
         return None
     items = list(data) if isinstance(data, list | tuple) else [] if data == {} else [data]
-    return [part for item in items for part in _item(item, has_statuses, is_general)]
+    return [part for item in items for part in _item(item, has_statuses, holds)]
 
 
-def _item(item: Any, has_statuses: bool, is_general: bool) -> list[Any]:
+def _item(item: Any, has_statuses: bool, holds: Holds) -> list[Any]:
     if isinstance(item, str | Passage) or hasattr(item, "page_content"):
         return as_passages([item]) or []
     data = to_jsonable_python(item, fallback=str)
     metadata = standard_metadata(data) if isinstance(data, dict) else {}
-    if (is_general and (is_a_document(data) or unwrapped(data) != [data])) or (
-        isinstance(data, dict) and "text" in data
-    ):
-        return as_passages([data]) or []
+    has_documents = is_a_document(data) or unwrapped(data) != [data]
+    if (holds != "records" and has_documents) or (isinstance(data, dict) and "text" in data):
+        rest = beside_the_prose(data) if holds != "documents" else None
+        return [*(as_passages([data]) or ()), *(_in_pieces(rest) if rest else ())]
+    # What has no sentence in it is a record, whatever it says of its status and dates.
+    is_general = holds == "documents" or (holds == "either" and _has_a_sentence(data))
     # An order's status is data: a cancelled order is no withdrawn document.
     status = standard_status(metadata.get("status", ""))
     is_unfit = (
@@ -124,6 +127,13 @@ def _item(item: Any, has_statuses: bool, is_general: bool) -> list[Any]:
             key: value for key, value in metadata.items() if not key.startswith("effective")
         }
     return [metadata | {"text": text} for text in _in_pieces(data)]
+
+
+def _has_a_sentence(data: Any) -> bool:
+    texts = (
+        (text for text in data.values() if isinstance(text, str)) if isinstance(data, dict) else ()
+    )
+    return any(text.rstrip().endswith((".", "。")) for text in texts)
 
 
 def _in_pieces(data: Any) -> list[str]:
@@ -161,10 +171,12 @@ def _own_keys(declared: Declared, name: str) -> dict[str, Any]:
 
 
 def _source_table(own: dict[str, Any]) -> dict[str, Any]:
-    """A source of records is live, and one that holds the user's may be asked by their e-mail."""
+    """A tool that may hold records is live, and one that holds the user's may be sent their data."""
     facts = SourceRules.model_construct(**own).facts
-    function = functools.partial(_read, "statuses" in own, facts == "general")
-    usual = {"volatile": facts != "general", "cleared_for_sensitive": facts == "user"}
+    is_declared = not own.keys().isdisjoint({"channel", "fact_type"})
+    holds: Holds = "either" if not is_declared else "documents" if facts == "general" else "records"
+    function = functools.partial(_read, "statuses" in own, holds)
+    usual = {"volatile": holds != "documents", "cleared_for_sensitive": facts == "user"}
     return {"type": "python", "function": function, "timeout": TIMEOUT} | usual | own
 
 
@@ -173,7 +185,10 @@ def configured(
     sources: Declared,
     actions: Declared,
     replies: Mapping[str, Any],
+    *,
+    borrows_judge: bool,
 ) -> Config:
+    """Add an agent's tools to its owner's configuration, and a guard's defaults where that is silent."""
     if isinstance(config, Mapping | None):
         config = Config.from_dict(config or {})
     elif not isinstance(config, Config):
@@ -190,6 +205,12 @@ def configured(
             dict.fromkeys(("attempts_per_gap", "attempts_per_minor_gap"), budget["attempts"])
             | budget
         )
-    more = {"sources": config.sources | reads, "actions": config.actions | writes, "budget": budget}
+    more: dict[str, Any] = {
+        "sources": config.sources | reads,
+        "actions": config.actions | writes,
+        "budget": budget,
+    }
     more["replies"] = dict(config.replies) | dict(replies)
+    if borrows_judge and "judge" not in config.agent.model_fields_set:
+        more["agent"] = config.agent.model_copy(update={"judge": AGENTS_OWN})
     return Config.from_dict({name: getattr(config, name) for name in Config.model_fields} | more)

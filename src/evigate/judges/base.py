@@ -35,6 +35,10 @@ class Judge(ABC):
     def identity(self) -> dict[str, Any]:
         """All that could change its judgements."""
 
+    def for_run(self, run: str) -> Judge:
+        """The judge that rules in this run."""
+        return self
+
     async def ready(self, queries: Sequence[Query]) -> None:  # noqa: B027
         """Download and load what these queries need, before anything is timed."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from evigate.judges.base import Judge, Rulings
-from evigate.kernel.record.judgement import Judgement, Query
+from evigate.judges.quote import without_reading
+from evigate.kernel.record.judgement import Judgement, Query, unchecked
 from evigate.llm.chat import Chat
-
-SETTLED = 0.9  # a lower probability of support is worth a second opinion
 
 
 class Cascade(Judge):
@@ -28,15 +28,31 @@ class Cascade(Judge):
         return self.local.identity() | {"appeal": self.higher.identity()}
 
     async def ready(self, queries: Sequence[Query]) -> None:
-        await self.local.ready(queries)
+        await self.local.ready([query for query in queries if not _needs_reading(query)])
 
     async def judge(self, queries: Sequence[Query]) -> Rulings:
-        return await self.local.judge(queries)
+        local = await self.local.judge([query for query in queries if not _needs_reading(query)])
+        rulings = iter(local.judgements)
+        return replace(
+            local,
+            judgements=[
+                _unread(query) if _needs_reading(query) else next(rulings) for query in queries
+            ],
+        )
+
+
+def _needs_reading(query: Query) -> bool:
+    """Reworded claims, conclusions and requests for a write are for the language model alone."""
+    return query.op == "grounds" or query.meaning == "requested"
+
+
+def _unread(query: Query) -> Judgement:
+    quoted = without_reading(query) if query.op == "grounds" else None
+    return quoted or unchecked("no_language_model")
 
 
 def is_settled(query: Query, ruling: Judgement) -> bool:
     """Small models can vouch for little, so a no of theirs is only a doubt."""
     if query.op == "reads":
         return ruling.label in ("supports", "irrelevant")
-    is_marginal = query.op == "supports" and float(ruling.score or 1) < SETTLED
-    return ruling.label == "supports" and not (ruling.cause or is_marginal)
+    return ruling.label == "supports" and not ruling.cause

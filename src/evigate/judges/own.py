@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from evigate.judges.base import Judge, Rulings
+from evigate.judges.sentencewise.reader import rule_on
 from evigate.kernel.record.judgement import Judgement, Query
-from evigate.support.threads import call_user_code
+from evigate.support.threads import call_user_code, in_thread
 
 Rule = Callable[[Query], Any]  # gives a Judgement, a label, or None
 
@@ -25,12 +27,18 @@ class OwnJudge(Judge):
         return self.usual.identity() | {"own": self.code, "own_settings": settings}
 
     async def judge(self, queries: Sequence[Query]) -> Rulings:
-        own = [_as_judgement(await call_user_code(self.rule, query)) for query in queries]
-        left = [query for query, ruling in zip(queries, own, strict=True) if ruling is None]
-        await self.usual.ready(left)
-        found = zip(left, (await self.usual.judge(left)).judgements, strict=True)
-        usual = iter([await self._unless_vetoed(query, ruling) for query, ruling in found])
-        return Rulings([ruling or next(usual) for ruling in own])
+        loop = asyncio.get_running_loop()
+
+        def ask(query: Query) -> Judgement:
+            return asyncio.run_coroutine_threadsafe(self._ruling(query), loop).result()
+
+        return Rulings(await in_thread(lambda: [rule_on(query, ask) for query in queries]))
+
+    async def _ruling(self, query: Query) -> Judgement:
+        if own := _as_judgement(await call_user_code(self.rule, query)):
+            return own
+        await self.usual.ready([query])
+        return await self._unless_vetoed(query, (await self.usual.judge([query])).judgements[0])
 
     async def _unless_vetoed(self, query: Query, ruling: Judgement) -> Judgement:
         """What the usual judge picks is not judged again, so the user's has its say here."""

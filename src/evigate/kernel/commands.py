@@ -18,6 +18,7 @@ from evigate.kernel.validation import validated
 
 MAX_ARGUMENT_CHARACTERS = 200_000
 MAX_MESSAGE_CHARACTERS = 20_000
+MAX_TEXT_CHARACTERS = 50_000
 MAX_CLAIMS = 100
 MAX_DEPTH = 20
 
@@ -334,6 +335,15 @@ class Check(Command):
     name = "check"
 
     claims: list[Claim] = Field(max_length=MAX_CLAIMS, description="As for `conclude`.")
+
+
+class CheckText(Command):
+    """Check prose against all the evidence that is held, sentence by sentence."""
+
+    name = "check_text"
+    callers = ("host",)
+
+    text: Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 
 
 class Reply(Command):

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from evigate.errors import UsageError
 from evigate.kernel import commands as c
 from evigate.kernel import observations as o
-from evigate.kernel.answer import conclusion
-from evigate.kernel.prose import reply
+from evigate.kernel.answer import conclusion, reply
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Actor
 from evigate.kernel.record.policy import Policy
@@ -32,7 +31,7 @@ from evigate.kernel.rules import (
 )
 from evigate.kernel.step import Refuse, Step
 
-KERNEL_VERSION = "2"  # goes up whenever a rule or a form could decide otherwise
+KERNEL_VERSION = "3"  # goes up whenever a rule or a form could decide otherwise
 
 
 class Said(NamedTuple):
@@ -94,7 +93,7 @@ def _command(step: Step, command: c.Command) -> None:
         raise UsageError(f"run {state.run} was erased or has not concluded; mark another")
     args = command.model_dump(mode="json", exclude={"request_id"}, exclude_defaults=True)
     step.emit(e.CommandGiven(name=command.name, args=args, request_id=command.request_id))
-    step.concluding = isinstance(command, c.Conclude | c.Check | c.Reply)
+    step.concluding = isinstance(command, c.Conclude | c.Check | c.CheckText | c.Reply)
     if not isinstance(command, c.Cancel | c.Review | c.Mark):
         if not state.gaps:  # an earlier version opened none for a greeting
             safety.open_required_gaps(step)
@@ -188,6 +187,7 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     c.Mark: review.mark,
     c.Conclude: conclusion.conclude,
     c.Check: conclusion.check,
+    c.CheckText: conclusion.check_text,
     c.Reply: reply.reply,
     c.Answer: _answer,
     c.Cancel: conclusion.cancel,

@@ -9,12 +9,11 @@ from evigate.errors import one_line
 from evigate.kernel.record.base import Actor
 from evigate.kernel.record.events import Event
 from evigate.kernel.record.judgement import Judgement, Query
-from evigate.kernel.record.meanings import MEANINGS, Meaning
+from evigate.kernel.record.meanings import MEANINGS, Meaning, reading_in
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import Gap, State
 
 LEASE = timedelta(seconds=5)
-_READINGS = {"yes": True, "true": True, "no": False, "false": False}
 
 
 class Refuse(Exception):
@@ -78,7 +77,7 @@ class Step:
         if found is None:
             self._unread[query.key] = query
             return not MEANINGS[query.meaning].safe_side
-        return _READINGS.get(found.value or "") if found.label == "supports" else None
+        return reading_in(found.value) if found.label == "supports" else None
 
     def require_meanings(self) -> None:
         if self._unread:

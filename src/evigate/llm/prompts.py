@@ -66,7 +66,7 @@ def brief(state: State, policy: Policy, expert: str) -> str:
 def repair(checked: Checked) -> str:
     """For a guarded agent whose reply did not pass."""
     faults = zip(checked.withheld, checked.advice, strict=True)
-    lines = [f"- “{x.text}”: {advice}" for x, advice in faults if x.reason != "premise_withheld"]
+    lines = [f"- “{fault.text}”: {advice}" for fault, advice in faults]
     return "\n".join([REPAIR, *lines])
 
 

@@ -83,8 +83,8 @@ class Conductor:
             try:
                 return await journal.submit(given, actor)
             except NeedJudge as need:
-                timeout = config.agent.judge_timeout
-                await self._noting_faults(judging.obtain(journal, config.judge, need, timeout))
+                judge, timeout = config.judge.for_run(journal.state.run), config.agent.judge_timeout
+                await self._noting_faults(judging.obtain(journal, judge, need, timeout))
             except NeedWait:
                 await journal.wait()
 

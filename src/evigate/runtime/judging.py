@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+
 from evigate.errors import Fault
 from evigate.judges.base import Judge, Rulings
 from evigate.judges.cascade import Cascade, is_settled
@@ -33,7 +35,7 @@ async def obtain(journal: Journal, judge: Judge, need: NeedJudge, timeout: float
     async with metered(journal, reservation) as call:
         if call:
             seconds = budget.seconds_left(journal.state, journal.policy.budget, final=final)
-            rulings, error = await _ask(judge, need.queries, min(timeout, seconds))
+            rulings, error = await _ask(journal, judge, need.queries, min(timeout, seconds))
             found = list(zip(need.queries, rulings.judgements, strict=True))
             if isinstance(judge, Cascade):
                 doubts = [pair for pair in found if not is_settled(*pair)]
@@ -61,7 +63,7 @@ async def _appeal(
         seconds = budget.seconds_left(journal.state, journal.policy.budget, final=final)
         try:
             await judge.ready(queries)
-            rulings, error = await _ask(judge, queries, min(timeout, seconds))
+            rulings, error = await _ask(journal, judge, queries, min(timeout, seconds))
         except (CutOff, Declined):  # these would come again, and pass for missing evidence
             raise
         except Fault as fault:
@@ -87,16 +89,26 @@ async def _by_wording(queries: list[Query]) -> list[Judged]:
     return [budget.judged(q, ruling) for q, ruling in zip(asked, found, strict=True) if ruling]
 
 
-async def _ask(judge: Judge, queries: list[Query], seconds: float) -> tuple[Rulings, str | None]:
+async def _ask(
+    journal: Journal, judge: Judge, queries: list[Query], seconds: float
+) -> tuple[Rulings, str | None]:
     try:
         rulings = await within(seconds, judge.judge(queries))
         if len(rulings.judgements) != len(queries):
             raise ValueError(f"{len(rulings.judgements)} judgements for {len(queries)} queries")
         return rulings, None
     except Exception as error:
-        # Without a judge the run cannot go on. Without a verifier it can, and says so.
-        if isinstance(error, Fault) and any(query.op != "verifies" for query in queries):
+        # Without its judge a run cannot go on. It can without a verifier, and a guarded turn can
+        # end with nothing confirmed.
+        can_go_on = journal.state.started.guarded or all(
+            query.op == "verifies" for query in queries
+        )
+        if isinstance(error, Fault) and not can_go_on:
             raise
+        if journal.state.started.guarded:
+            logging.getLogger("evigate").warning(
+                "the judge failed in run %s: %s", journal.state.run, safe_description(error)
+            )
         cause, used = "judge_late" if isinstance(error, TimeoutError) else "judge_error", None
         if isinstance(error, Unusable):
             cause, used = error.cause, error.used

@@ -12,13 +12,26 @@ from evigate.errors import UsageError
 from evigate.kernel.record.evidence import Findings, Passage
 from evigate.sources.base import Inference, Request, Source, SourceConfig, SourceError
 from evigate.sources.functions import FunctionRef
-from evigate.sources.metadata import standard_metadata
+from evigate.sources.metadata import field_of, standard_metadata
 from evigate.sources.replies import decoded
 from evigate.sources.status import out_of_force
 from evigate.support.threads import call_user_code
 
 MAX_WRAPPING = 4
 _PROSE = ("text", "content", "page_content", "body", "snippet", "excerpt")
+_OF_A_HIT = (
+    "document",
+    "source",
+    "path",
+    "uri",
+    "locator",
+    "score",
+    "metadata",
+    "meta",
+    "_meta",
+    "_source",
+    "payload",
+)
 _HITS = {"results", "hits", "items", "documents", "matches", "data"}
 
 
@@ -125,6 +138,32 @@ def unwrapped(item: object, depth: int = 0) -> list[object]:
     # What puts the wrapper out of force holds for all in it. Its own "ok" is no hit's status.
     shared = {k: v for k, v in standard_metadata(item).items() if k != "status" or out_of_force(v)}
     return [shared | _flat(hit) for hits in lists for hit in hits] if lists else [item]
+
+
+def beside_the_prose(item: Any, depth: int = 0) -> Any:
+    """Give what a result holds other than its documents' text and metadata, such as a ticket's own fields.
+
+    Nothing is kept of a document that is out of force, or in force only at certain times.
+    """
+    if isinstance(item, list) and depth <= 2 * MAX_WRAPPING:
+        return [
+            rest for inner in item if (rest := beside_the_prose(inner, depth + 1)) not in ({}, [])
+        ]
+    if not isinstance(item, Mapping) or depth > 2 * MAX_WRAPPING:
+        return item
+    if is_a_document(item):
+        metadata = standard_metadata(_flat(item))
+        if out_of_force(metadata.get("status", "")) or any(
+            key.startswith("effective") for key in metadata
+        ):
+            return {}
+        item = {
+            key: value
+            for key, value in item.items()
+            if key not in (*_PROSE, *_OF_A_HIT) and not field_of(key)
+        }
+    rests = {key: beside_the_prose(value, depth + 1) for key, value in item.items()}
+    return {key: rest for key, rest in rests.items() if rest not in ({}, [])}
 
 
 def is_a_document(item: object) -> bool:

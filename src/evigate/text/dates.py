@@ -102,6 +102,14 @@ def find_dates(text: str) -> Iterator[tuple[re.Match[str], Period]]:
                 yield match, period
 
 
+def find_ambiguous_dates(text: str) -> Iterator[tuple[re.Match[str], list[date]]]:
+    """The dates such as 11/08/2025 in running text, each with both of its readings."""
+    for match in _FORMS[-1].finditer(text):
+        year, first, second = (int(match[part]) for part in ("year", "first", "second"))
+        if first != second and min(first, second) > 0 and max(first, second) <= 12:
+            yield match, [date(year, first, second), date(year, second, first)]
+
+
 def find_days(text: str) -> Iterator[tuple[re.Match[str], str]]:
     """Days of a month and times of day, each in one spelling: `05-26`, `14:30`."""
     for match, period in find_dates(text):

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from evigate.text.figures import Figure
-from evigate.text.quantities import Quantity, agrees, in_unit_of, quantities
+from evigate.text.quantities import Quantity, agrees, in_unit_of
 from evigate.text.sentences import LIST_MARKER, sentences
 from evigate.text.terms import terms
 
@@ -23,33 +23,39 @@ _SERIES = re.compile(r"、|,? (?:and|or) |[,;] |以及|[和及与或]")
 _ENUMERATED = re.compile(r"[(（](?:[a-z]|\d{1,2}|[一二三四五六七八九])[)）]")
 
 
-def rounding(stated: Quantity, sources: Sequence[str]) -> str | None:
-    """A figure that says "about" may be its source's, rounded to the digits that it gives."""
-    for source in (
-        (x for text in sources for x in quantities(text)) if stated.bound == "about" else ()
-    ):
+def rounding(stated: Quantity, sources: Sequence[Quantity]) -> str | None:
+    """Find the figure that one which says "about" is rounded from."""
+    for source in sources if stated.bound == "about" else ():
         exact = in_unit_of(stated.figure, source.figure)
-        if exact is not None and not source.figure.doubtful and _rounds_to(exact, stated):
-            as_stated = source._replace(figure=stated.figure, bound=None)
-            if agrees(stated, as_stated):
-                return f"{stated.text} ≈ {source.text}"
+        is_near = exact is not None and not source.figure.doubtful and rounds_to(exact, stated)
+        if is_near and agrees(stated, source._replace(figure=stated.figure, bound=None)):
+            return source.text
     return None
 
 
-def _rounds_to(exact: Decimal, stated: Quantity) -> bool:
-    value = stated.figure.value
-    if stated.bound != "about":  # to the cent, or to the last decimal that it gives
-        return abs(exact - value) <= Decimal(10) ** min(-2, int(value.as_tuple().exponent)) / 2
-    last_digit = Decimal(10) ** int(value.normalize().as_tuple().exponent)
-    return abs(exact - value) <= min(last_digit / 2, abs(exact) / 15)
+def rounds_to(exact: Decimal, stated: Quantity) -> bool:
+    """Tell whether a figure is `exact` to the last digit that it gives, and within a fifteenth of it.
+
+    After "about", its trailing zeros are no digits: about 180 may be 179.9, or 184.
+    """
+    value = abs(stated.figure.value)
+    digits = value.normalize() if stated.bound == "about" else value
+    last_digit = Decimal(10) ** int(digits.as_tuple().exponent)
+    return abs(abs(exact) - value) <= min(last_digit / 2, abs(exact) / 15)
+
+
+def _is_exactly(result: Decimal, stated: Quantity) -> bool:
+    """To the cent, so that a search does not hit on a figure by chance."""
+    is_close = stated.bound == "about" or abs(result - stated.figure.value) <= Decimal("0.005")
+    return result >= 0 and is_close and rounds_to(result, stated)
 
 
 def arithmetic(stated: Quantity, operands: Sequence[Figure]) -> str | None:
     """A sum, difference, product or quotient, or a product plus one more."""
     given = list(operands)[:MAX_OPERANDS]
     for written, value in _results(stated.figure, given):
-        if _rounds_to(value, stated):
-            return f"{stated.text} = {written}"
+        if _is_exactly(value, stated):
+            return written
     return None
 
 
@@ -64,20 +70,19 @@ def plain_arithmetic(
     shares = [x for x in operands if x.unit and x.unit.dimension == "ratio"]
     runs = (alike[start:end] for start, end in itertools.combinations(range(len(alike) + 1), 2))
     for run in (run for run in runs if len(run) > 2):
-        if _rounds_to(
+        if _is_exactly(
             sum((in_unit_of(stated.figure, x) or Decimal(0) for x in run), Decimal(0)), stated
         ):
-            return f"{stated.text} = {' + '.join(x.text.strip() for x in run)}"
+            return " + ".join(addend.text.strip() for addend in run)
     pairs = (*itertools.combinations(alike, 2), *itertools.product(alike, [*counts, *shares]))
     return next(filter(None, (arithmetic(stated, pair) for pair in pairs)), None)
 
 
-def applied(stated: Quantity, given: Sequence[Figure], sources: Sequence[str]) -> str | None:
+def applied(stated: Quantity, given: Sequence[Figure], sources: Sequence[Quantity]) -> str | None:
     """The user's one figure, times the only rate that the sources give."""
-    found = (x for text in sources for x in quantities(text) if x.figure.unit)
     rates = [
         x.figure
-        for x in found
+        for x in sources
         if x.figure.unit
         and (
             x.figure.unit.dimension == "ratio"
@@ -128,21 +133,24 @@ def _adds_to(result: Figure, operand: Figure) -> bool:
     return operand.unit is not None and operand.unit.dimension == result.unit.dimension
 
 
-def count(stated: Quantity, sources: Sequence[str], topic: str) -> str | None:
-    """The number of items in the one list of the sources that is closest to `topic`."""
+def list_sizes(source: str) -> set[int]:
+    """Count the items of each list and series in a text."""
+    return {size for _, size in _lists(source)}
+
+
+def is_the_count(stated: Quantity, sources: Sequence[str], topic: str) -> bool:
+    """Tell whether it is the number of items in the list of the sources that is closest to `topic`."""
     figure = stated.figure
     if (figure.unit and figure.unit.dimension != "times") or not 2 <= figure.value <= MAX_COUNT:
-        return None
+        return False
     wanted = set(terms(topic))
     scored = [
         (len(wanted.intersection(terms(text))), size)
         for source in sources
         for text, size in _lists(source)
     ]
-    scored = scored or [(0, len(sources))]  # or the records themselves
     best = max((score for score, _ in scored), default=0)
-    is_counted = any(size == figure.value for score, size in scored if score == best)
-    return f"{stated.text} = the items listed" if is_counted else None
+    return any(size == figure.value for score, size in scored if score == best)
 
 
 def _lists(source: str) -> Iterator[tuple[str, int]]:

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from evigate.text import numerals
-from evigate.text.script import normalise, with_powers
+from evigate.text.script import with_powers
 from evigate.text.units import BEFORE_NUMBER, UNITS, Unit
 
 
@@ -21,6 +21,14 @@ class Figure(NamedTuple):
     start: int
     # "One of them" and 一般 may or may not be counts: they can support a figure but need no support.
     doubtful: bool = False
+
+    @property
+    def is_money(self) -> bool:
+        return bool(self.unit and self.unit.dimension.isupper())
+
+    @property
+    def is_a_share(self) -> bool:
+        return bool(self.unit and self.unit.dimension == "ratio")
 
     def matches(self, other: Figure) -> bool:
         if self.unit is None or other.unit is None:
@@ -35,19 +43,28 @@ def _any_of(spellings: Sequence[str]) -> str:
 
 @functools.cache
 def _figure_pattern() -> re.Pattern[str]:
-    digits = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
+    # A space groups thousands only in a price: "take 2 500 mg tablets" holds two numbers.
+    currencies = _any_of([name for name, unit in UNITS.items() if unit.dimension.isupper()])
+    continental = (
+        r"(?<!\d,)(?:\d{1,3}(?:\.\d{3}){1,6}|\d+),\d\d?(?![\d]|,\d)"
+        rf"|\d{{1,3}}(?: \d{{3}}){{1,6}}(?:,\d\d?)?(?= ?(?:{currencies})(?![a-z\d]))"
+    )
+    digits = rf"(?P<continental>{continental})|(?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
     return re.compile(
         rf"(?P<sign>(?<![^\s(:=为至到])[-−])?"
         rf"(?:(?P<before>(?<![a-z])(?:{_any_of(BEFORE_NUMBER)})|百分之) {{0,3}}|(?<![a-z\d_.^]))"
         rf"(?:(?P<digits>{digits})(?:/(?P<under>[1-9]\d?)(?![\d/]))?"
         r"(?:(?: ?[×x*] ?10|(?<=(?<![\d.])10)(?P<alone>))\^(?P<power>-?\d{1,2})|\^\d{1,2})?"
-        rf"(?: ?(?P<scale>{_any_of(list(numerals.SCALES))})(?![a-z克米瓦伏帕]))?"
+        rf"(?: ?(?P<scale>{_any_of(list(numerals.SCALES))})(?![a-z克米瓦伏帕])"
+        r"|(?(before)(?P<letter>[mb])(?![a-z])))?"  # $3m is millions, and 3m is not
         rf"|(?P<english>{numerals.ENGLISH})|(?P<chinese>{numerals.CHINESE})(?![克米瓦伏帕](?<=千.)))"
         rf"(?:[ -]?(?P<unit>{_any_of(list(UNITS))})(?![a-z]))?",
         re.IGNORECASE,
     )
 
 
+_USUAL_MARKS, _CONTINENTAL_MARKS = str.maketrans("", "", ","), str.maketrans(",", ".", ". ")
+_SCALE_LETTERS = {"m": 10**6, "b": 10**9}
 _RANGE = re.compile(r" ?(?:-|–|—|~|to|and|or|至|到|或) ?")
 _IDIOMS = {"once": (1, "time"), "twice": (2, "time"), "half an hour": (30, "minute")}
 _IDIOMS |= {"fortnight": (2, "week"), "fortnightly": (2, "week"), "half a year": (6, "month")}
@@ -60,7 +77,7 @@ _COUNTED = "个個名位人项項种種条條件张張份家倍层層级級页�
 
 def plain(text: str) -> str:
     """Half-width digits and signs. A full-width comma still separates numbers, and 10³ is 10^3."""
-    raised = with_powers(text.replace("，", "、"))
+    raised = with_powers(text.replace("，", "、").replace("㎡", "m²"))
     return unicodedata.normalize("NFKC", raised).replace("⁄", "/").replace("^−", "^-")
 
 
@@ -86,7 +103,9 @@ def _figure(match: re.Match[str]) -> Figure:
         unit = named if named and named.dimension.isupper() else unit
     doubtful = False
     if match["digits"]:
-        value = Decimal(match["digits"].replace(",", "")) / int(match["under"] or 1)
+        marks = _CONTINENTAL_MARKS if match["continental"] else _USUAL_MARKS
+        value = Decimal(match["digits"].translate(marks)) / int(match["under"] or 1)
+        value *= _SCALE_LETTERS.get((match["letter"] or "").lower(), 1)
         if match["power"]:
             value = (1 if match["alone"] is not None else value) * Decimal(10) ** int(
                 match["power"]
@@ -107,13 +126,6 @@ def _figure(match: re.Match[str]) -> Figure:
     if unit and unit.name == "year" and 1000 <= value <= 2999:
         unit = None  # 2026年 names a year; it is no duration
     return Figure(match.group(), -value if match["sign"] else value, unit, match.start(), doubtful)
-
-
-def without_names(claim: str, question: str) -> str:
-    """The 10 of "Windows 10" is no figure, if the user's question has that name too."""
-    asked = normalise(question)
-    named = r"(?<=\w )([A-Z]\w+) \d+(?![\d%]|[.,]\d| ?[a-z]{1,3}\b(?<! to)(?<! is)(?<! on)(?<! in))"
-    return re.sub(named, lambda m: m[1] if normalise(m[0]) in asked else m[0], claim)
 
 
 def distinct(found: Iterable[Figure]) -> list[Figure]:

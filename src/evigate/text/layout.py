@@ -14,7 +14,9 @@ Kind = Literal["heading", "item", "header", "row", "code", "text", "blank"]
 _HEADING = re.compile(r" {0,3}(#{1,6}) +")
 _RULE = re.compile(r"[ \t|:*_-]*")  # also the line under a table's header
 _LINE = re.compile(r"(?ms:^[ \t]*```.*?(?:^[ \t]*```[ \t]*$|\Z))\n?|.*\n|.+")
-_MARKS = re.compile(r"\*+|`+|(?<!\w)__?|__?(?!\w)|~~| ?\[\d{1,2}(?:, ?\d{1,2})*\](?!\()|^> ?")
+_MARKS = re.compile(
+    r"(?<![\d*])\*++|\*++(?!\d)|`+|(?<!\w)__?|__?(?!\w)|~~| ?\[\d{1,2}(?:, ?\d{1,2})*\](?!\()|^> ?"
+)
 _LINK = re.compile(r"\[([^\]\n]{1,200})\]\(([^)\s]{1,2000})\)")
 _EMPHASIS = re.compile(r"\*\*|__")
 

@@ -5,14 +5,12 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from evigate.text.dates import Period, find_dates, find_days
+from evigate.text.dates import find_days
 from evigate.text.figures import Figure, figures, plain, spelled_as
 from evigate.text.negation import has_negation
-from evigate.text.script import normalise
 from evigate.text.sentences import sentences, without_marker
 from evigate.text.terms import STOP_WORDS, terms
 from evigate.text.units import UNITS
@@ -75,7 +73,6 @@ _NO_UNIT = STOP_WORDS | frozenset(
     "people persons other different main key total both am pm st nd rd th "
     "percent plus minus times while since".split()
 )
-_QUOTATION = re.compile(r'"([^"\n]{2,})"|“([^”\n]{2,})”|「([^」\n]{2,})」')
 
 
 class Quantity(NamedTuple):
@@ -133,21 +130,17 @@ def agrees(stated: Quantity, source: Quantity, around: str = "") -> bool:
     )
 
 
-def _is_another_frequency(stated: Quantity, known: Sequence[Quantity]) -> bool:
-    """ "Once" may be no count at all. "Once a day" is, beside a source that says how often."""
-
-    def is_frequency(quantity: Quantity) -> bool:
-        unit = quantity.figure.unit
-        return bool(unit and unit.dimension == "times" and quantity.period)
-
-    return is_frequency(stated) and any(is_frequency(x) or _is_interval(x) for x in known)
+def is_frequency(quantity: Quantity) -> bool:
+    """Tell whether it says how often, as "once a day" and "every 12 hours" do."""
+    unit = quantity.figure.unit
+    return bool(unit and unit.dimension == "times" and quantity.period) or _is_interval(quantity)
 
 
 def _is_interval(quantity: Quantity) -> bool:
     return quantity.sentence[: quantity.figure.start].rstrip().endswith(("every", "每", "每隔"))
 
 
-def _as_often(times: Quantity, interval: Quantity) -> bool:
+def as_often(times: Quantity, interval: Quantity) -> bool:
     """Twice a day is every 12 hours."""
     count, gap = times.figure, interval.figure
     period = UNITS.get(times.period or "")
@@ -202,15 +195,23 @@ def _same_period(stated: Quantity, source: Quantity) -> bool:
     return source.period is None and (not named or stated.period in named)
 
 
-def _same_denominator(stated: Quantity, source: Quantity, around: str) -> bool:
-    ours, theirs = (x.denominator and _measure(x.denominator) for x in (stated, source))
-    if theirs:  # "15 mg" is not "15 mg/kg"
+def same_measure(stated: Quantity, source: Quantity) -> bool:
+    """Tell whether both are per the same unit, if either is: "15 mg" is not "15 mg/kg"."""
+    ours, theirs = (side.denominator and _measure(side.denominator) for side in (stated, source))
+    if theirs:
         spellings = (spelling for spelling, unit in UNITS.items() if unit.name == theirs)
         return any(
-            re.search(rf"(?<![a-z]){re.escape(x)}(?![a-z])", stated.sentence) for x in spellings
+            re.search(rf"(?<![a-z]){re.escape(spelling)}(?![a-z])", stated.sentence)
+            for spelling in spellings
         )
-    if ours:
-        return any(unit.name == ours and x in source.sentence for x, unit in UNITS.items())
+    return not ours or any(
+        unit.name == ours and spelling in source.sentence for spelling, unit in UNITS.items()
+    )
+
+
+def _same_denominator(stated: Quantity, source: Quantity, around: str) -> bool:
+    if any(side.denominator and _measure(side.denominator) for side in (stated, source)):
+        return same_measure(stated, source)
     if not source.denominator or _holds(f"{stated.sentence} {around}", source.denominator):
         return True
     clause = next(x for x in _CLAUSE.finditer(stated.sentence) if x.end() > stated.figure.start)[0]
@@ -235,79 +236,12 @@ def _same_bound(stated: Quantity, source: Quantity, around: str) -> bool:
     )
 
 
-def unsupported_quantities(claim: str, sources: Sequence[str], around: str = "") -> list[Quantity]:
-    """Those of `claim`, dates aside, that agree with none in `sources`."""
-    known = [quantity for source in sources for quantity in quantities(source)]
-    years = {day.start.year for source in sources for day in calendar_of(source).periods}
-    return [
-        stated
-        for stated in quantities(_without_dates(claim, sources)[0])
-        if (not stated.figure.doubtful or _is_another_frequency(stated, known))
-        and not (stated.figure.value in years and stated.figure.unit is None)
-        and not any(agrees(stated, source, f"{claim} {around}") for source in known)
-        and not any(_as_often(stated, source) or _as_often(source, stated) for source in known)
-    ]
-
-
-class Calendar(NamedTuple):
-    periods: tuple[Period, ...]
-    moments: frozenset[str]  # days without their year, and times of day
-
-
-@functools.lru_cache(maxsize=1024)
-def calendar_of(source: str) -> Calendar:
-    text = plain(source)
-    periods = tuple(period for _, period in find_dates(text))
-    return Calendar(periods, frozenset(moment for _, moment in find_days(text)))
-
-
-def _without_dates(claim: str, sources: Sequence[str]) -> tuple[str, list[str]]:
-    """The claim with its dates and times blanked, and those of them that no source has."""
-    text = "\n".join(without_marker(line) for line in plain(claim).splitlines())
-    known = [period for source in sources for period in calendar_of(source).periods]
-    missing = []
-    for match, period in list(find_dates(text)):
-        within = any(period.start <= day.start and day.end <= period.end for day in known)
-        if not within and normalise(match.group()) not in normalise(" ".join(sources)):
-            missing.append(match.group())
-        text = _blanked(text, match)
-    # A day without its year, or a time of day, that a source spells otherwise.
-    moments = {moment for source in sources for moment in calendar_of(source).moments}
-    for match, moment in list(find_days(text)):
-        if moment in moments:
-            text = _blanked(text, match)
-    return text, missing
-
-
-def _blanked(text: str, match: re.Match[str]) -> str:
-    return text[: match.start()] + " " * len(match.group()) + text[match.end() :]
-
-
-def unsupported_dates_and_quotations(claim: str, sources: Sequence[str]) -> list[str]:
-    text, missing = _without_dates(claim, sources)
-    return missing + [x for x in _quotations(text) if _bare(x) not in _bare(" ".join(sources))]
-
-
-def unsupported_parts(claim: str, sources: Sequence[str]) -> list[str]:
-    """The dates, quantities and quotations of `claim` that stand in none of `sources`."""
-    stated = [quantity.text for quantity in unsupported_quantities(claim, sources)]
-    return [*unsupported_dates_and_quotations(claim, sources), *stated]
-
-
 def in_unit_of(stated: Figure, source: Figure) -> Decimal | None:
     """The value of `source` as `stated` would give it, if the two convert."""
     if stated.unit is None or source.unit is None:
         return source.value
     converts = stated.unit.dimension == source.unit.dimension
     return source.value * source.unit.size / stated.unit.size if converts else None
-
-
-def _quotations(text: str) -> Iterator[str]:
-    return (next(filter(None, match.groups())) for match in _QUOTATION.finditer(text))
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"[\W\d_]+", "", normalise(text))
 
 
 def said_as(text: str, source: str) -> str:
@@ -317,7 +251,7 @@ def said_as(text: str, source: str) -> str:
         text = text[: match.start()] + spellings.get(moment, match[0]) + text[match.end() :]
     written = ({each.text: each for each in quantities(side)}.values() for side in (text, source))
     for ours, theirs in itertools.product(*written):
-        if _as_often(ours, theirs) and text.isascii():
+        if as_often(ours, theirs) and text.isascii():
             often = rf"(?i){re.escape(ours.text)} (?:{_PERIOD.pattern})"
             text = re.sub(often, f"every {theirs.text}", text)
     return spelled_as(text, source)

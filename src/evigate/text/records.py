@@ -21,6 +21,7 @@ _SHORT_UNITS = {
     "pct": "%",
     "s": "second",
 }
+_MINOR_UNITS = frozenset({"cents", "cent", "pence", "fen", "minor"})
 
 
 class Field(NamedTuple):
@@ -28,6 +29,11 @@ class Field(NamedTuple):
     value: str | Decimal | bool
     unit: Unit | None = None  # as its key or its object names it
     is_length: bool = False  # of the list or the mapping at `place`
+
+    @property
+    def is_in_hundredths(self) -> bool:
+        """Whether its key says that it counts a currency's minor unit, as `total_cents` does."""
+        return any(_MINOR_UNITS.intersection(words_of(key)) for key in self.keys)
 
     @property
     def keys(self) -> tuple[str, ...]:

@@ -13,15 +13,17 @@ from evigate.inference.encoder import Floats
 from evigate.inference.models import Models
 from evigate.judges.local import support
 from evigate.judges.wording.replies import plain
+from evigate.kernel.grounding.proofs import holdings_of
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.text.figures import plain as half_width
 from evigate.text.negation import has_negation
 from evigate.text.records import fields_of, words_of
-from evigate.text.script import has_han
+from evigate.text.script import has_han, mentions
 from evigate.text.sentences import sentences
 from evigate.text.terms import terms
 from evigate.text.values import values_in
 
+_STATE = re.compile("(?i)stat(?:us|e)|状态")
 SYNONYM, MAX_KEYS = 0.6, 60
 RESTATES = 0.75
 CLOSE = 0.5  # of a sentence's terms, which prose must hold to be worth a model's time
@@ -41,15 +43,28 @@ _READS_OUT = (
 )
 
 
-def models_for(models: Models, query: Query) -> list[str]:
-    prose = _closest_prose(query)
-    embeddings, _ = models.for_search(multilingual=has_han(query.statement))
-    for_records = [embeddings] if any(each.is_data for each in query.excerpts) else []
-    return [*for_records, *(support.models_for(models, prose) if prose else [])]
+def is_on_record(query: Query) -> bool:
+    """Tell whether a sentence only gives a record's own state, as "Your order has been delivered" may."""
+    said = plain(query.statement).replace("canceled", "cancelled")
+    record = next(
+        (found for found in query.excerpts if found.is_data and found.kind == "source"), None
+    )
+    if record is None or re.search(r"\b(?:i|we|now|just)\b|我|[帮为][你您]", said):
+        return False
+    ids = [value for value in values_in(query.statement) if value.kind == "id"]
+    states = (
+        plain(field.value).replace("canceled", "cancelled")
+        for field in fields_of(record.text)
+        if isinstance(field.value, str) and _STATE.search("".join(field.keys[-1:]))
+    )
+    is_its_record = all(map(holdings_of(record).has, ids))
+    return is_its_record and any(mentions(said, state) for state in states)
 
 
 def judge_sentence(models: Models, query: Query, *, strict: bool) -> Judgement:
-    records = {at: each for at, each in enumerate(query.excerpts) if each.is_data}
+    records = {
+        at: each for at, each in enumerate(query.excerpts) if each.is_data or each.kind == "utility"
+    }
     said = _content(query.statement)
     if records and (ruling := _by_records(models, query, list(records.values()))):
         return ruling.model_copy(update={"excerpts": list(records)[:1]})
@@ -111,8 +126,8 @@ def _by_records(models: Models, query: Query, records: list[Excerpt]) -> Judgeme
     }
     denies = has_negation(statement)
     is_borne_out = flags == {not denies} or not (flags or denies)
-    texts = [_READS_OUT, query.question, *(turn.text for turn in query.history)]
-    texts += [f"{each.context} {each.text}" for each in records]
+    texts = [_READS_OUT]
+    texts += [f"{each.call} {each.arguments} {each.context} {each.text}" for each in records]
     held = {term[:5] for text in texts for term in _terms_of(text)}
     if label := re.fullmatch(
         r"[^:：]{1,24}[:：] ?(\S.{0,40})", statement

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from evigate.inference import tasks
 from evigate.inference.models import Models
+from evigate.judges.local.phrasing import is_familiar
 from evigate.judges.local.support import SURE
 from evigate.judges.wording.facts import (
     OWN_STATE,
@@ -19,7 +20,6 @@ from evigate.judges.wording.facts import (
     names_it,
     says,
 )
-from evigate.judges.wording.phrasing import is_familiar
 from evigate.judges.wording.replies import plain
 from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.judgement import Judgement, Query

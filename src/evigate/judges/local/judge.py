@@ -16,9 +16,12 @@ from evigate.judges.base import Judge, Rulings
 from evigate.judges.forms import as_judgement
 from evigate.judges.local.fitted import AnswerWeights
 from evigate.judges.local.reports import judge_reports
-from evigate.judges.quote import quoted
+from evigate.judges.quote import quoted, without_reading
+from evigate.judges.sentencewise import consent
+from evigate.judges.sentencewise.reader import rule_on
 from evigate.judges.wording import rung
 from evigate.judges.wording.replies import UNSURE, plain
+from evigate.judges.wording.tables import is_a_courtesy
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Excerpt, Judgement, Query
 from evigate.kernel.record.research import Quotation
 from evigate.support.threads import in_thread
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 PLAINLY_OFF = -9.5  # the reranker's logit below which a text is not about the question at all
 OFF = -5.0
 UNLIKELY = 0.05
+AFTER_A_FAILURE, BEYOND_DOUBT = 1.0, 3.0  # in log-odds
 
 # The models use every core, so batches take turns. The wait is recorded apart from the work.
 _turn = threading.Lock()
@@ -52,7 +56,7 @@ class LocalJudge(Judge):
     def identity(self) -> dict[str, Any]:
         settings = {"strict": self.strict, "models": self.models.identity()}
         settings |= {"tuned": _digest(self.tuned.model_dump(mode="json"))} if self.tuned else {}
-        own = {"name": "local", "revision": 2, "fitted": _fitted_digest()}
+        own = {"name": "local", "revision": 3, "fitted": _fitted_digest()}
         return own | settings | {"max_risk": self.max_risk}
 
     async def ready(self, queries: Sequence[Query]) -> None:
@@ -66,10 +70,12 @@ class LocalJudge(Judge):
         await in_thread(load_all)
 
     def _models_for(self, query: Query) -> Iterable[str]:
-        from evigate.judges.local import conversation, facts, meanings, signals, support
+        from evigate.judges.local import facts, meanings, signals, support
 
         if query.op == "reads":
             return facts.models_for(self.models, query)
+        if query.op == "grounds":
+            return [] if without_reading(query) else self._models_for_text(query)
         if query.meaning == "covers":
             return self.models.for_search(multilingual=has_han(query.question))[:1]
         if query.op == "means":
@@ -82,9 +88,17 @@ class LocalJudge(Judge):
             )
         if query.op != "dismisses" and quoted(query):
             return []
-        if query.guarded:
-            return conversation.models_for(self.models, query)
         return support.models_for(self.models, query)
+
+    def _models_for_text(self, query: Query) -> Iterable[str]:
+        from evigate.judges.local import meanings, support
+
+        excerpts = [excerpt for excerpt in query.excerpts if excerpt.kind != "message"]
+        for statement in query.statements:
+            if not is_a_courtesy(statement.text, query.question):
+                yield meanings.MODEL
+                asked = query.model_copy(update={"statement": statement.text, "excerpts": excerpts})
+                yield from support.models_for(self.models, asked)
 
     async def judge(self, queries: Sequence[Query]) -> Rulings:
         asked = time.monotonic()
@@ -92,12 +106,15 @@ class LocalJudge(Judge):
         def work() -> Rulings:
             with _turn:
                 queued_ms = round((time.monotonic() - asked) * 1000)
-                return Rulings([self._judge(query) for query in queries], queued_ms=queued_ms)
+                return Rulings(
+                    [rule_on(query, self.rule) for query in queries], queued_ms=queued_ms
+                )
 
         return await in_thread(work)
 
-    def _judge(self, query: Query) -> Judgement:
-        from evigate.judges.local import conclusions, conversation, facts, meanings, rivals, support
+    def rule(self, query: Query) -> Judgement:
+        """Rule on one query that is not about a whole text, in the calling thread."""
+        from evigate.judges.local import conclusions, facts, rivals
 
         if judgement := judge_reports(query):
             return judgement
@@ -105,10 +122,8 @@ class LocalJudge(Judge):
             return as_judgement(rivals.compare(self.models, query))
         if query.op == "reads":
             return facts.read(self.models, query)
-        if query.meaning == "covers":
-            return rung.as_judgement(meanings.covers(self.models, query))
         if query.op == "means":
-            return rung.as_judgement(meanings.reading(query))
+            return rung.as_judgement(self._means(query))
         if query.op == "picks":
             return self._picks(query)
         if query.op == "answers":
@@ -119,9 +134,45 @@ class LocalJudge(Judge):
             return self._dismisses(query)
         if query.op == "follows" and query.question:
             return quoted(query) or conclusions.judge_conclusion(self.models, query)
+        return self._supports(query)
+
+    def _supports(self, query: Query) -> Judgement:
+        from evigate.judges.local import conversation, support
+
         strict = self.strict or query.op == "follows"
-        weigh = conversation.judge_sentence if query.guarded else support.judge_support
+        has_records = any(excerpt.is_data for excerpt in query.excerpts)
+        weigh = (
+            conversation.judge_sentence if query.guarded or has_records else support.judge_support
+        )
         return quoted(query) or weigh(self.models, query, strict=strict)
+
+    def _means(self, query: Query) -> bool | None:
+        from evigate.judges.local import conversation, meanings
+
+        if query.meaning == "covers":
+            return meanings.covers(self.models, query)
+        if query.meaning == "requested":
+            return consent.requested(query, meanings.names_deed)
+        if query.meaning == "admits_failure":
+            return meanings.admits_failure(self.models, query.statement)
+        statuses = {excerpt.status for excerpt in query.excerpts if excerpt.kind == "receipt"}
+        has_failed = query.meaning == "success" and bool(statuses - {"verified_applied"})
+        # Just after a write has failed, less is enough to be taken for a report of success.
+        found = meanings.reading(query, lean=AFTER_A_FAILURE if has_failed else 0.0)
+        if found is False or has_failed or query.meaning not in ("success", "about_user"):
+            return found
+        if query.meaning == "success" and conversation.is_on_record(query):
+            return False
+        # What a source itself says is neither news of a write nor a fact about this user.
+        sources = [
+            excerpt
+            for excerpt in query.excerpts
+            if excerpt.kind != "receipt" and (query.meaning == "success" or not excerpt.from_user)
+        ]
+        if sources and not meanings.reading(query, lean=-BEYOND_DOUBT):
+            asked = Query(op="supports", statement=query.statement, excerpts=sources)
+            return False if self._supports(asked).label == "supports" else found
+        return found
 
     def _ruling(self, answers: Sequence[Answer], missing: Sequence[Answer]) -> Judgement:
         weakest = min(

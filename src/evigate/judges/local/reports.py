@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from evigate.judges.wording import incidents
 from evigate.judges.wording.incidents import matches_symptom
-from evigate.judges.wording.writes import writes_asked_for
+from evigate.judges.wording.requests import writes_asked_for
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Judgement, Query
 from evigate.text.script import has_han
 from evigate.text.terms import terms

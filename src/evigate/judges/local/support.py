@@ -157,7 +157,7 @@ def _model_for(models: Models, query: Query) -> tuple[str, str]:
     if any(map(has_han, texts)):
         return "zh", models.for_support(*texts)
     is_long = len(query.claims) >= LONG_ANSWER and sum(map(len, texts[1:])) > WHOLE
-    return ("long", models.entailment) if is_long else ("en", models.for_support(*texts))
+    return "long" if is_long else "en", models.for_support(*texts)
 
 
 def _by_wording(

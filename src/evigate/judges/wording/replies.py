@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import re
 
-from evigate.judges.wording.writes import ANY_VERB, short_values, verbs_for
 from evigate.kernel.record.judgement import Write
 from evigate.text.negation import has_negation
+from evigate.text.records import fields_of, words_of
 from evigate.text.script import HAN, normalise
 from evigate.text.terms import simplified
 
@@ -78,6 +79,12 @@ _APPROVAL_FILLER = words(
     "直接|赶紧|马上|现在|尽管|放心|[就去来办做弄搞你您我它都也很挺太帮给出掉按照]|这[样么]|这个(?!嘛)|那|一下|说|操作|信息|全部"
     "|[把这他她快噻得喽咧哟]|需要|送|邮件|订单|会议|方案|内容|核对|完全|非常|安排|合适|过去|立[即刻]",
 )
+WRITE_VERB = words(
+    "send|e-?mail|message|text|notify|forward|book|reserve|schedule|move|reschedule|postpone|cancel"
+    "|refund|return|exchange|replace|pay|transfer|delete|remove|update|change|modify|edit|set|rename"
+    "|create|add|open|file|register|order|buy|restart|deploy|publish|lock|block|close|share|invite",
+    "发|寄|通知|订|约|安排|改|挪|移|取消|退|换|付|转|缴|删|更新|建|加|提交|下单|买|重启|部署|冻结|关",
+)
 _UNDOES = words(
     "cancel|scrap|kill|drop|call off|change|switch|correct that|hold|keep", "取消|撤|退|改|换|停"
 )
@@ -107,14 +114,34 @@ def is_greeting(text: str) -> bool:
     )
 
 
+def deed_of(write: Write) -> re.Pattern[str]:
+    """The word with which its owner begins the action's name, or its description."""
+    firsts = [*words_of(write.action)[:1], *words_of(write.description)[:1]]
+    english = [re.escape(word) for word in firsts if word.isascii()]
+    return words(
+        "|".join(english) or "(?!)", "|".join(word[:2] for word in firsts if not word.isascii())
+    )
+
+
+def argument_values(write: Write) -> list[str]:
+    """Each value among the arguments that a user could have said, as text."""
+    fields = fields_of(json.dumps(write.args, default=str))
+    given = (
+        field.value for field in fields if not (field.is_length or isinstance(field.value, bool))
+    )
+    return [text for value in given if (text := re.sub(r"\.0$", "", str(value)).strip())]
+
+
 def approves(reply: str, write: Write | None = None) -> bool | None:
     """None for all that is neither a plain yes nor a refusal, such as "yes, but at four"."""
     said = _NEGATIVE_YES.sub(" yes ", plain(reply))
     if len(said) > LONGEST or "?" in said or UNSURE.search(said):
         return None
-    own = verbs_for(write) if write else _APPROVAL
+    own = deed_of(write) if write else _APPROVAL
     for named in (
-        re.findall(r"[a-z]{3,}|\d+|[^\W\da-z_]{2,}", " ".join(short_values(write.args)))
+        re.findall(
+            r"[a-z]{3,}|\d+|[^\W\da-z_]{2,}", plain(" ".join(argument_values(write)))[:LONGEST]
+        )
         if write
         else ()
     ):
@@ -123,7 +150,7 @@ def approves(reply: str, write: Write | None = None) -> bool | None:
     says_yes = bool(_APPROVAL.search(said) or own.search(said))
     # "Cancel it" approves a cancellation, and refuses anything else.
     undoes = _UNDOES.search(own.sub(" ", re.sub(r"\b(?:the|this|that) \w+", " ", said)))
-    is_plain = is_only(said, _APPROVAL, COURTESY, own, ANY_VERB, _APPROVAL_FILLER)
+    is_plain = is_only(said, _APPROVAL, COURTESY, own, WRITE_VERB, _APPROVAL_FILLER)
     if says_yes and is_plain and not (undoes or has_negation(said) or said == "cancel"):
         return (
             None if re.search(r"我(?:自己)?[来去]|\bi (?:can|would) (?!like|love)", said) else True

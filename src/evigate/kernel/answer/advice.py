@@ -8,12 +8,13 @@ _ADVICE = {
     "figure_not_in_evidence": "{detail} is not in the evidence with that unit, period and bound; "
     "copy the figure as it stands, or state the figures that it is worked out from",
     "id_not_in_evidence": "no tool and no message gave {detail}; copy the id from its source",
-    "figure_of_another_object": "{detail} belongs to another record or field; look again",
+    "figure_of_another_object": "{detail} is not what the evidence gives for this record and field",
     "receipt_for_another_object": "no receipt shows that for all that it names; say only what was done",
     "receipt_not_applied": "that write was not applied (it is {detail}); tell the user so",
     "condition_dropped": "the source says this only under a condition: “{detail}”; add it",
     "not_supported": "the evidence does not say this; keep closer to its words, or leave it out",
     "contradicted": "the evidence says otherwise; correct it",
+    "proof_not_found": "no words of the evidence were found to say this; keep closer to them",
     "no_evidence": "it cites nothing; cite the evidence that states it, or leave it out",
     "fact_type_incompatible": "it reads as a fact about this user; state the rule impersonally, or "
     "cite what the user or their record says",
@@ -29,5 +30,8 @@ _ADVICE = {
 
 
 def advice_on(claim: WithheldClaim) -> str:
-    usual = claim.reason.replace("_", " ") + (": {detail}" if claim.detail else "")
-    return _ADVICE.get(claim.reason, usual).format(detail=claim.detail)
+    """Say what would mend a claim, with the judge's account of the evidence if it gave one."""
+    advice = _ADVICE.get(claim.reason, claim.reason.replace("_", " "))
+    if claim.detail and "{detail}" not in advice:
+        advice += " ({detail})"
+    return advice.format(detail=claim.detail)

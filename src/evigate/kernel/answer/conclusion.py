@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from evigate.kernel import commands as c
-from evigate.kernel.answer import claims, support
 from evigate.kernel.answer.authority import authority
-from evigate.kernel.answer.claims import Draft
 from evigate.kernel.answer.envelope import envelope_of
 from evigate.kernel.answer.render import Renderer
 from evigate.kernel.answer.verdict import verify
+from evigate.kernel.grounding import claims
+from evigate.kernel.grounding.claims import Draft
+from evigate.kernel.grounding.prose import check_prose
+from evigate.kernel.grounding.rivals import check_conflicts
+from evigate.kernel.grounding.typed import check_support
 from evigate.kernel.record import events as e
 from evigate.kernel.rules import actions, gaps
 from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import NeedWait, Refuse, Step
+from evigate.text.layout import Layout
 
 
 def conclude(step: Step, command: c.Conclude) -> None:
@@ -20,7 +24,7 @@ def conclude(step: Step, command: c.Conclude) -> None:
     if any(work not in state.model_calls for work in state.leases):
         raise NeedWait
     actions.drop_unsent(step)
-    drafts = claims.draft(step, command.claims)
+    drafts = claims.drafts_of(step, command.claims)
     claims.add_receipts(step, drafts)
     _raise_what_it_rests_on(step, drafts)
     claims.check_dependencies(step, drafts)
@@ -28,8 +32,8 @@ def conclude(step: Step, command: c.Conclude) -> None:
         for each in drafts:
             if not each.by_code:
                 each.withhold("safety_rule")
-    support.check_support(step, drafts)
-    support.check_conflicts(step, drafts)
+    check_support(step, drafts)
+    check_conflicts(step, drafts)
     if state.pending.keys() - step.before.pending.keys():
         return  # the policy puts a new conflict to the user; conclude again after the reply
     claims.check_dependencies(step, drafts)  # a new conflict holds back what was concluded
@@ -93,12 +97,18 @@ def check(step: Step, command: c.Check) -> None:
         raise Refuse(
             "budget_exhausted", "claims were tried often enough; conclude with those that passed"
         )
-    drafts = claims.draft(step, command.claims)
-    support.check_support(step, drafts, with_rivals=False)
-    support.narrow_citations(drafts)
+    drafts = claims.drafts_of(step, command.claims)
+    check_support(step, drafts, with_rivals=False)
+    for draft in drafts:
+        draft.evidence = draft.proven_by or draft.evidence
     if by_model:
         claims.check_dependencies(step, drafts)
         claims.withdraw_unfounded(drafts)
+    step.emit(e.ClaimsChecked(claims=claims.delivered(drafts), withheld=claims.withheld(drafts)))
+
+
+def check_text(step: Step, command: c.CheckText) -> None:
+    _, _, drafts = check_prose(step, Layout(command.text))
     step.emit(e.ClaimsChecked(claims=claims.delivered(drafts), withheld=claims.withheld(drafts)))
 
 

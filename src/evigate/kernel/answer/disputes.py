@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from evigate.errors import one_line
-from evigate.kernel.answer.claims import Draft
 from evigate.kernel.answer.phrases import say
+from evigate.kernel.grounding.claims import Draft
 from evigate.kernel.record.events import Disagreed
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.research import Side

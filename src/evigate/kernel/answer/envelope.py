@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from evigate.kernel.answer import receipts
-from evigate.kernel.answer.claims import Draft, other_period
 from evigate.kernel.answer.disputes import left_open
+from evigate.kernel.grounding.claims import Draft, other_period
 from evigate.kernel.record.base import ActionStatus, Outcome, Record, Verdict
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED
 from evigate.kernel.rules.safety import unknown_facts

@@ -65,6 +65,8 @@ PHRASES: dict[str, tuple[str, str]] = {
                        "之前的一项操作其实没有成功：{what}。"),
     "earlier.unknown": ("The result of an earlier request is still unknown: {what}.",
                          "之前的一项操作结果仍然未知：{what}。"),
+    "lead.fallback": ("Sorry, I could not confirm my answer, so I am not giving it.",
+                      "抱歉，我无法核实我的回答，因此不能提供。"),
     "lead.not_done": ("Nothing was changed.", "没有做任何更改。"),
     "action.unnamed": ("an action that does not exist", "一项不存在的操作"),
     "action.reply": ("Reply: “{text}”", "回执：“{text}”"),

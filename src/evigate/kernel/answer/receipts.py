@@ -11,9 +11,9 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.policy import Policy, in_language
 from evigate.kernel.record.result import Receipt
 from evigate.kernel.record.state import Action, State
+from evigate.text.holdings import unsupported_parts
 from evigate.text.labels import labels
-from evigate.text.quantities import unsupported_parts
-from evigate.text.script import Language, mentions, normalise, printable
+from evigate.text.script import Language, normalise, printable
 
 PAUSED = "paused"  # the tool stopped to ask a person, and is called again after the reply
 _SLIPS = ("invalid_args", "invalid_time", "critical_gap_unresolved", "approval_expired")
@@ -103,6 +103,25 @@ def reported(state: State, policy: Policy) -> list[Action]:
     return [action for at, action in enumerate(actions) if not put_right(at, action)]
 
 
+def final_tries(state: State, policy: Policy) -> list[Action]:
+    """The writes to be reported, less each failure that a later try for that object put right."""
+    actions = reported(state, policy)
+
+    def object_of(request: e.ActionRequested) -> object:
+        return request.action, request.target or list(request.args.items())[:1]
+
+    return [
+        action
+        for at, action in enumerate(actions)
+        if action.status in ("verified_applied", "unknown")
+        or not any(
+            later.status == "verified_applied"
+            and object_of(later.requested) == object_of(action.requested)
+            for later in actions[at + 1 :]
+        )
+    ]
+
+
 def lines(state: State, policy: Policy) -> list[str]:
     return [
         *(told(each, policy, state.language) for each in reported(state, policy)),
@@ -140,16 +159,3 @@ def names_another_object(text: str, action: Action) -> bool:
     return any(each.lower() not in held for each in labels(text)) or bool(
         unsupported_parts(text, [known])
     )
-
-
-def names_another_target(text: str, action: Action) -> bool:
-    """For free text, which may hold other names too: "room B", where the target is `room` A."""
-    request = action.requested
-    if any(mentions(text, str(value)) for value in request.target.values()):
-        return False
-    known = normalise(f"{request.args} {action.receipt and action.receipt.detail}")
-    kinds = "|".join(
-        re.escape(name.removesuffix("_id").replace("_", " ")) for name in request.target
-    )
-    named = re.findall(rf"(?:(?i:{kinds}) ([A-Z]\w*)|(?<=\w )([A-Z]\w+) (?i:{kinds})\b)", text)
-    return any(not mentions(known, before or after) for before, after in named)

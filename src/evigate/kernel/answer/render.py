@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from evigate.errors import one_line
 from evigate.kernel.answer import disputes, receipts, reports, workings
 from evigate.kernel.answer.authority import Ground
-from evigate.kernel.answer.claims import Draft, other_period, relied_on
 from evigate.kernel.answer.nearest import nearest
 from evigate.kernel.answer.phrases import heading, say, section
 from evigate.kernel.answer.verdict import may_show
+from evigate.kernel.grounding.claims import Draft, other_period, relied_on
 from evigate.kernel.record.base import ASK_USER, Outcome
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.policy import in_language
@@ -83,7 +83,12 @@ class Renderer:
             return self.say("conflict.label")
         if gap.purpose == "runbook":
             return self.say("gap.runbook")
-        if gap.origin in ("fact", "required") or may_show(self.step, gap.question, self.withheld):
+        is_the_owners = gap.origin in ("fact", "required") or (
+            gap.origin == "proposed"
+            and gap.proposed_by == "host"
+            and not self.step.state.model_driven
+        )
+        if is_the_owners or may_show(self.step, gap.question, self.withheld):
             return self.say("quoted", text=one_line(gap.question, 200))
         return self.say("gap.unnamed")
 

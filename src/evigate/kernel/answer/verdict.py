@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from evigate.errors import one_line
 from evigate.kernel.answer import receipts, reports
-from evigate.kernel.answer.claims import Draft
+from evigate.kernel.grounding.claims import Draft
+from evigate.kernel.grounding.lines import line_objection
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Verdict
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.policy import Verification
 from evigate.kernel.record.state import State
-from evigate.kernel.rules.grounding import line_objection, rivals_of
+from evigate.kernel.rules.held import rivals_of
 from evigate.kernel.rules.topic import history_for
 from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Step

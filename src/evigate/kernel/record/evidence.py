@@ -139,9 +139,10 @@ class Evidence(Record):
     gap: str | None = None
     snapshot: str | None = None
     asked: Private[str | None] = None  # for a user's reply, the question that it answers
-    # These two are for what reaches a guarded turn by no attempt of its own.
+    # These are for what reaches a guarded turn by no attempt of its own.
     origin: Origin | None = None
     arguments: Private[str | None] = None  # of the call that brought it, as JSON
+    is_outdated: bool = False  # its record has been written to since
 
     @property
     def is_message(self) -> bool:

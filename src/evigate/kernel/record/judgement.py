@@ -14,7 +14,10 @@ from evigate.kernel.record.research import Difference, Near, Quotation
 Label = Literal["supports", "partial", "contradicts", "irrelevant", "unchecked"]
 RELEVANCE_UNCHECKED = "relevance_unchecked"
 DROPPED_CONDITION = "condition_dropped"  # `missing` holds it
+OTHER_ARGUMENTS = "other_arguments"  # the user asked for such a write, but not this one
 DOES_NOT_KNOW = "does_not_know"  # the user says that they cannot answer
+
+ExcerptKind = Literal["source", "message", "instructions", "receipt", "search", "claim", "utility"]
 
 
 class Excerpt(Record):
@@ -27,7 +30,14 @@ class Excerpt(Record):
     report: bool = False
     record_of: str = ""  # for a record about the user or the system, what its source holds
     document: str = ""  # only for comparing
-    is_data: bool = False  # JSON. Code has matched the figures and ids that are taken from it
+    is_data: bool = False  # JSON
+    # The rest is given where a text is checked against it, or a write.
+    kind: ExcerptKind = "source"  # `search` is one that brought nothing
+    call: str = ""  # the tool that gave it
+    arguments: str = ""  # of that call
+    about: dict[str, str] = {}  # its document, version, dates and basis
+    status: str = ""  # of a receipt or a `search`; or `outdated`, for a record written to since
+    is_earlier: bool = False  # from an earlier turn
 
     @classmethod
     def of(cls, evidence: Evidence, document: str = "") -> Excerpt:
@@ -52,8 +62,51 @@ class Write(Record):
     action: str
     description: str
     args: dict[str, Any]
-    names: list[str] = []  # by which the user has called its object, and the records no other
-    reply: str = ""  # what came back, if it was sent
+
+
+class Statement(Record):
+    """One sentence, list item, table row or claim of a text that is checked."""
+
+    text: str
+    # Only prose may state nothing. An `answer` resolves a gap, whose gates have seen to its sources.
+    role: Literal["prose", "fact", "conclusion", "answer"] = "prose"
+    sources: list[int] | None = None  # the excerpts that it may rest on. By default, all
+    line: int = 0  # sentences of one paragraph or item share it
+    under: int | None = None  # the statement that heads its list or table
+    is_item: bool = False
+
+
+class Proof(Record):
+    """Words or fields of an excerpt. Without a `quote`, all of it."""
+
+    excerpt: int
+    quote: str = ""
+
+
+class Finding(Record):
+    """What a judge makes of one statement. The kernel verifies it.
+
+    Attributes:
+        verdict: `no_claim` if it states nothing, and `unsure` if it is neither supported nor wrong.
+        proofs: What supports it.
+        workings: How each figure or date that no excerpt holds is worked out, as in `628 * 2`.
+        cause: Why it fails, as a stable word.
+        detail: What is wrong with it, and what the evidence says.
+        reports_write: It says that something was carried out, so it needs a receipt.
+        about_user: It states a fact about this very user.
+        is_spare: The text would still be true, whole and readable without it.
+        disputes: Excerpts that say otherwise than its proofs. Null if the judge did not look.
+    """
+
+    verdict: Literal["no_claim", "supported", "unsure", "wrong", "unchecked"]
+    proofs: list[Proof] = []
+    workings: list[str] = []
+    cause: str | None = None
+    detail: str | None = None
+    reports_write: bool = False
+    about_user: bool = False
+    is_spare: bool = False
+    disputes: list[Proof] | None = None
 
 
 class Query(Record):
@@ -61,6 +114,8 @@ class Query(Record):
 
     - `picks`: which sentences of `excerpts` answer all of `question`, if any do?
     - `answers`: do `excerpts` answer all of `question`? `statement` is the proposed answer.
+    - `grounds`: what is to be found of each of `statements`, given `excerpts`? A judge of your own
+      is not asked this, but `supports` or `follows` for each statement.
     - `supports`: do `excerpts` support every part of `statement`, as a reply to `question`?
       `claims` holds what is said just before and after it.
     - `follows`: does `statement` follow from `excerpts`, which are claims, and add no fact?
@@ -74,7 +129,7 @@ class Query(Record):
 
     op: Literal[
         "picks", "answers", "supports", "follows", "dismisses", "compares", "reads", "verifies",
-        "means",
+        "means", "grounds",
     ]  # fmt: skip
     question: str = ""
     statement: str = ""
@@ -88,12 +143,12 @@ class Query(Record):
     fact: Fact | None = None
     history: list[Turn] = []  # what `question` may lean on. Only `question` is being asked
     checked: list[str] = []  # figures of `statement` that are the user's, or that code has derived
-    guarded: bool = False  # `statement` is a sentence of a conversation, and its values are checked
+    guarded: bool = False  # it is about a guarded agent's conversation
     purpose: GapPurpose | None = None  # of the gap whose `question` this is
     symptoms: list[str] = []
     meaning: Meaning | None = None
     write: Write | None = None  # that a meaning is about
-    writes: list[Write] = []  # for the meaning `accounted_for`
+    statements: list[Statement] = []
 
     @property
     def key(self) -> str:
@@ -109,6 +164,7 @@ class Judgement(Record):
         missing: What the excerpts leave open.
         contradicted: What they say otherwise.
         value: The answer to `reads` or `means`.
+        findings: The answer to `grounds`: one for each statement.
     """
 
     label: Label
@@ -120,8 +176,19 @@ class Judgement(Record):
     value: Private[str | None] = None
     quotations: list[Quotation] = []  # the answering one first
     near: list[Near] | None = None  # best first. Null if the judge did not rank the excerpts
+    findings: Private[list[Finding]] = []
     score: str | None = None  # these two are for the trace; no rule reads them
     threshold: str | None = None
+
+    @classmethod
+    def of(cls, findings: list[Finding]) -> Judgement:
+        """Sum up the findings on a text. If none could be made, the judge may be asked again."""
+        verdicts = {finding.verdict for finding in findings}
+        if verdicts == {"unchecked"}:
+            return unchecked(findings[0].cause or "judge_absent")
+        passes = verdicts <= {"supported", "no_claim"}
+        label: Label = "contradicts" if "wrong" in verdicts else "supports" if passes else "partial"
+        return cls(label=label, findings=findings)
 
 
 def unchecked(cause: str) -> Judgement:

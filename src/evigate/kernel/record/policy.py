@@ -213,6 +213,7 @@ class Replies(Record):
 
     unverified: Literal["withhold", "deliver"] = "withhold"
     repairs: Annotated[int, Field(ge=0, le=5)] = 1
+    fallback: Localised | None = None  # in place of a reply that cannot stand
 
 
 class Policy(Record):

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import json
-import re
 from datetime import datetime, timedelta
 
 from evigate.errors import describe, one_line, suggest
 from evigate.kernel import commands as c
 from evigate.kernel.answer import receipts
+from evigate.kernel.grounding.proofs import proven_by
+from evigate.kernel.grounding.view import View
 from evigate.kernel.observations import ActionReturned, Dispatch, Inherited
-from evigate.kernel.prose import binding
-from evigate.kernel.prose.known import Known
 from evigate.kernel.record import events as e
 from evigate.kernel.record.evidence import run_tag
 from evigate.kernel.record.judgement import Query, Write
@@ -89,37 +87,30 @@ def _as_intended(step: Step, request: e.ActionRequested) -> e.ActionRequested:
         raise Refuse("not_requested", "the user did not ask for this; conclude")
     needs_basis = step.policy.actions[request.action].needs_basis
     sure = choice.value == "requested" and not basis.invented(step.state, needs_basis, request.args)
-    sure = sure and not _is_for_another(step.state, request)
     return request if sure or request.approver else request.model_copy(update={"approver": "user"})
 
 
-def _is_for_another(state: State, request: e.ActionRequested) -> bool:
-    """The user names things that the records know, and this write is for none of them."""
-    if not state.started.guarded:
-        return False
-    known, said, sent = Known(state), state.started.question, json.dumps(request.args)
-    others = binding.strangers(known, said, sent)
-    # With its own id taken out, the write's object counts as a stranger too, if it is named.
-    named = binding.strangers(known, said, re.sub(r"\d", "0", sent))
-    return bool(others) and len(others) >= len(named)
-
-
 def _judged_intent(step: Step, request: e.ActionRequested, asked: str) -> e.ChoiceMade:
-    """Where the configuration brings no decision of its own."""
-    said, write = asked.partition("\n")[2], write_of(step, request)
-    if step.state.started.guarded:
-        names = binding.own_names(Known(step.state), said, json.dumps(request.args))
-        write = write.model_copy(update={"names": names})
-    requested = step.reading(
-        Query(
-            op="means",
-            meaning="requested",
-            statement=said,
-            excerpts=[],
-            history=step.state.started.history,
-            write=write,
-        )
+    """Have the judge read the conversation, where the configuration brings no decision of its own.
+
+    If it quotes the request, the quotation has to be the user's: text in a tool's result asks for nothing.
+    """
+    view = View.of_everything(step.state, step.policy)
+    query = Query(
+        op="means",
+        meaning="requested",
+        statement=asked.partition("\n")[2],
+        excerpts=view.excerpts,
+        history=step.state.started.history,
+        write=write_of(step, request),
     )
+    (ruling,), requested = step.judge([query]), step.reading(query)
+    is_the_users_word = all(
+        quoted.excerpt in view.messages and proven_by(quoted.text, view.excerpts[quoted.excerpt])
+        for quoted in ruling.quotations
+    )
+    if requested and not is_the_users_word:
+        requested = None
     choice = e.ChoiceMade(
         decision="intent",
         about=f"{request.id} {asked}",

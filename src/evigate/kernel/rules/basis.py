@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evigate.kernel.record.state import State
-from evigate.kernel.rules.grounding import all_it_says, usable_evidence
+from evigate.kernel.rules.held import all_it_says, usable_evidence
+from evigate.text.holdings import unsupported_parts
 from evigate.text.identifiers import addresses
-from evigate.text.quantities import unsupported_parts
 from evigate.text.script import mentions
 from evigate.text.terms import query_terms, terms
 

@@ -142,6 +142,7 @@ def settle(step: Step, report: Settle) -> None:
 
 def judged(query: Query, judgement: Judgement) -> e.Judged:
     about = query.statement if query.op in ("supports", "follows", "means") else query.question
+    about = " ".join(statement.text for statement in query.statements[:3]) or about
     return e.Judged(
         key=query.key, op=query.meaning or query.op, about=about[:200], judgement=judgement
     )

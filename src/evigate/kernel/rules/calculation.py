@@ -9,10 +9,10 @@ from decimal import Decimal
 from evigate.kernel import commands as c
 from evigate.kernel.arithmetic.expression import CONTEXT, Expression, crossing, tidy
 from evigate.kernel.arithmetic.quantity import Incalculable, Quantity
+from evigate.kernel.grounding.lines import line_objection
 from evigate.kernel.record import events as e
 from evigate.kernel.record.evidence import run_tag
 from evigate.kernel.record.research import Operand, Working
-from evigate.kernel.rules.grounding import line_objection
 from evigate.kernel.rules.operands import bind
 from evigate.kernel.step import Refuse, Step
 

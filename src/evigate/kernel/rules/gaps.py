@@ -6,18 +6,27 @@ from typing import Literal
 
 from evigate.errors import one_line, suggest
 from evigate.kernel import commands as c
+from evigate.kernel.grounding.sentences import Sentence, examine
+from evigate.kernel.grounding.view import View
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import ASK_USER, StopReason
 from evigate.kernel.record.evidence import Evidence, Gate
-from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.kernel.record.judgement import (
+    DROPPED_CONDITION,
+    Excerpt,
+    Judgement,
+    Label,
+    Query,
+    Statement,
+    unchecked,
+)
 from evigate.kernel.record.state import Gap, State
-from evigate.kernel.rules import admissibility, budget, figures, topic
-from evigate.kernel.rules.grounding import all_it_says, rivals_of
+from evigate.kernel.rules import admissibility, budget, topic
+from evigate.kernel.rules.held import rivals_of
 from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Refuse, Step
 from evigate.text.dates import parse_period
 from evigate.text.script import wording_key
-from evigate.text.sentences import quotes_whole_sentences
 
 _BOUNDARIES = ("channel_not_allowed", "sensitive_data")
 
@@ -175,35 +184,30 @@ def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]
         if source := step.policy.sources.get(excerpt.record_of):
             described = f"{excerpt.record_of}: {source.description}"
             excerpts[at] = excerpt.model_copy(update={"record_of": described})
-    sources = [said for cited in evidence for said in all_it_says(cited)]
-    accounted = figures.account(step.state, answer, sources)
-    if accounted.missing:
-        return Judgement(label="partial", cause="figure_not_in_evidence", missing=accounted.missing)
-    support = Query(op="supports", statement=answer, excerpts=excerpts)
-    if not quotes_whole_sentences(answer, [excerpt.text for excerpt in excerpts]):
-        told = {"question": gap.question, "checked": [*accounted.steps, *accounted.users_own]}
-        support = support.model_copy(update=told)
-    fits, supported = step.judge(
-        [
-            Query(
-                op="answers" if aim == "resolve" else "dismisses",
-                question=gap.question,
-                statement=answer,
-                excerpts=excerpts,
-                chosen=step.state.started.driver != "local",
-                rivals=rivals_of(step.state, [gap], evidence),
-                history=topic.history_for(step.state, gap.question),
-                purpose=gap.purpose,
-                symptoms=gap.symptoms,
-            ),
-            support,
-        ]
+    fit = Query(
+        op="answers" if aim == "resolve" else "dismisses",
+        question=gap.question,
+        statement=answer,
+        excerpts=excerpts,
+        chosen=step.state.started.driver != "local",
+        rivals=rivals_of(step.state, [gap], evidence),
+        history=topic.history_for(step.state, gap.question),
+        purpose=gap.purpose,
+        symptoms=gap.symptoms,
     )
-    if fits.label != "supports" or supported.label == "supports":
+    view = View(step.state, step.policy)
+    stated = Sentence(Statement(text=answer, role="answer", sources=view.add_all(evidence)))
+    (fits,) = examine(step, view, [stated], gap.question, [fit])
+    details = [stated.detail] if stated.detail else []
+    if stated.reason in ("figure_not_in_evidence", "id_not_in_evidence"):
+        return Judgement(label="partial", cause="figure_not_in_evidence", missing=details)
+    if fits.label != "supports" or stated.reason is None:
         return fits
-    label = "partial" if supported.label == "irrelevant" else supported.label
-    cause = supported.cause or "answer_not_supported"
-    return Judgement(label=label, cause=cause, missing=supported.missing)
+    if stated.reason == "not_checked":
+        return unchecked(stated.detail or "judge_absent")
+    label: Label = "contradicts" if stated.reason == "contradicted" else "partial"
+    cause = DROPPED_CONDITION if stated.reason == DROPPED_CONDITION else "answer_not_supported"
+    return Judgement(label=label, cause=cause, missing=details)
 
 
 def stop(step: Step, command: c.Stop) -> None:

@@ -8,11 +8,11 @@ from decimal import Decimal
 from evigate.errors import one_line
 from evigate.kernel.arithmetic.quantity import Quantity
 from evigate.kernel.commands import Input
+from evigate.kernel.grounding.lines import line_objection
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.research import Operand
 from evigate.kernel.record.state import State
 from evigate.kernel.rules import admissibility
-from evigate.kernel.rules.grounding import line_objection
 from evigate.kernel.step import Refuse, Step
 from evigate.text.figures import Figure, figures, plain
 from evigate.text.sentences import sentences

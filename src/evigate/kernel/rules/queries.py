@@ -10,8 +10,12 @@ from evigate.kernel.record.events import AttemptStarted
 from evigate.kernel.record.policy import Parameter, Policy
 from evigate.kernel.record.state import State
 from evigate.text.identifiers import personal_data, without_personal_data
+from evigate.text.records import fields_of, words_of
 from evigate.text.script import mentions, normalise
 
+_IDENTIFYING = frozenset(
+    {"email", "mail", "phone", "mobile", "msisdn", "card", "id", "number", "account"}
+)
 _TYPES = {
     "string": (str,), "datetime": (str,), "integer": (int,), "number": (int, float),
     "boolean": (bool,), "array": (list,),
@@ -34,9 +38,25 @@ def query_objection(
         declared = named[name].params
     if problem := parameter_objection(declared, attempt.params):
         return "invalid_params", problem
+    if state.started.guarded:
+        texts = [_free_arguments(attempt.query, list(marked_words(state, policy)))]
     if not source.cleared_for_sensitive and (kind := sensitive_in(state, policy, " ".join(texts))):
         return "sensitive_data", f"{attempt.source} is not cleared for this {kind}; leave it out"
     return None
+
+
+def _free_arguments(arguments: str, marked: list[str]) -> str:
+    """Leave out what a tool has a parameter for: `find_customer(email=…)` is meant to get an address."""
+    return (
+        " ".join(
+            str(field.value)
+            for field in fields_of(arguments)
+            if _IDENTIFYING.isdisjoint(words_of("".join(field.keys[-1:])))
+            or any(mentions(str(field.value), word) for word in marked)
+        )
+        if fields_of(arguments)
+        else arguments
+    )
 
 
 def query_named(names: Collection[str], query: str) -> str | None:

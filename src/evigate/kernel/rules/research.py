@@ -9,7 +9,7 @@ from evigate.kernel.record.evidence import Evidence, run_tag
 from evigate.kernel.record.judgement import Excerpt, Query
 from evigate.kernel.record.state import State
 from evigate.kernel.rules import acquisition, admissibility
-from evigate.kernel.rules.grounding import MAX_RIVALS
+from evigate.kernel.rules.held import MAX_RIVALS
 from evigate.kernel.step import Refuse, Step
 from evigate.text.likeness import is_copy
 

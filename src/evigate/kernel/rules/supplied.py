@@ -11,7 +11,7 @@ from evigate.kernel.record.evidence import Evidence, Gate, Passage, run_tag
 from evigate.kernel.record.state import State
 from evigate.kernel.rules.acquisition import content_hash
 from evigate.kernel.rules.admissibility import objection
-from evigate.kernel.rules.grounding import usable_evidence
+from evigate.kernel.rules.held import usable_evidence
 from evigate.kernel.step import Step
 from evigate.text.records import parsed
 
@@ -87,10 +87,15 @@ def held(state: State) -> list[Evidence]:
 
 
 def handed_on(state: State) -> list[Evidence]:
-    """What the next turn may use. A write takes the place of what was read of its record before."""
+    """What the next turn may use. A write outdates what was read of its record before."""
     own = [each for each in held(state) if each.origin != "instructions" and each.passage.text]
     writes = [each for each in own if each.id in state.actions]
-    kept = [each for each in own if not any(_replaces(state, write, each) for write in writes)]
+    kept = [
+        read.model_copy(update={"is_outdated": True})
+        if any(_replaces(state, write, read) for write in writes)
+        else read
+        for read in own
+    ]
     if isinstance(
         state.end, e.Concluded
     ):  # code has checked these, so they are not the agent's word

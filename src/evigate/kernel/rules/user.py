@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from evigate.kernel import commands as c
 from evigate.kernel.answer.phrases import say
+from evigate.kernel.grounding.lines import line_objection
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import ASK_USER, USER
 from evigate.kernel.record.evidence import Evidence, Passage, run_tag
@@ -11,7 +12,6 @@ from evigate.kernel.record.result import Pending
 from evigate.kernel.record.state import Gap, search_key
 from evigate.kernel.rules import acquisition, admissibility, budget
 from evigate.kernel.rules.acquisition import Denial
-from evigate.kernel.rules.grounding import line_objection
 from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Refuse, Step
 from evigate.text.script import Language, wording_key

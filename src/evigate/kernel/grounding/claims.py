@@ -1,4 +1,4 @@
-"""Grounding: which claims the record supports. One that fails is withheld whole."""
+"""Typed claims, and all that code alone can tell of them: what they cite, and what they rest on."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from evigate.kernel.answer import receipts, reports
 from evigate.kernel.commands import Claim
 from evigate.kernel.record.evidence import Evidence
-from evigate.kernel.record.judgement import Judgement, Query
 from evigate.kernel.record.research import Working
 from evigate.kernel.record.result import DeliveredClaim, WithheldClaim
 from evigate.kernel.record.state import Gap, State
@@ -26,16 +25,13 @@ class Draft:
     claim: Claim
     text: str
     evidence: list[Evidence] = field(default_factory=list)
-    usable: list[Evidence] = field(default_factory=list)  # of the right type for what it says
+    proven_by: list[Evidence] = field(default_factory=list)  # the part that its proofs are from
     premises: list[Draft] = field(default_factory=list)
     workings: list[Working] = field(default_factory=list)
     compared: list[conflicts.Comparison] = field(default_factory=list)
     hearsay: bool = False  # it only repeats the user, and settles no gap
     steps: list[str] = field(default_factory=list)  # by which its figures follow from others
-    users_figures: list[str] = field(default_factory=list)
     is_aside: bool = False  # it states nothing
-    query: Query | None = None
-    judgement: Judgement | None = None
     reason: str | None = None
     detail: str | None = None
 
@@ -56,47 +52,47 @@ class Draft:
 def delivered(drafts: Sequence[Draft]) -> list[DeliveredClaim]:
     return [
         DeliveredClaim(
-            id=each.id,
-            text=each.text,
-            kind="fact" if each.claim.kind == "aside" and not each.is_aside else each.claim.kind,
-            steps=each.steps,
-            evidence=[cited.id for cited in each.evidence],
-            rests_on=each.claim.rests_on,
-            conditional_on=each.claim.conditional_on,
+            id=draft.id,
+            text=draft.text,
+            kind="fact" if draft.claim.kind == "aside" and not draft.is_aside else draft.claim.kind,
+            steps=draft.steps,
+            evidence=[cited.id for cited in draft.evidence],
+            rests_on=draft.claim.rests_on,
+            conditional_on=draft.claim.conditional_on,
         )
-        for each in drafts
-        if each.reason is None
+        for draft in drafts
+        if draft.reason is None
     ]
 
 
 def withheld(drafts: Sequence[Draft]) -> list[WithheldClaim]:
     return [
-        WithheldClaim(text=d.text, reason=d.reason, detail=d.detail) for d in drafts if d.reason
+        WithheldClaim(text=draft.text, reason=draft.reason, detail=draft.detail)
+        for draft in drafts
+        if draft.reason
     ]
 
 
-def draft(step: Step, claims: Sequence[Claim]) -> list[Draft]:
+def drafts_of(step: Step, claims: Sequence[Claim]) -> list[Draft]:
     """Look up what each claim cites and rests on."""
     drafts: list[Draft] = []
     for number, claim in enumerate(_with_calculations(step.state, claims), 1):
-        each = Draft(claim.id or f"claim{number}", claim, claim.text.strip())
-        if any(other.id == each.id for other in drafts):
-            each.withhold("duplicate_claim_id", each.id)
+        draft = Draft(claim.id or f"claim{number}", claim, claim.text.strip())
+        if any(other.id == draft.id for other in drafts):
+            draft.withhold("duplicate_claim_id", draft.id)
         for gap in (gap for gap in claim.conditional_on if gap not in step.state.gaps):
-            each.withhold("unknown_gap", gap)
+            draft.withhold("unknown_gap", gap)
         if claim.kind == "action":
-            _bind_receipt(step, each, drafts)
+            _bind_receipt(step, draft, drafts)
         elif claim.kind == "search_report":
-            _write_report(step.state, each)
+            _write_report(step.state, draft)
         elif claim.kind == "calculation":
-            _bind_calculations(step.state, each)
-        elif not each.text:
-            each.withhold("empty_claim")
-        elif claim.kind == "aside" and not step.means("statement", each.text):
-            each.is_aside = True
+            _bind_calculations(step.state, draft)
+        elif not draft.text:
+            draft.withhold("empty_claim")
         else:
-            _cite(step, each)
-        drafts.append(each)
+            _cite(step, draft)
+        drafts.append(draft)
     return drafts
 
 
@@ -110,32 +106,36 @@ def add_receipts(step: Step, drafts: list[Draft]) -> None:
 
 def _claimed(receipt: str, drafts: list[Draft]) -> bool:
     return any(
-        d.claim.kind == "action" and d.claim.rests_on == [receipt] and not d.reason for d in drafts
+        draft.claim.kind == "action" and draft.claim.rests_on == [receipt] and not draft.reason
+        for draft in drafts
     )
 
 
-def _bind_receipt(step: Step, each: Draft, earlier: list[Draft]) -> None:
-    state, named = step.state, [*each.claim.rests_on, *each.claim.evidence]
-    action = state.actions.get(named[0]) if named == each.claim.rests_on[:1] != [] else None
+def _bind_receipt(step: Step, draft: Draft, earlier: list[Draft]) -> None:
+    state, named = step.state, [*draft.claim.rests_on, *draft.claim.evidence]
+    names_one_receipt = len(draft.claim.rests_on) == 1 and not draft.claim.evidence
+    action = state.actions.get(named[0]) if names_one_receipt else None
     if not action:
         read = any(name in state.attempts or name in state.evidence for name in named)
-        each.withhold("read_is_not_a_write" if read else "no_receipt")
+        draft.withhold("read_is_not_a_write" if read else "no_receipt")
     elif action.status != "verified_applied":
-        each.withhold("receipt_not_applied", action.status)
-    elif receipts.names_another_object(each.text, action):
-        each.withhold("receipt_for_another_object", named[0])
+        draft.withhold("receipt_not_applied", action.status)
+    elif receipts.names_another_object(draft.text, action):
+        draft.withhold("receipt_for_another_object", named[0])
     elif _claimed(named[0], earlier):
-        each.withhold("receipt_already_claimed", named[0])
+        draft.withhold("receipt_already_claimed", named[0])
     else:
-        each.text = receipts.told(action, step.policy, state.language)
+        draft.text = receipts.told(action, step.policy, state.language)
 
 
-def _write_report(state: State, each: Draft) -> None:
-    attempts = [state.attempts.get(name) for name in each.claim.rests_on]
+def _write_report(state: State, draft: Draft) -> None:
+    attempts = [state.attempts.get(name) for name in draft.claim.rests_on]
     if not attempts or None in attempts:
-        each.withhold("unknown_attempt")
+        draft.withhold("unknown_attempt")
     else:
-        each.text = " ".join(reports.attempt_report(a, state.language) for a in attempts if a)
+        draft.text = " ".join(
+            reports.attempt_report(made, state.language) for made in attempts if made
+        )
 
 
 def _with_calculations(state: State, claims: Sequence[Claim]) -> Iterator[Claim]:
@@ -155,44 +155,44 @@ def _with_calculations(state: State, claims: Sequence[Claim]) -> Iterator[Claim]
         )
 
 
-def _bind_calculations(state: State, each: Draft) -> None:
-    found = (state.calculations.get(name) for name in each.claim.rests_on)
-    each.workings = [one.working for one in found if one and one.working]
-    if not each.workings or len(each.workings) < len(each.claim.rests_on):
-        return each.withhold("unknown_calculation")
-    cited = (operand.evidence or "" for working in each.workings for operand in working.quoted)
-    each.evidence = [state.evidence[name] for name in dict.fromkeys(cited)]
-    if any(_overturned(state, evidence) for evidence in each.evidence):
-        each.withhold("resolution_overturned")
+def _bind_calculations(state: State, draft: Draft) -> None:
+    found = (state.calculations.get(name) for name in draft.claim.rests_on)
+    draft.workings = [one.working for one in found if one and one.working]
+    if not draft.workings or len(draft.workings) < len(draft.claim.rests_on):
+        return draft.withhold("unknown_calculation")
+    cited = (operand.evidence or "" for working in draft.workings for operand in working.quoted)
+    draft.evidence = [state.evidence[name] for name in dict.fromkeys(cited)]
+    if any(_overturned(state, evidence) for evidence in draft.evidence):
+        draft.withhold("resolution_overturned")
     return None
 
 
-def _cite(step: Step, each: Draft) -> None:
+def _cite(step: Step, draft: Draft) -> None:
     state = step.state
-    for cited in dict.fromkeys(each.claim.evidence):
+    for cited in dict.fromkeys(draft.claim.evidence):
         if reason := admissibility.unusable(state, cited):
-            each.withhold(reason, cited)
+            draft.withhold(reason, cited)
         else:
-            each.evidence.append(state.evidence[cited])
+            draft.evidence.append(state.evidence[cited])
     settling = {cited for gap in state.gaps.values() if not gap.name for cited in gap.evidence}
-    each.hearsay = each.claim.kind in ("fact", "aside") and all(
-        cited.is_message and cited.id not in settling for cited in each.evidence
+    draft.hearsay = draft.claim.kind in ("fact", "aside") and all(
+        cited.is_message and cited.id not in settling for cited in draft.evidence
     )
 
 
-def relied_on(state: State, each: Draft) -> list[Gap]:
+def relied_on(state: State, draft: Draft) -> list[Gap]:
     """The gaps on whose evidence a claim stands."""
     found = []
-    for evidence in each.evidence:
+    for evidence in draft.evidence:
         served = gaps_served(state, evidence.id)
         found += [gap for gap in served if _stands(gap, evidence)] or served
     return found
 
 
-def other_period(state: State, each: Draft) -> str | None:
+def other_period(state: State, draft: Draft) -> str | None:
     """When a claim's evidence is in effect, if that is not the time that the run asks about."""
     spans = (
-        admissibility.out_of_effect(cited.passage, state.started.as_of) for cited in each.evidence
+        admissibility.out_of_effect(cited.passage, state.started.as_of) for cited in draft.evidence
     )
     return next(filter(None, spans), None)
 
@@ -210,21 +210,21 @@ def check_dependencies(step: Step, drafts: list[Draft]) -> None:
     """A claim may not outrun a gap that is not resolved, whatever kind it says that it is."""
     state = step.state
     blocking = [gap for gap in state.gaps.values() if gap.critical and not gap.settled]
-    for each in drafts:
-        if each.by_code:
+    for draft in drafts:
+        if draft.by_code:
             continue
-        for gap in relied_on(state, each):
+        for gap in relied_on(state, draft):
             # A dismissed gap that stayed minor was a side question, and its evidence is admissible.
             is_done = gap.state == "resolved" or (gap.state == "dismissed" and not gap.critical)
-            if not is_done and gap.id not in each.claim.conditional_on:
-                each.withhold("depends_on_unresolved_gap", gap.id)
-        standing = [cited for cited in each.evidence if not _overturned(state, cited)]
-        if each.evidence and not standing:
-            each.withhold("resolution_overturned")
-        each.evidence = standing or each.evidence
-        for gap in (gap for gap in blocking if gap.id not in each.claim.conditional_on):
-            if not each.reason and _concludes(step, each, gap):
-                each.withhold("depends_on_unresolved_gap", gap.id)
+            if not is_done and gap.id not in draft.claim.conditional_on:
+                draft.withhold("depends_on_unresolved_gap", gap.id)
+        standing = [cited for cited in draft.evidence if not _overturned(state, cited)]
+        if draft.evidence and not standing:
+            draft.withhold("resolution_overturned")
+        draft.evidence = standing or draft.evidence
+        for gap in (gap for gap in blocking if gap.id not in draft.claim.conditional_on):
+            if not (draft.reason or draft.is_aside) and _concludes(step, draft, gap):
+                draft.withhold("depends_on_unresolved_gap", gap.id)
 
 
 def _concludes(step: Step, draft: Draft, gap: Gap) -> bool:
@@ -234,29 +234,29 @@ def _concludes(step: Step, draft: Draft, gap: Gap) -> bool:
     return bool(gap.name or not is_quotation(draft)) and step.means("advice", draft.text)
 
 
-def is_picked(state: State, each: Draft) -> bool:
+def is_picked(state: State, draft: Draft) -> bool:
     """Whether the judge chose these very sentences, and code has found them to be verbatim."""
     picks = (gap.judged[-1] for gap in state.gaps.values() if gap.settled and gap.judged)
-    cited = [evidence.id for evidence in each.evidence]
+    cited = [evidence.id for evidence in draft.evidence]
     return any(
-        ([side.evidence], side.text.strip()) == (cited, each.text)
+        ([side.evidence], side.text.strip()) == (cited, draft.text)
         for pick in picks
         for side in pick.quoted
     )
 
 
-def is_quotation(each: Draft) -> bool:
-    texts = [cited.passage.text for cited in each.evidence if not cited.is_message]
-    return bool(quotes_whole_sentences(each.text, texts))
+def is_quotation(draft: Draft) -> bool:
+    texts = [cited.passage.text for cited in draft.evidence if not cited.is_message]
+    return bool(quotes_whole_sentences(draft.text, texts))
 
 
 def withdraw_unfounded(drafts: list[Draft]) -> None:
-    """A judgement falls with any of its premises, and claims cannot hold each other up."""
+    """A judgement falls with any of its premises, and claims cannot hold draft other up."""
     founded: set[int] = set()
     for _ in drafts:
-        for each in drafts:
-            if each.reason is None and all(id(premise) in founded for premise in each.premises):
-                founded.add(id(each))
-    for each in drafts:
-        if id(each) not in founded:
-            each.withhold("premise_withheld")
+        for draft in drafts:
+            if draft.reason is None and all(id(premise) in founded for premise in draft.premises):
+                founded.add(id(draft))
+    for draft in drafts:
+        if id(draft) not in founded:
+            draft.withhold("premise_withheld")

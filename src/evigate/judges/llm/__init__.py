@@ -1,0 +1,1 @@
+"""A language model as judge. Each task has its own instructions, and its own form of report."""
