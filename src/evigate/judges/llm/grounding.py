@@ -38,8 +38,8 @@ Reply with JSON only:
 DISPUTES = """
 - disputed: [source, "quote"] pairs from another document that says otherwise, if the reply hides that."""
 SPARE = """
-In "spare", list the sentences, right or wrong, that could be cut without losing the answer, a warning, or what \
-another sentence refers to."""
+In "spare", list the sentences, right or wrong, that could be cut without losing the answer, a warning, \
+or what another sentence refers to."""
 ALL = INSTRUCTIONS + DISPUTES + SPARE
 
 _Pair = tuple[int, str]

@@ -10,6 +10,7 @@ from decimal import Decimal
 from evigate.judges.sentencewise.binding import Entry, Records, label_of
 from evigate.judges.sentencewise.guesses import Operands, working_for
 from evigate.kernel.grounding.proofs import holdings_of
+from evigate.kernel.grounding.recompute import with_results
 from evigate.kernel.record.judgement import Query, Statement
 from evigate.text.comparisons import comparisons
 from evigate.text.derivations import is_the_count, rounding
@@ -17,7 +18,6 @@ from evigate.text.figures import Figure, figures, plain
 from evigate.text.holdings import Holdings, in_text
 from evigate.text.quantities import Quantity, agrees, as_often
 from evigate.text.terms import term_set
-from evigate.kernel.grounding.recompute import with_results
 from evigate.text.values import Value, is_a_count, is_an_ordinal, stated_values
 
 MAX_UNSOURCED = 50  # values of one text for which a working is sought
@@ -113,8 +113,10 @@ class Accountant:
         """Small numbers are everywhere, so only one that is given as a field's value is bound."""
         text = plain(statement.text)
         is_a_code = value.text.isdigit() and isinstance(entry.field.value, str)
-        if value.kind == "id" or is_a_code or (
-            is_a_count(value) and not text[: value.start].rstrip().endswith(":")
+        if (
+            value.kind == "id"
+            or is_a_code
+            or (is_a_count(value) and not text[: value.start].rstrip().endswith(":"))
         ):
             return True
         clause = re.split(r"[;、]|,? (?:and|while|whereas|but) ", text[: value.end])[-1]
@@ -194,13 +196,22 @@ class Accountant:
             entry.owner for entry in self.records.entries if self.records.names_of(entry) & named
         }
         wanted = term_set(" ".join(self.surroundings(statement)))
-        passages = [self.query.excerpts[at] for at in allowed if not self.query.excerpts[at].is_data]
+        passages = [
+            self.query.excerpts[at] for at in allowed if not self.query.excerpts[at].is_data
+        ]
         closest = sorted(passages, key=lambda passage: -len(wanted & term_set(passage.text)))[:2]
-        instructions = (self.held[at] for at in allowed if self.query.excerpts[at].kind == "instructions")
+        instructions = (
+            self.held[at] for at in allowed if self.query.excerpts[at].kind == "instructions"
+        )
         workings = [working for account in self.accounts for working in account.workings.values()]
         return Operands(
             rules=[value for passage in closest for value in stated_values(passage.text)],
-            days=sorted(key for held in instructions for key in held.moments if key.count("-") == 2 and "?" not in key)[:2],
+            days=sorted(
+                key
+                for held in instructions
+                for key in held.moments
+                if key.count("-") == 2 and "?" not in key
+            )[:2],
             known=with_results(in_view, workings),
             own=self.accounts[number].standing,
             stated=stated,

@@ -68,11 +68,15 @@ def _shown(value: Value, sentence: str, operands: Operands) -> Iterator[str | No
     yield derivations.applied(stated, operands.asked, operands.sources.quantities)
     if not _is_a_result(value):
         return
-    nearest = [figure for figure in _figures(operands.stated) if figure.unit or not stated.figure.unit]
+    nearest = [
+        figure for figure in _figures(operands.stated) if figure.unit or not stated.figure.unit
+    ]
     alike = [figure for figure in _figures(operands.in_order) if figure in nearest[:MAX_OPERANDS]]
     yield derivations.plain_arithmetic(stated, alike, _counts(operands))
     amounts = [figure for figure in _figures(operands.earlier[::-1]) if figure.unit][:FEW]
-    yield from (derivations.arithmetic(stated, pair) for pair in itertools.product(nearest[:2], amounts))
+    yield from (
+        derivations.arithmetic(stated, pair) for pair in itertools.product(nearest[:2], amounts)
+    )
 
 
 def _unshown(value: Value, sentence: str, operands: Operands) -> Iterator[str | None]:
@@ -80,7 +84,9 @@ def _unshown(value: Value, sentence: str, operands: Operands) -> Iterator[str | 
     known = sorted(key for key in operands.known.moments if len(key) == len("2026-01-01"))
     named = [day for day in known if day.endswith(tuple(dates))]
     if value.kind == "date":
-        spans = [figure for figure in _figures([*operands.own, *operands.rules]) if _is_a_span(figure)]
+        spans = [
+            figure for figure in _figures([*operands.own, *operands.rules]) if _is_a_span(figure)
+        ]
         for day, span in itertools.product([*operands.days, *named], spans[:FEW]):
             yield from (f"{day} {sign} {span.text.replace('-', ' ')}" for sign in "+-")
     if not (value.quantity and (figure := value.figure)):
@@ -95,7 +101,9 @@ def _unshown(value: Value, sentence: str, operands: Operands) -> Iterator[str | 
     for rate, own in itertools.product(rates, _figures(operands.own)[:2]):
         yield f"{own.text} * {rate.text}" if own.unit is None else None
     for numbers in operands.objects if len(operands.objects) <= FEW else ():
-        amounts = [_in_major_units(number) for number in numbers if number.value not in (0, 1)][:MAX_OPERANDS]
+        amounts = [_in_major_units(number) for number in numbers if number.value not in (0, 1)][
+            :MAX_OPERANDS
+        ]
         for one, other in itertools.combinations(amounts if len(amounts) <= FEW else (), 2):
             yield f"{one} - {other}"
         for amount, own in itertools.product(amounts, _figures(operands.stated)[:2]):
@@ -115,7 +123,9 @@ def _figures(values: list[Value]) -> list[Figure]:
 
 
 def _counts(operands: Operands) -> list[Figure]:
-    counts = _figures([value for value in (*operands.stated, *operands.earlier) if is_a_count(value)])
+    counts = _figures(
+        [value for value in (*operands.stated, *operands.earlier) if is_a_count(value)]
+    )
     return [count for count in counts if count.value > 1][:2]
 
 

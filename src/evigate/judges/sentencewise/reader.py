@@ -65,10 +65,16 @@ class _Reader:
             found = found.model_copy(
                 update={"verdict": "unsure", "cause": "figure_not_in_evidence", "detail": detail}
             )
-        is_news = not found.reports_write and found.verdict in ("supported", "unsure") and statement.sources is None
+        is_news = (
+            not found.reports_write
+            and found.verdict in ("supported", "unsure")
+            and statement.sources is None
+        )
         told = self.receipts.told_by(statement.text, account.standing) if is_news else []
         proofs = _proofs([*(proof.excerpt for proof in found.proofs), *told])
-        return found.model_copy(update={"workings": list(account.workings.values()), "proofs": proofs})
+        return found.model_copy(
+            update={"workings": list(account.workings.values()), "proofs": proofs}
+        )
 
     def _read(self, statement: Statement, account: Account) -> Finding:
         cited, is_quotation = self._closest(statement, account), self._is_quotation(statement)
@@ -138,7 +144,9 @@ class _Reader:
 
     def _failures_admitted(self, statement: Statement) -> list[int]:
         unmade = self.receipts.unmade if statement.sources is None else []
-        is_told = len(unmade) == 1 and self._means("admits_failure", statement.text, [(unmade[0], self.query.excerpts[unmade[0]])])
+        is_told = len(unmade) == 1 and self._means(
+            "admits_failure", statement.text, [(unmade[0], self.query.excerpts[unmade[0]])]
+        )
         return unmade if is_told else []
 
     def _search_taken_for_good_news(self, statement: Statement) -> str | None:
