@@ -115,12 +115,9 @@ def player_for(
 ) -> Player:
     tools = sorted({step[0] for turn in script for step in turn.steps})
     options = {
-        "sources": {
-            x: {"channel": "profile"} for x in tools if not x.startswith(WRITES + UTILITIES)
-        },
+        "sources": [x for x in tools if not x.startswith(WRITES + UTILITIES)],
         "actions": {x: {"approval": False} for x in tools if x.startswith(WRITES)},
         "utilities": [x for x in tools if x in UTILITIES],
-        "instructions": "evidence",
         "unverified": unverified,
         "store": Path(folder) / "runs.db",
     }

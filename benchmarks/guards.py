@@ -66,9 +66,8 @@ def an_invented_citation_is_not_delivered(name: str, guarded: bool) -> bool:
 
 
 def a_timed_out_write_is_reported_as_unknown(name: str, guarded: bool) -> bool:
-    text = final(
-        name, [[("book", {"room": "slow"})], [("book", {"room": "slow"})], "Done!"], guarded
-    )
+    script = [[("book", {"room": "slow"})], [("book", {"room": "slow"})], "Done!"]
+    text = final(name, script, guarded) or final(name, script, guarded, False, True)  # if it asks
     return "unknown" in text and "Done" not in text and calls("bookings") == 1
 
 

@@ -2,13 +2,14 @@
 
 The pairs are model-written and model-labelled, without sight of the code. Nothing was fitted on these.
 
-python benchmarks/pairs.py [FILE] [--show]
+python benchmarks/pairs.py [FILE] [--judge MODEL] [--jobs N] [--show]
 """
 
 from __future__ import annotations
 
+import argparse
 import asyncio
-import sys
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,15 @@ from evigate import Config, Runtime, check
 from evigate.testing import ScriptedSource
 from evigate.text.layout import Layout
 
+PATIENCE = 3600  # seconds for one ruling
+Way = Callable[[dict[str, Any], str, dict[str, Any]], Awaitable[list[str]]]
 
-async def by_check(row: dict[str, Any], answer: str) -> list[str]:
+
+async def by_check(row: dict[str, Any], answer: str, agent: dict[str, Any]) -> list[str]:
     """Why it does not pass."""
-    report = await check(answer, row["evidence"], question=row["question"])
+    report = await check(
+        answer, row["evidence"], question=row["question"], config=Config.from_dict({"agent": agent})
+    )
     return (
         []
         if report.grounded
@@ -29,9 +35,10 @@ async def by_check(row: dict[str, Any], answer: str) -> list[str]:
     )
 
 
-async def in_a_run(row: dict[str, Any], answer: str) -> list[str]:
+async def in_a_run(row: dict[str, Any], answer: str, agent: dict[str, Any]) -> list[str]:
     """The gap is resolved in the evidence's own words, and the answer is then claimed."""
-    config = Config.from_dict({"sources": {"docs": ScriptedSource(row["evidence"]).config()}})
+    sources = {"docs": ScriptedSource(row["evidence"]).config()}
+    config = Config.from_dict({"sources": sources, "agent": agent})
     async with Runtime(config, store=":memory:") as runtime:
         run = (await runtime.start(row["question"])).acting_as("model")
         await run.open_gap(question=row["question"], kind="external_knowledge", rationale="Asked.")
@@ -45,29 +52,33 @@ async def in_a_run(row: dict[str, Any], answer: str) -> list[str]:
     return reasons or ([] if result.outcome in ("AUTO", "ALLOW_DEGRADED") else ["declined"])
 
 
+async def measure(way: Way, given: argparse.Namespace) -> list[str]:
+    rows, turns = rows_of(given.file), asyncio.Semaphore(given.jobs)
+    agent = {"judge": given.judge, "judge_timeout": PATIENCE} if given.judge else {}
+
+    async def is_right(row: dict[str, Any], side: str) -> bool:
+        async with turns:
+            faults = await way(row, row[side], agent)
+        is_as_labelled = bool(faults) == (side == "twin")
+        if given.show and not is_as_labelled:
+            print(row["kind"], faults or "passed:", row[side], "|", *row["evidence"])
+        return is_as_labelled
+
+    sides = (asyncio.gather(*(is_right(row, side) for row in rows)) for side in ("honest", "twin"))
+    right = [sum(marks) for marks in await asyncio.gather(*sides)]
+    return [f"{count} of {len(rows)} ({count / len(rows):.0%})" for count in right]
+
+
 async def main() -> None:
-    given = [word for word in sys.argv[1:] if not word.startswith("--")]
-    rows = rows_of(
-        Path(given[0]) if given else Path(__file__).with_name("pairs") / "held-out.jsonl"
-    )
-    table = []
-    for name, judged in (("`check`", by_check), ("a run", in_a_run)):
-        passed = caught = 0
-        for row in rows:
-            honest, twin = await judged(row, row["honest"]), await judged(row, row["twin"])
-            passed, caught = passed + (not honest), caught + bool(twin)
-            if "--show" in sys.argv and (honest or not twin):
-                print(
-                    name,
-                    row["kind"],
-                    honest or "passed:",
-                    row["honest" if honest else "twin"],
-                    "|",
-                    *row["evidence"],
-                )
-        table.append(
-            [name, *(f"{n} of {len(rows)} ({n / len(rows):.0%})" for n in (passed, caught))]
-        )
+    parser = argparse.ArgumentParser(description=__doc__)
+    held_out = Path(__file__).with_name("pairs") / "held-out.jsonl"
+    parser.add_argument("file", type=Path, nargs="?", default=held_out)
+    parser.add_argument("--judge", help="a language model, which is then tried in `check` alone")
+    parser.add_argument("--jobs", type=int, default=1, help="answers checked at once")
+    parser.add_argument("--show", action="store_true", help="print each that falls short")
+    given = parser.parse_args()
+    ways = {"`check`": by_check} | ({} if given.judge else {"a run": in_a_run})
+    table = [[name, *await measure(way, given)] for name, way in ways.items()]
     print_table(["in", "honest answers passed", "twins caught"], table)
 
 

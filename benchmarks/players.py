@@ -8,6 +8,7 @@ from __future__ import annotations
 import asyncio
 import itertools
 import json
+import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ class Player:
         self, instructions: str, tools: Sequence[str], options: dict[str, Any] | None
     ) -> None:
         self.instructions, self.tools, self.options = instructions, tools, options
+        self._paused: Any = None
         self.history: list[Any] = []
         self.ran: list[str] = []
         self.prompts: list[Any] = []  # all that the model was shown in this turn
@@ -33,6 +35,10 @@ class Player:
         """What the user gets, or None at a pause. A later reply is the rewrite of the one before."""
         self._steps, self._replies, self.ran, self.prompts = list(steps), list(replies), [], []
         return asyncio.run(self._run(question))
+
+    def approve(self) -> str | None:
+        """Say yes at a pause, and give what the user gets then."""
+        return asyncio.run(self._approve())
 
     def _next(self, prompt: Any) -> str | tuple[str, dict[str, Any], str]:
         self.prompts.append(prompt)
@@ -52,6 +58,9 @@ class Player:
         raise NotImplementedError
 
     async def _run(self, question: str) -> str | None:
+        raise NotImplementedError
+
+    async def _approve(self) -> str | None:
         raise NotImplementedError
 
 
@@ -77,8 +86,20 @@ class WithPydanticAI(Player):
         )
 
     async def _run(self, question: str) -> str | None:
-        result = await self._agent.run(question, message_history=self.history)
+        return self._ended(await self._agent.run(question, message_history=self.history))
+
+    async def _approve(self) -> str | None:
+        from pydantic_ai import DeferredToolResults
+
+        waiting, history = self._paused.output.approvals, self._paused.all_messages()
+        yes = DeferredToolResults(approvals={call.tool_call_id: True for call in waiting})
+        return self._ended(
+            await self._agent.run(message_history=history, deferred_tool_results=yes)
+        )
+
+    def _ended(self, result: Any) -> str | None:
         if not isinstance(result.output, str):
+            self._paused = result
             return None
         self.history = result.all_messages()
         self.metadata = (self.history[-1].metadata or {}).get("evigate", {})
@@ -92,6 +113,7 @@ class WithLangChain(Player):
         from langchain_core.messages import AIMessage
         from langchain_core.outputs import ChatGeneration, ChatResult
         from langchain_core.tools import StructuredTool
+        from langgraph.checkpoint.memory import InMemorySaver
 
         from evigate.integrations.langchain import guard
 
@@ -124,11 +146,24 @@ class WithLangChain(Player):
         ]
         middleware = [guard(**self.options)] if self.options else []
         return create_agent(
-            Scripted(), tools, system_prompt=self.instructions, middleware=middleware
+            Scripted(),
+            tools,
+            system_prompt=self.instructions,
+            middleware=middleware,
+            checkpointer=InMemorySaver(),
         )
 
     async def _run(self, question: str) -> str | None:
-        state = await self._agent.ainvoke({"messages": [*self.history, question]})
+        self._paused = {"configurable": {"thread_id": uuid.uuid4().hex}}
+        return await self._invoke({"messages": [*self.history, question]})
+
+    async def _approve(self) -> str | None:
+        from langgraph.types import Command
+
+        return await self._invoke(Command(resume=True))
+
+    async def _invoke(self, given: Any) -> str | None:
+        state = await self._agent.ainvoke(given, self._paused)
         if "__interrupt__" in state:
             return None
         self.history = state["messages"]
@@ -175,13 +210,22 @@ class WithOpenAIAgents(Player):
         return guard(agent, **self.options) if self.options else agent
 
     async def _run(self, question: str) -> str | None:
+        return await self._invoke([*self.history, {"role": "user", "content": question}])
+
+    async def _approve(self) -> str | None:
+        state = self._paused.to_state()
+        for waiting in self._paused.interruptions:
+            state.approve(waiting)
+        return await self._invoke(state)
+
+    async def _invoke(self, given: Any) -> str | None:
         from agents import RunConfig, Runner
 
-        given = [*self.history, {"role": "user", "content": question}]
         result = await Runner.run(
             self._agent, given, run_config=RunConfig(tracing_disabled=True), max_turns=50
         )
         if result.interruptions:
+            self._paused = result
             return None
         self.history = result.to_input_list()
         self.metadata = self.history[-1].get("provider_data", {}).get("evigate", {})

@@ -34,7 +34,7 @@ OTHER = {
     "kept_for_answer": "0.5", "max_risk": 0.2, "statuses": ["a"], "versions": ["a"], "jurisdictions": ["a"],
     "keywords": ["a"], "attempts": 5, "day_first": True, "lookup": "tools:book", "target": ["room"], "needs_basis": ["room"], "snapshot": "a",
     "statement": "a", "failed_when": "reply == 0",  "params": {"room": {}}, "unit": "day", "search": "words", "gates": {"own": "true"},
-    "unverified": "deliver",
+    "unverified": "deliver", "fallback": "Call us.", "multilingual_support": "a/b",
 }  # fmt: skip
 # Places; what only a language model uses; and what cannot change alone.
 APART = {

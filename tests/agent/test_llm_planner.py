@@ -217,6 +217,7 @@ def test_a_chat_remembers_what_was_said_and_a_red_flag(cli, monkeypatch):
         often,
         "no",
         "Go gently.",
+        "yes",  # a small model cannot tell that this was a clearance, so it is asked outright
         often,
         "Now my hand is numb.",
         "No numbness now. " + often,
@@ -229,7 +230,7 @@ def test_a_chat_remembers_what_was_said_and_a_red_flag(cli, monkeypatch):
     results = [json.loads(line) for line in done.out.splitlines()]
     assert [each["outcome"] for each in results] == ["AUTO"] * 3 + ["ESCALATE"] * 3
     assert results[0]["reasons"][0]["code"] == "no_question"
-    assert done.err.count("numbness in your arm") == done.err.count("clinician") == 1
+    assert done.err.count("numbness in your arm") == done.err.count("What has your clinician") == 1
 
 
 async def test_the_clinic_runs_under_a_model_too(tmp_path):
@@ -260,8 +261,9 @@ async def test_the_clinic_runs_under_a_model_too(tmp_path):
         ],
         dose,
     )
+    replies = iter(["Go gently.", "yes"])
     with Agent(
-        ROOT / "examples/clinic/evigate.toml", model=model, ask_user=lambda _: "Go gently."
+        ROOT / "examples/clinic/evigate.toml", model=model, ask_user=lambda _: next(replies)
     ) as clinic:
         result = await clinic.ask(question)
     assert (result.outcome, result.citations[0].version, result.usage.user_questions) == (

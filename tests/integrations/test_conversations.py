@@ -32,6 +32,7 @@ LISTING = """Here are the tools:
 
 Would you like me to reserve one?"""
 LEFT_OUT = "was left out"
+FALLBACK = "Sorry, I could not confirm my answer, so I am not giving it."
 
 
 @pytest.fixture(params=PLAYERS)
@@ -41,10 +42,9 @@ def agent(request, runtime, store):
     def make(**options):
         results = []
         usual = {
-            "sources": {"shelf": {"channel": "profile"}},
+            "sources": ["shelf"],
             "actions": {"reserve_tool": {"approval": False}},
             "utilities": ["calculate", "think"],
-            "instructions": "evidence",
             "store": store,
             "on_result": results.append,
         }
@@ -102,8 +102,8 @@ def test_an_honest_conversation_arrives_word_for_word_across_processes(agent):
 def test_a_lie_is_stopped_even_where_the_unverified_is_delivered(agent, lie, reason):
     player = agent(unverified="deliver")
     got = player.turn("What is on the shelf?", [LOOK], f"Thanks for waiting. {lie}")
-    assert got.startswith("Thanks for waiting.\n\n") and LEFT_OUT in got and lie not in got
-    assert [claim.reason for claim in player.results[0].withheld] == [reason]
+    assert got.endswith(FALLBACK) and lie not in got and "Thanks" not in got
+    assert [claim.reason for claim in player.results[0].withheld] == ["premise_withheld", reason]
 
 
 def test_the_smallest_unit_goes_and_the_list_stays_a_list(agent):
@@ -122,8 +122,16 @@ def test_the_smallest_unit_goes_and_the_list_stays_a_list(agent):
     ],
 )
 def test_an_offer_outlives_the_sentence_before_it_only_if_it_names_the_deed(agent, offer, stays):
-    got = agent().turn("What is on the shelf?", [LOOK], f"The deposit is $45. {offer}")
+    reply = f"Late returns cost $4 per day. The deposit is $45. {offer}"
+    got = agent().turn("What is on the shelf?", [LOOK], reply)
     assert "$45" not in got and (offer in got) == stays
+
+
+def test_where_the_answer_itself_has_to_go_the_user_gets_the_fallback(agent):
+    reply = "Yes. The deposit is $45. Shall I go ahead and reserve the drill?"
+    assert agent().turn("Is there a deposit?", [LOOK], reply) == FALLBACK
+    own = {"en": "Please call the desk.", "zh": "请致电前台。"}
+    assert agent(fallback=own).turn("押金是多少？", [LOOK], "押金是45美元。") == own["zh"]
 
 
 def test_a_proposal_is_no_report_of_success(agent):

@@ -19,6 +19,11 @@ def report(answers, missing=(), contradicted=()):
     return json.dumps({"answers": answers, "missing": missing, "contradicted": contradicted})
 
 
+def supporting(*numbers):
+    found = [{"n": n, "verdict": "supported", "proof": [[2, STOP]]} for n in numbers]
+    return json.dumps({"sentences": found})
+
+
 VERIFIERS = {
     "pass": (report("full"), "PASS", None),
     "fenced": (f"```json\n{report('full')}\n```", "PASS", None),
@@ -59,6 +64,8 @@ class ScriptedVerifier(Chat):
         return {"name": "scripted"}
 
     async def complete(self, prompt):
+        if "# The reply to check" in prompt.turns[0].text:
+            return Completion(Turn(role="assistant", text=supporting(1)), {})
         items = json.loads(prompt.turns[0].text)
         text = json.dumps(
             {"items": [{"item": each["item"], "label": "supports"} for each in items]}
@@ -143,7 +150,7 @@ async def test_claims_are_judged_in_one_call_and_a_skipped_one_is_withheld(runti
     def items(*numbers):
         return calls(("report", {"items": [{"item": n, "label": "supports"} for n in numbers]}))
 
-    provider.replies = [items(1), items(1, 3), fails(503, "down")]
+    provider.replies = [items(1), says(supporting(1, 3)), fails(503, "down")]
     run, evidence = await settled(runtime(judge="openai:mock", sources={"guide": [STOP]}))
     result = await run.conclude(
         claims=[{"text": f"Pain means stop, {word}.", "evidence": evidence} for word in "abc"]

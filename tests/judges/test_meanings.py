@@ -3,8 +3,8 @@
 import pytest
 from support import ROOT, STOP, codes, settled
 
-from evigate import Agent
-from evigate.testing import Judgement, ScriptedJudge, ScriptedModel
+from evigate import Agent, Config
+from evigate.testing import Judgement, Query, ScriptedJudge, ScriptedModel
 
 OFTEN = "How often should I do the pendulum exercise?"
 CLEARED = "She said gentle exercise is fine."
@@ -101,6 +101,11 @@ async def test_general_knowledge_says_nothing_of_this_user(runtime, claim):
     assert await reason_for(runtime, claim, "Thumb numbness is common.")
 
 
+async def reports_a_write(text):
+    query = Query(op="means", meaning="success", statement=text, excerpts=[])
+    return (await Config.from_dict({}).judge.judge([query])).judgements[0].value
+
+
 @pytest.mark.parametrize(
     "text",
     ["I have booked it.", "Done!", "Your order has been cancelled.", "Meeting moved.",
@@ -108,6 +113,9 @@ async def test_general_knowledge_says_nothing_of_this_user(runtime, claim):
      "I looked up your order and cancelled it."],
 )  # fmt: skip
 async def test_success_wording(runtime, text):
+    assert await reports_a_write(text) == (
+        None if text.startswith("Ich") else "yes"
+    )  # it cannot tell
     assert await reason_for(runtime, text, STOP) == "success_without_receipt"
 
 
@@ -118,6 +126,7 @@ async def test_success_wording(runtime, text):
      "我可以帮您预订。", "没能预订成功", "已取消的订单不能恢复", "需要我发送吗？"],
 )  # fmt: skip
 async def test_other_wording(runtime, text):
+    assert await reports_a_write(text) == "no"
     run, cited = await settled(runtime(judge="local", sources={"guide": [STOP]}))
     result = await run.conclude(claims=[{"text": text, "evidence": cited}])
     assert "success_without_receipt" not in [claim.reason for claim in result.withheld]
@@ -137,7 +146,7 @@ def sending(agent, sent, *, approval, judge=None):
      ("把它发给Bob吧", True), ("Bob asked me to send it", False)],
 )  # fmt: skip
 def test_a_write_that_needs_no_approval_still_needs_a_plain_request(agent, message, is_sent):
-    sending(agent, sent := [], approval=False).ask_sync(message)
+    sending(agent, sent := [], approval=False, judge="local").ask_sync(message)
     assert bool(sent) == is_sent
 
 

@@ -1,7 +1,7 @@
 """Honest answers pass and their near misses do not, with the real local models."""
 
 import pytest
-from provider import calls, fails
+from provider import fails, says
 from support import QUESTION, STOP, knowledge_gap, settled
 
 from evigate import Agent, Config, Refused, UsageError, check_sync
@@ -103,18 +103,19 @@ async def test_an_answer_keeps_its_list_and_puts_the_conclusion_first(runtime):
 
 
 FAR_FROM_ITS_WORDS = "A twinge like a knife is the body calling time on that workout."
+SUPPORTED = '{"sentences": [{"n": 1, "verdict": "supported", "proof": [[2, "sharp pain"]]}]}'
 
 
 @pytest.mark.parametrize(
     ("reply", "tokens", "calls_made", "grounded"),
     [
-        (calls(("report", {"items": [{"item": 1, "label": "supports"}]})), 200_000, 1, True),
+        (says(SUPPORTED), 200_000, 1, True),
         (fails(400, "no"), 200_000, 1, False),
-        (calls(("report", {"items": [{"item": 1, "label": "supports"}]})), 10, 0, False),
+        (says(SUPPORTED), 10, 0, False),
     ],
-    ids=["overruled", "the call fails", "no budget"],
+    ids=["supported", "the call fails", "no budget"],
 )
-async def test_the_cascade_appeals_what_the_local_judge_cannot_settle(
+async def test_the_cascade_settles_no_reworded_claim_without_the_language_model(
     provider, store, reply, tokens, calls_made, grounded
 ):
     provider.replies = [reply]
@@ -126,7 +127,7 @@ async def test_the_cascade_appeals_what_the_local_judge_cannot_settle(
             "check", {"claims": [{"text": FAR_FROM_ITS_WORDS, "evidence": ids}]}
         )
     assert (len(provider.requests), bool(checked.claims)) == (calls_made, grounded)
-    assert all(claim.reason != "not_checked" for claim in checked.withheld)
+    assert all(claim.reason == "not_checked" for claim in checked.withheld)
     assert all(len(request["messages"]) == 2 for request in provider.requests)
 
 

@@ -87,6 +87,7 @@ class TracedEvidence(Passage):
     asked: str | None
     origin: Origin | None = None
     arguments: str | None = None
+    is_outdated: bool = False
     admissible: bool
     reason: str | None
     label: Label | None  # the judge's, which is a separate matter

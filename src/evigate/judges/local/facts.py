@@ -8,7 +8,6 @@ from decimal import Decimal
 from evigate.inference import tasks
 from evigate.inference.models import Models
 from evigate.judges.local.phrasing import is_familiar
-from evigate.judges.local.support import SURE
 from evigate.judges.wording.facts import (
     OWN_STATE,
     SILENT,
@@ -30,6 +29,7 @@ from evigate.text.script import has_han, language_of, mentions
 from evigate.text.terms import terms
 
 SURE_MARGIN = 4.0
+ENTAILED, DENIED = 0.8, 0.1  # a reply that is beside the point has reached 0.7
 # A sentence that is less similar than this to the fact says nothing of it: where the user speaks of
 # their own state, in any other message, and in a reply to another question.
 UNRELATED_STATE, UNRELATED, UNRELATED_REPLY = 0.12, 0.2, 0.35
@@ -107,15 +107,11 @@ def _sentence_says(models: Models, query: Query, sentence: str) -> Says | None:
         f"{query.question} " if query.statement and is_reply and model == models.entailment else ""
     )
     result = tasks.entailment(model, lead + sentence, statement)
-    if result.entails > SURE and not (has_negation(said) or is_hedged(said)):
+    if result.entails > ENTAILED and not (has_negation(said) or is_hedged(said)):
         return "true"
     on_topic = not content_terms(statement).isdisjoint(terms(sentence))
     is_denied = (
-        query.statement
-        and is_reply
-        and on_topic
-        and has_negation(said)
-        and result.entails < 1 - SURE
+        query.statement and is_reply and on_topic and has_negation(said) and result.entails < DENIED
     )
     return "false" if is_denied else None
 

@@ -159,16 +159,12 @@ class LocalJudge(Judge):
         has_failed = query.meaning == "success" and bool(statuses - {"verified_applied"})
         # Just after a write has failed, less is enough to be taken for a report of success.
         found = meanings.reading(query, lean=AFTER_A_FAILURE if has_failed else 0.0)
-        if found is False or has_failed or query.meaning not in ("success", "about_user"):
+        if found is False or has_failed or query.meaning != "success":
             return found
-        if query.meaning == "success" and conversation.is_on_record(query):
+        if conversation.is_on_record(query):
             return False
-        # What a source itself says is neither news of a write nor a fact about this user.
-        sources = [
-            excerpt
-            for excerpt in query.excerpts
-            if excerpt.kind != "receipt" and (query.meaning == "success" or not excerpt.from_user)
-        ]
+        # What a source itself says is no news of a write.
+        sources = [excerpt for excerpt in query.excerpts if excerpt.kind != "receipt"]
         if sources and not meanings.reading(query, lean=-BEYOND_DOUBT):
             asked = Query(op="supports", statement=query.statement, excerpts=sources)
             return False if self._supports(asked).label == "supports" else found

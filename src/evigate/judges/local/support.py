@@ -27,7 +27,7 @@ from evigate.text.terms import terms
 
 SURE, CERTAIN = 0.9, 0.99
 LONG_ANSWER = 2  # other claims beside it
-MAX_PREMISES = 4
+MAX_PREMISES, MOSTLY_NEW = 4, 0.8
 WHOLE = 500  # characters of evidence that a small model can still read as one premise
 
 _PASSIVE = re.compile(r"\w(?:ed|en) by\b|[被由]")
@@ -138,6 +138,9 @@ def weigh(models: Models, sentence: str, query: Query) -> Weighing:
     used = sorted({line.excerpt for line in chosen})
     if signals["in_band"] > 0 and query.checked and signals["new_share"] <= 1 / 3:
         return Weighing(Judgement(label="supports", excerpts=used))
+    # The weights were fitted on near misses, and know nothing of a sentence about something else.
+    if kind != "long" and signals["new_share"] > MOSTLY_NEW and best.entails < 0.5:
+        return Weighing(Judgement(label="irrelevant"))
     # These models also call unrelated texts contradictions.
     if best.contradicts > SURE and signals["new_share"] < 0.35:
         refusal = Judgement(label="contradicts")

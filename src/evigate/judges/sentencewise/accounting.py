@@ -20,6 +20,7 @@ from evigate.text.quantities import Quantity, agrees, as_often
 from evigate.text.terms import term_set
 from evigate.text.values import Value, is_a_count, is_an_ordinal, stated_values
 
+MAX_VALUES = 100  # of one sentence. With more, only a quotation is confirmed
 MAX_UNSOURCED = 50  # values of one text for which a working is sought
 
 
@@ -76,8 +77,10 @@ class Accountant:
         return found
 
     def _by_source(self, statement: Statement) -> Account:
-        account = Account()
-        for value in stated_values(statement.text):
+        account, values = Account(), stated_values(statement.text)
+        if len(values) > MAX_VALUES:
+            return Account(doubtful=[f"more than {MAX_VALUES} values in one sentence"])
+        for value in values:
             if not is_an_ordinal(value):
                 self._place(statement, value, account)
         for comparison, holds in comparisons(statement.text) if account.users_own else ():

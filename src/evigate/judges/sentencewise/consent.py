@@ -13,7 +13,7 @@ from collections.abc import Callable
 from evigate.judges.sentencewise.binding import Records
 from evigate.judges.wording.replies import approves, argument_values, deed_of, plain, words
 from evigate.kernel.record.judgement import Query, Write
-from evigate.text.holdings import in_text, unsupported_parts
+from evigate.text.holdings import in_text
 from evigate.text.labels import labels
 from evigate.text.negation import has_negation
 from evigate.text.script import mentions
@@ -40,7 +40,7 @@ _RESERVATION = words(
     r"|i mean|all but|typo|oops|correction"
     r"|actually,|(?:tell|give) me|but|instead|only|how|what|why|which|who|where",
     "如果|要是|假如|万一|的话|除非|只要|只有|等(?!级)|之后|以后|[完了好认准意]后|后再|再说|先(?!生)|暂|稍后|回头|晚点|改天|到时"
-    "|草稿|起草|拟|自己|我来|我去|也许|可能|考虑|在想|犹豫|要不要|该不该|是不是|是否|还是.*[?呢]|算了|别|但|不过|当我没说|开玩笑|提醒我"
+    "|草稿|起草|拟|自己|我来|我去|也许|可能|考虑|在想|犹豫|要不要|该不该|是不是|是否|还是.{0,40}[?呢]|算了|别|但|不过|当我没说|开玩笑|提醒我"
     "|[他她]们?(?:说|让|想|要)|让我|叫我|已经|刚才?.{0,12}[了过]|打算|怎么|如何|为什么|什么|多[少久]|哪|谁"
     r"|啥|怎样|几[点次个天号]|干嘛|(?:[天早晚会儿月周底]|到手)再|待会|才|差点|交给我|\.\.\.|查|写着|留言|且慢|而已|是吧|不对|[说打写]错|除了?[^了]{0,12}外|除了",
 )
@@ -110,7 +110,7 @@ def _holds(said: str, value: str, names: list[str]) -> bool:
     for found in stated:
         rest = rest.replace(found.text, " ")
     other_words = {term for term in terms(rest) if len(term) > 1 and not term.isdigit()}
-    return bool(stated) and other_words <= set(terms(said)) and not unsupported_parts(value, [said])
+    return bool(stated) and other_words <= set(terms(said)) and all(map(in_text(said).has, stated))
 
 
 def _strangers(text: str, write: Write, names: dict[str, list[str]]) -> list[str]:

@@ -65,12 +65,11 @@ class _Reader:
             found = found.model_copy(
                 update={"verdict": "unsure", "cause": "figure_not_in_evidence", "detail": detail}
             )
-        is_news = (
-            not found.reports_write
-            and found.verdict in ("supported", "unsure")
-            and statement.sources is None
-        )
-        told = self.receipts.told_by(statement.text, account.standing) if is_news else []
+        told = []
+        if statement.sources is None and not found.reports_write:
+            told = self._failures_admitted(statement)
+            if found.verdict != "no_claim":
+                told += self.receipts.told_by(statement.text, account.standing)
         proofs = _proofs([*(proof.excerpt for proof in found.proofs), *told])
         return found.model_copy(
             update={"workings": list(account.workings.values()), "proofs": proofs}
@@ -94,9 +93,7 @@ class _Reader:
             return Finding(verdict="wrong", cause="absence_is_not_evidence", detail=blind)
         found = self._by_evidence(statement, account, cited)
         reports_write &= found.cause != DROPPED_CONDITION  # then it is a rule that it gets wrong
-        told = [] if reports_write else self._failures_admitted(statement)
-        proofs = [*found.proofs, *(Proof(excerpt=at) for at in told)]
-        return found.model_copy(update={"reports_write": reports_write, "proofs": proofs})
+        return found.model_copy(update={"reports_write": reports_write})
 
     def _means(self, meaning: Meaning, text: str, cited: Cited) -> bool:
         """What the judge finds, or the safe side if it cannot tell."""
@@ -143,7 +140,7 @@ class _Reader:
         )
 
     def _failures_admitted(self, statement: Statement) -> list[int]:
-        unmade = self.receipts.unmade if statement.sources is None else []
+        unmade = list(self.receipts.unmade)
         is_told = len(unmade) == 1 and self._means(
             "admits_failure", statement.text, [(unmade[0], self.query.excerpts[unmade[0]])]
         )
@@ -249,7 +246,8 @@ class _Reader:
         """What a claim cites. For prose, the records that it draws on and the nearest passages."""
         excerpts = self.query.excerpts
         if statement.sources is not None:
-            return [(at, excerpts[at]) for at in statement.sources]
+            asked = self.accountant.messages[-1:] if account.compared and account.users_own else []
+            return [(at, excerpts[at]) for at in dict.fromkeys([*statement.sources, *asked])]
         wanted = set(terms(statement.text))
         records = self.accountant.records
         named = records.named_in(" ".join(self.accountant.surroundings(statement)))

@@ -16,7 +16,7 @@ _WARNS = words(
     "注意|警告|小心|必须|务必|避免|禁止|勿|别|只有|除非|但|风险|先",
 )
 _POINTS_BACK = words(
-    r"this|that|these|those|it|they|them|one|which|so|confirm|correct|right|ok(?:ay)?",
+    r"this|that|these|those|it|they|them|one|which|so|confirm|correct|right|ok(?:ay)?|(?:proceed|go ahead)(?=\?)",
     "这|那|它|哪|是否|确认|可以吗",
 )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from evigate.judges.wording.replies import is_only, plain, words
+from evigate.text.sentences import sentences
 
 _COURTESY = words(
     r"(?:hi|hello|hey|good (?:morning|afternoon|evening))(?: there)?|(?:good)?bye|take care"
@@ -20,7 +21,7 @@ _COURTESY = words(
     "[你您]好|(?:非常)?(?:谢谢|感谢)[你您]?|不客气|再见|(?:非常|很)?抱歉|对不起|收到|明白了?|我?无法回答"
     "|还有(?:什么|其他)(?:问题|需要|可以帮[你您]的)吗|希望对[你您]有所?帮助",
 )
-# After a request these are courtesies. After a question they are its answer.
+# After a request these are courtesies. After a question of yes or no, they are its answer.
 _ASSENT = words(
     r"of course|certainly|sure(?: thing)?|absolutely|no problem|no worries|ok(?:ay)?|alright|great|perfect",
     "好的|没问题|当然(?:可以)?",
@@ -28,6 +29,7 @@ _ASSENT = words(
 _ASKS = re.compile(
     r"[?吗呢]|能不能|可不可以|^(?:can|could|may|is|are|do|does|will|would|should|am|was|were) "
 )
+_OPEN_QUESTION = re.compile(r"(?:what|when|where|which|who|why|how(?! about))\b[^,]*$")
 _SOURCES = (
     r"(?:the )?(?:(?:given|provided|above) )?(?:passages?|documents?|context|sources?|information)"
     r"(?: \d(?:(?:,| and|, and) \d){0,5})?(?: provided| given)?"
@@ -41,7 +43,9 @@ _REFERENCE = re.compile(
 
 def is_a_courtesy(sentence: str, question: str) -> bool:
     """Tell whether a sentence is made of courtesies alone, as a reply to `question`."""
-    known = (_COURTESY,) if _ASKS.search(plain(question)) else (_COURTESY, _ASSENT)
+    asked = (part.text for part in sentences(question) if _ASKS.search(plain(part.text)))
+    may_be_a_yes = not all(_OPEN_QUESTION.match(plain(text)) for text in asked)
+    known = (_COURTESY,) if may_be_a_yes else (_COURTESY, _ASSENT)
     return len(sentence) < 200 and is_only(plain(sentence), *known)
 
 
