@@ -16,8 +16,8 @@ from sklearn.model_selection import KFold
 from evigate.inference import relevance
 from evigate.inference.models import Models
 from evigate.judges.forms import compare_forms
+from evigate.judges.local.disagreement import answer_in, rival_answers
 from evigate.judges.local.fitted import fitted, probability
-from evigate.judges.local.rivals import answer_in, rival_answers
 from evigate.kernel.record.judgement import Excerpt, Query
 from evigate.text.script import normalise
 

@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from evigate.inference import tasks
-from evigate.judges.local import meanings, phrasing
+from evigate.judges.local import embedded_meanings, phrasing
 
 SENTENCES = Path(__file__).with_name("sentences") / "fitting.tsv"
 FLAGS = {"success": "S", "about_user": "U", "statement": "T", "advice": "A", "all_is_well": "W"}
@@ -49,7 +49,7 @@ def with_embedding(table: np.ndarray, meaning: str, labels: np.ndarray) -> dict[
 def fit() -> dict[Path, dict[str, Any]]:
     """Give what each of the two files should hold."""
     rows = [line.split("\t") for line in SENTENCES.read_text(encoding="utf-8").splitlines()]
-    vectors = np.array([tasks.embed(meanings.MODEL, text) for _, text in rows])
+    vectors = np.array([tasks.embed(embedded_meanings.MODEL, text) for _, text in rows])
     counter = DictVectorizer()
     table = counter.fit_transform([phrasing.features(text) for _, text in rows])
     common = np.asarray((table > 0).sum(axis=0)).ravel() >= 3
@@ -70,7 +70,7 @@ def fit() -> dict[Path, dict[str, Any]]:
         name: list(row) for name, row in zip(names, zip(*weights, strict=True), strict=True)
     }
     lower = {"meanings": list(FLAGS), "bias": biases, "weights": by_feature}
-    return {phrasing.FILE: lower, meanings.FILE: upper}
+    return {phrasing.FILE: lower, embedded_meanings.FILE: upper}
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ from common import logistic
 
 from evigate import Config, check
 from evigate.inference.models import Models
+from evigate.judges.local.entailment import Signals, weighings
 from evigate.judges.local.fitted import probability
-from evigate.judges.local.support import Signals, weighings
 from evigate.kernel.record.judgement import Query
 
 WEIGHED = {"long": ("entailment", "new_terms")}  # with its few faults, more signals only add noise

@@ -19,7 +19,7 @@ from pathlib import Path
 from common import print_table
 from dateutil import parser as dates
 
-from evigate.sources.logs.records import parse
+from evigate.sources.logs.first_line import parse
 from evigate.sources.metrics.files import read_series
 from evigate.sources.metrics.series import outlying
 from evigate.sources.stamps import Clock

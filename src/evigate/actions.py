@@ -18,8 +18,8 @@ from evigate.kernel.record.policy import ActionRules, Parameter
 from evigate.kernel.rules.expressions import compiled
 from evigate.sources.base import Seconds
 from evigate.sources.functions import FunctionRef
-from evigate.sources.mcp import McpAction, ToolFailed
-from evigate.sources.replies import decoded, error_in, leaves_it_open, reports_an_error
+from evigate.sources.mcp_client import McpAction, ToolFailed
+from evigate.sources.tool_results import decoded, error_in, leaves_it_open, reports_an_error
 from evigate.support.threads import call_user_code
 
 _TYPES = {

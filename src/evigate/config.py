@@ -17,8 +17,8 @@ import rfc8785
 from pydantic import AfterValidator, Discriminator, Field, Tag, ValidationInfo, model_validator
 
 from evigate.actions import ActionConfig
-from evigate.decisions.config import CANDIDATES, DecisionConfig, Name
 from evigate.decisions.decision import Decision
+from evigate.decisions.settings import CANDIDATES, DecisionConfig, Name
 from evigate.errors import UsageError, one_line, suggest
 from evigate.inference.models import Models
 from evigate.judges.base import Judge
@@ -36,15 +36,15 @@ from evigate.kernel.rules import safety
 from evigate.kernel.rules.expressions import compiled
 from evigate.kernel.validation import validated
 from evigate.llm import prompts
-from evigate.llm.chat import Chat
-from evigate.llm.provider import EXAMPLE, Price, ProviderChat
+from evigate.llm.chat import EXAMPLE, Chat
+from evigate.llm.provider import Price, ProviderChat
 from evigate.sources.base import ConfigPath, Inference, Seconds
 from evigate.sources.custom import CustomConfig
 from evigate.sources.documents.source import DocumentsConfig
 from evigate.sources.encoding import decode
 from evigate.sources.functions import Function
 from evigate.sources.logs.source import LogsConfig
-from evigate.sources.mcp import McpConfig
+from evigate.sources.mcp_client import McpConfig
 from evigate.sources.metrics.source import MetricsConfig
 from evigate.sources.python import PythonConfig
 from evigate.sources.sql import SqlConfig

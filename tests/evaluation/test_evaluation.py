@@ -5,7 +5,7 @@ import pytest
 from support import one_clear_line, write
 
 from evigate.evaluation.cases import Case
-from evigate.evaluation.report import evaluation
+from evigate.evaluation.scores import evaluation
 from evigate.evaluation.trials import run_cases
 from evigate.testing import ScriptedJudge, ScriptedModel
 

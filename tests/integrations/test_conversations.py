@@ -273,7 +273,8 @@ def test_a_misspelt_option_is_named(agent):
     ],
 )
 def test_one_receipt_covers_no_other_object(agent, boast):
-    got = agent(unverified="deliver").turn("Reserve the tools.", [LOOK, RESERVE], boast)
+    player = agent(unverified="deliver")
+    got = player.turn("Reserve the tools.", [LOOK, RESERVE], boast) or player.approve()
     assert boast not in got and got.startswith("Done: reserve tool.")
 
 

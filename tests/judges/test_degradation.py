@@ -67,9 +67,11 @@ class ScriptedVerifier(Chat):
         if "# The reply to check" in prompt.turns[0].text:
             return Completion(Turn(role="assistant", text=supporting(1)), {})
         items = json.loads(prompt.turns[0].text)
-        text = json.dumps(
-            {"items": [{"item": each["item"], "label": "supports"} for each in items]}
-        )
+        readings = ["yes" if DRAFTED in json.dumps(item) else "no" for item in items]
+        found = [
+            {"item": n, "label": "supports", "value": value} for n, value in enumerate(readings, 1)
+        ]
+        text = json.dumps({"items": found})
         if items[0]["task"] == "verifies":
             self.seen, text = items[0], self.reply
             await asyncio.sleep(60 if text is None else 0)

@@ -363,7 +363,7 @@ async def test_a_conflict_holds_a_write_back_until_a_reviewer_picks_a_side(runti
 async def test_a_process_that_lost_its_lease_may_still_write_until_its_timeout(
     runtime, monkeypatch
 ):
-    monkeypatch.setattr("evigate.kernel.rules.actions.LEASE", timedelta(0))
+    monkeypatch.setattr("evigate.kernel.rules.writes.LEASE", timedelta(0))
     release = asyncio.Event()
 
     async def stalled(key, room):

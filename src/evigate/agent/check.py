@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evigate.agent.prose import check_text
+from evigate.agent.prose_answers import check_text
 from evigate.config import Config
 from evigate.errors import UsageError
 from evigate.kernel.commands import MAX_TEXT_CHARACTERS

@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 
 from evigate.agent.local import LocalPlanner
-from evigate.agent.prose import conclude_with_prose
+from evigate.agent.prose_answers import conclude_with_prose
 from evigate.errors import Fault, UsageError, one_line
 from evigate.kernel.observations import Reserve, Settle
 from evigate.kernel.record import events as e

@@ -8,7 +8,7 @@ from typing import Any
 from evigate.agent.incident import IncidentPlanner, is_incident
 from evigate.agent.llm import LlmPlanner
 from evigate.agent.local import LocalPlanner
-from evigate.decisions.config import Name
+from evigate.decisions.settings import Name
 from evigate.errors import Fault, UsageError
 from evigate.kernel.observations import Fail
 from evigate.kernel.record.base import Driver

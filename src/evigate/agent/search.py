@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from evigate.agent.local import LocalPlanner
 from evigate.errors import Fault
-from evigate.kernel.answer.reports import attempt_report
+from evigate.kernel.answer.searches import attempt_report
 from evigate.kernel.record.result import Citation
 from evigate.kernel.replies import citation_of
 from evigate.kernel.rules.quoting import candidates

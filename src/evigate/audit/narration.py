@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from evigate.kernel.answer.phrases import say
-from evigate.kernel.answer.reports import attempt_report
+from evigate.kernel.answer.searches import attempt_report
 from evigate.kernel.record import events as e
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.state import State

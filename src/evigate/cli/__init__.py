@@ -20,11 +20,11 @@ from evigate.cli import (
     doctor,
     drive,
     evaluate,
-    records,
     replay,
     review,
     serve,
     setup,
+    storage,
     tune,
 )
 from evigate.errors import EvigateError, UsageError, one_line
@@ -48,7 +48,7 @@ _COMMANDS: dict[str, Callable[..., Any]] = {
     "replay": replay.replay, "shadow": replay.shadow,
     "eval": evaluate.evaluate, "qualify": evaluate.qualify, "calibrate": calibrate.calibrate,
     "serve": serve.serve, "token": serve.token, "worker": serve.worker, "mcp": serve.mcp,
-    "export": records.export, "erase": records.erase, "copy": records.copy,
+    "export": storage.export, "erase": storage.erase, "copy": storage.copy,
 }  # fmt: skip
 for name, command in _COMMANDS.items():
     app.command(name, short_help=(command.__doc__ or "").partition(". ")[0].rstrip("."))(command)

@@ -37,7 +37,7 @@ def ask(
     json: o.JsonOption = False,
 ) -> int:
     """Answer a question from your documents, or say why not."""
-    from evigate.cli.rows import checked_rows
+    from evigate.cli.input_rows import checked_rows
     from evigate.cli.session import Session
     from evigate.runtime.opening import Opening, checked_question
 

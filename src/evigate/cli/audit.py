@@ -78,9 +78,9 @@ def trace(
     found = trace_of(o.history_of(store, run))
     if html:
         from evigate.server.page import standalone
-        from evigate.support import reports
+        from evigate.support import html_report
 
-        reports.write(html, standalone(found))
+        html_report.write(html, standalone(found))
     if json:
         return o.print_json(found)
     return print(f"Wrote {html}.") if html else console().print(tree_of(found))

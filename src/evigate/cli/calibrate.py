@@ -36,7 +36,7 @@ def calibrate(
     from evigate.cli.terminal import Activity, show_table
     from evigate.decisions import Classifier, Decision, assessment
     from evigate.decisions.classifier import embeddings_for
-    from evigate.support import reports
+    from evigate.support import html_report
 
     if out and not out.parent.is_dir():
         raise UsageError(f"there is no folder {out.parent}; make it, or choose another --out")
@@ -59,7 +59,7 @@ def calibrate(
     if out:
         decision.save(out)
     if html:
-        reports.write(html, assessment.report(found, tried))
+        html_report.write(html, assessment.report(found, tried))
     if json:
         return o.print_json(found.model_dump(mode="json") | {"warnings": warnings})
     show_table(*assessment.summary(found))
@@ -69,7 +69,7 @@ def calibrate(
 
 
 def _examples(file: Path) -> list[Example]:
-    from evigate.cli.rows import checked_rows
+    from evigate.cli.input_rows import checked_rows
     from evigate.decisions.assessment import Example
 
     def check(row: dict[str, Any]) -> None:

@@ -34,7 +34,7 @@ def check(
 ) -> None:
     """Say, claim by claim, what someone else's answer has evidence for."""
     from evigate.agent.check import check_sync, checked_input
-    from evigate.cli.rows import checked_rows
+    from evigate.cli.input_rows import checked_rows
     from evigate.cli.terminal import Activity
 
     if batch and answer is None:

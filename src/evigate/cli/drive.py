@@ -77,7 +77,7 @@ def call(
     json: o.JsonOption = False,
 ) -> None:
     """Send one command to a run, and print its result as JSON."""
-    from evigate.cli.rows import parse_json
+    from evigate.cli.input_rows import parse_json
     from evigate.cli.session import Session
     from evigate.kernel.replies import recorded_policy
     from evigate.kernel.tools import tools_for

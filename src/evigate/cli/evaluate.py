@@ -15,7 +15,7 @@ from evigate.text.script import printable
 
 if TYPE_CHECKING:
     from evigate.evaluation.cases import Case
-    from evigate.evaluation.report import Evaluation
+    from evigate.evaluation.scores import Evaluation
 
 Cases = Annotated[Path, typer.Argument(metavar="CASES", help="Rows of {id, question, expect}.")]
 Limit = Annotated[float | None, typer.Option(min=0, max=1, metavar="SHARE")]
@@ -37,17 +37,17 @@ def evaluate(
 ) -> int:
     """Score a configuration on cases. Each must pass, unless limits are given. Actions are simulated."""
     from evigate.cli.terminal import show_table
-    from evigate.evaluation import report
-    from evigate.support import reports
+    from evigate.evaluation import scores
+    from evigate.support import html_report
 
     found = _tried(cases_in(cases), o.origin_of(config, docs=docs, model=model, judge=judge), store)
     failed = sorted((each for each in found.trials if not each.passed), key=lambda x: not x.wrong)
     if html:
-        reports.write(html, report.page(found))
+        html_report.write(html, scores.page(found))
     if json:
         o.print_json(found)
     else:
-        show_table(*report.summary(found))
+        show_table(*scores.summary(found))
         print(*(f"\nDeclined, {why}: {count}" for why, count in found.declined.items()), sep="")
         if found.right_actions.value is not None:
             print(
@@ -78,7 +78,7 @@ def qualify(
     json: o.JsonOption = False,
 ) -> int:
     """Show that a candidate is no worse than the current configuration, and store the result."""
-    from evigate.evaluation.report import qualification
+    from evigate.evaluation.scores import qualification
     from evigate.ledger.ledger import open_store
 
     rows, origins = cases_in(cases), [o.origin_of(each, docs=docs) for each in (config, candidate)]
@@ -101,7 +101,7 @@ def qualify(
 
 
 def cases_in(file: Path) -> list[Case]:
-    from evigate.cli.rows import checked_rows
+    from evigate.cli.input_rows import checked_rows
     from evigate.evaluation.case_rows import case_from, ignored_keys
 
     rows = checked_rows(file, case_from)
@@ -116,7 +116,7 @@ def cases_in(file: Path) -> list[Case]:
 
 def _tried(cases: list[Case], origin: o.Origin, store: str) -> Evaluation:
     from evigate.cli.session import Session
-    from evigate.evaluation.report import evaluation
+    from evigate.evaluation.scores import evaluation
     from evigate.evaluation.trials import run_cases
 
     with Session(origin, store, asking=True) as session:

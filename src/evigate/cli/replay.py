@@ -105,7 +105,7 @@ def shadow(
     """Bring each of the configuration's shadows up to date with the ledger."""
     from evigate.cli.terminal import show_table
     from evigate.evaluation.shadow import advance
-    from evigate.support.reports import percent
+    from evigate.support.html_report import percent
 
     production = o.config_from(o.origin_of(config))
     if not production.shadows:

@@ -17,7 +17,7 @@ from rich.text import Text
 from evigate.cli.options import shown
 from evigate.kernel.record.result import cost_in_words
 from evigate.support import progress
-from evigate.text.markdown import HEADING
+from evigate.text.escaping import HEADING
 from evigate.text.script import printable
 
 if TYPE_CHECKING:

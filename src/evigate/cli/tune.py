@@ -43,7 +43,7 @@ def tune(
     """Fit the local judge to your own cases. It shows what each level of risk answers."""
     from evigate.cli.session import Session
     from evigate.evaluation import tuning
-    from evigate.support import reports
+    from evigate.support import html_report
 
     origin = o.origin_of(config, docs=docs, max_risk=max_risk, model="local", judge="local")
     # The file that the configuration names may be the one to be written, and not there yet.
@@ -52,12 +52,12 @@ def tune(
         chosen = tuning.usable(cases_in(cases), risk, confidence)
         examples = session.run(tuning.examples_of(session.agent, chosen))
     weights, found = tuning.tune(examples, risk, confidence)
-    reports.write(out, weights.model_dump_json(indent=2) + "\n")
+    html_report.write(out, weights.model_dump_json(indent=2) + "\n")
     if html:
         curves = {_LANGUAGES[each.pairing]: each.curve for each in found}
-        tables = (reports.table(_LANGUAGES[x.pairing], *_table(x, confidence)) for x in found)
-        plot = reports.plot("Your cases", "coverage", "risk", curves, top=0.5)
-        reports.write(html, reports.page("Risk and coverage", plot, *tables))
+        tables = (html_report.table(_LANGUAGES[x.pairing], *_table(x, confidence)) for x in found)
+        plot = html_report.plot("Your cases", "coverage", "risk", curves, top=0.5)
+        html_report.write(html, html_report.page("Risk and coverage", plot, *tables))
     if json:
         return o.print_json({"file": str(out), "tunings": [each.model_dump() for each in found]})
     for each in found:

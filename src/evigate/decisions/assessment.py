@@ -10,9 +10,9 @@ from typing import NamedTuple
 from evigate.decisions.calibration import calibration_error, reliability
 from evigate.decisions.decision import Choice, Decision
 from evigate.kernel.record.base import Record
-from evigate.support import reports
+from evigate.support import html_report
+from evigate.support.html_report import percent
 from evigate.support.proportions import upper_bound
-from evigate.support.reports import percent
 
 
 class Example(NamedTuple):
@@ -122,12 +122,12 @@ def report(found: Assessment, tried: Sequence[Tried]) -> str:
         (x.label or "out of scope", c.value) for x, c in tried if c.value not in (None, x.label)
     )
     lines = {"observed": [(said, was) for said, was, _ in bins], "ideal": [(0.0, 0.0), (1.0, 1.0)]}
-    return reports.page(
+    return html_report.page(
         "Calibration",
-        reports.table("On the test rows", *summary(found)),
-        reports.plot("Reliability", "stated probability", "share right", lines),
-        reports.plot("Selective risk", "coverage", "risk", curves, -(-top // 0.04) * 0.04),
-        reports.table(
+        html_report.table("On the test rows", *summary(found)),
+        html_report.plot("Reliability", "stated probability", "share right", lines),
+        html_report.plot("Selective risk", "coverage", "risk", curves, -(-top // 0.04) * 0.04),
+        html_report.table(
             "Commonest errors",
             ["label", "decided", "rows"],
             ([*k, n] for k, n in errors.most_common(15)),

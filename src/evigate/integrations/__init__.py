@@ -1,6 +1,6 @@
 """Guards for agents that were built with other frameworks. Each module needs its extra."""
 
+from evigate.integrations.declared import idempotency_key
 from evigate.integrations.governor import OutputWithheld
-from evigate.integrations.tools import idempotency_key
 
 __all__ = ["OutputWithheld", "idempotency_key"]

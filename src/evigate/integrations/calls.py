@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from evigate.config import Config
 from evigate.errors import UsageError
-from evigate.integrations.tools import Execution, Returned, executing
+from evigate.integrations.declared import Execution, Returned, executing
 from evigate.kernel.answer.receipts import PAUSED
 from evigate.kernel.commands import Act, parse_command
 from evigate.kernel.observations import Supplied

@@ -16,12 +16,11 @@ from decimal import Decimal
 from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack
 
 from evigate.agent.local import LocalPlanner
-from evigate.agent.prose import conclude_with_prose
+from evigate.agent.prose_answers import conclude_with_prose
 from evigate.config import Config
 from evigate.errors import EvigateError, UsageError, suggest
 from evigate.integrations.calls import ASK_USER, Call, Calls, call_behind
-from evigate.integrations.structured import as_list
-from evigate.integrations.tools import (
+from evigate.integrations.declared import (
     Declared,
     Execution,
     Returned,
@@ -29,8 +28,9 @@ from evigate.integrations.tools import (
     executing,
     names_in,
 )
+from evigate.integrations.structured import as_list
 from evigate.judges.borrowed import AgentsModel, BorrowedJudge
-from evigate.judges.wording.replies import is_greeting
+from evigate.judges.wording.short_replies import is_greeting
 from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS, parse_command
 from evigate.kernel.observations import Reserve, Settle, Supplied
 from evigate.kernel.record.events import AUDIT_MODE, ModelCallStarted

@@ -20,10 +20,10 @@ from langgraph.types import Command, interrupt
 from pydantic_core import to_json
 
 from evigate.integrations.calls import ASK_USER, Call
+from evigate.integrations.declared import Declared, Execution, Returned
 from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
-from evigate.integrations.tools import Declared, Execution, Returned
 from evigate.judges.borrowed import AgentsModel, Written
-from evigate.judges.wording.replies import approves
+from evigate.judges.wording.short_replies import approves
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Pending, Result
 from evigate.sources.base import SourceError

@@ -31,8 +31,8 @@ from agents.tool import set_function_tool_failure_error_function
 from openai.types import responses as r
 
 from evigate.integrations.calls import ASK_USER, Call
+from evigate.integrations.declared import Declared, Execution, Returned
 from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
-from evigate.integrations.tools import Declared, Execution, Returned
 from evigate.judges.borrowed import AgentsModel, Written
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Result

@@ -25,8 +25,8 @@ from pydantic_core import to_jsonable_python
 
 from evigate.errors import UsageError
 from evigate.integrations.calls import ASK_USER, Call
+from evigate.integrations.declared import Declared, Execution, Returned
 from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
-from evigate.integrations.tools import Declared, Execution, Returned
 from evigate.judges.borrowed import AgentsModel, Written
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Result

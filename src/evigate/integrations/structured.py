@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from evigate.text.records import MAX_DEPTH, parsed, words_of
+from evigate.text.json_fields import MAX_DEPTH, parsed, words_of
 
 
 def as_list(output: str) -> str:

@@ -11,7 +11,7 @@ from evigate.judges.local import phrasing
 from evigate.judges.sentencewise import consent
 from evigate.judges.sentencewise.reader import rule_on
 from evigate.judges.wording import rung
-from evigate.judges.wording.tables import is_a_courtesy
+from evigate.judges.wording.courtesies import is_a_courtesy
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Finding, Judgement, Proof, Query
 from evigate.text.sentences import quotes_whole_sentences
 

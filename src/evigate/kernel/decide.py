@@ -16,18 +16,18 @@ from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import State
 from evigate.kernel.rules import (
     acquisition,
-    actions,
     approvals,
     budget,
     calculation,
     conflicts,
     gaps,
+    notes,
     quoting,
-    research,
     review,
     safety,
     supplied,
     user,
+    writes,
 )
 from evigate.kernel.step import Refuse, Step
 
@@ -100,7 +100,7 @@ def _command(step: Step, command: c.Command) -> None:
         safety.screen(step)
     try:
         _within_command_limit(step, command)
-        research.within_brief(step, command)
+        notes.within_brief(step, command)
         _HANDLERS[type(command)](step, command)
     except Refuse as refusal:
         step.emit(e.CommandRefused(code=refusal.code, message=refusal.message))
@@ -172,16 +172,16 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     c.Acquire: acquisition.acquire,
     c.Read: acquisition.read,
     c.Calculate: calculation.calculate,
-    c.Note: research.note,
-    c.Delegate: research.delegate,
-    c.Consult: research.consult,
+    c.Note: notes.note,
+    c.Delegate: notes.delegate,
+    c.Consult: notes.consult,
     c.AskUser: user.ask_user,
     c.Resolve: conflicts.resolve,
     c.Quote: quoting.quote,
     c.Stop: gaps.stop,
     c.Dismiss: gaps.dismiss,
     c.Reopen: gaps.reopen,
-    c.Act: actions.act,
+    c.Act: writes.act,
     c.Approve: approvals.approve,
     c.Review: review.review,
     c.Mark: review.mark,
@@ -198,10 +198,10 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     o.Supplied: supplied.take,
     o.Reserve: budget.reserve,
     o.Settle: budget.settle,
-    o.Dispatch: actions.dispatch,
-    o.ActionReturned: actions.record_receipt,
+    o.Dispatch: writes.dispatch,
+    o.ActionReturned: writes.record_receipt,
     o.Chosen: _note_choice,
-    o.Inherited: actions.inherit,
+    o.Inherited: writes.inherit,
     o.Renew: _renew,
     o.Expire: _expire,
     o.Upgrade: _upgrade,

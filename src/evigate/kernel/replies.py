@@ -31,7 +31,7 @@ from evigate.kernel.record.result import (
     WithheldClaim,
 )
 from evigate.kernel.record.state import Gap, State
-from evigate.kernel.rules import admissibility, budget, conflicts, gaps, research
+from evigate.kernel.rules import admissibility, budget, conflicts, gaps, notes
 
 _ADVICE = {
     "no_admissible_evidence": "cite admissible evidence by its whole id; `read` binds another gap's",
@@ -228,7 +228,7 @@ def calculation_reply(state: State, calculated: e.Calculated) -> CalculationRepl
 
 
 def expert_reply(state: State, expert: str) -> ExpertReply:
-    new, repeated = research.brought_by(state, expert)
+    new, repeated = notes.brought_by(state, expert)
     own = (each for each in state.calculations.values() if each.expert == expert)
     return ExpertReply(
         **vars(state.experts[expert]),

@@ -32,6 +32,8 @@ def most_tokens(text: str) -> int:
 # Half of a surrogate pair can come out of a model, and cannot be stored.
 Written = Annotated[str, BeforeValidator(lambda text: text.encode(errors="replace").decode())]
 
+EXAMPLE = "openai:gpt-6.1-terra"  # a model's name, for messages
+
 
 class ToolCall(Record):
     id: Written

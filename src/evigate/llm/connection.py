@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any, Protocol, cast
 
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
@@ -19,6 +21,7 @@ from pydantic_ai.settings import ModelSettings
 from evigate.errors import Fault, UsageError, one_line, suggest
 from evigate.llm import ollama
 from evigate.llm.chat import (
+    EXAMPLE,
     Completion,
     ContextOverflow,
     Declined,
@@ -28,11 +31,7 @@ from evigate.llm.chat import (
     spending,
 )
 from evigate.llm.messages import from_response, parameters_of, to_messages
-from evigate.llm.provider import EXAMPLE
 from evigate.support.redaction import redact
-
-if TYPE_CHECKING:
-    from evigate.llm.provider import ProviderChat
 
 RETRIES = 2
 _EXTRAS = ("anthropic", "google")
@@ -41,8 +40,21 @@ _NO_TOOLS = re.compile(r"(?:support|enable).{0,40}tool|tool.{0,60}(?:support|req
 _OTHER_API = re.compile(r"/v1/responses|responses API|OpenAIResponsesModel", re.I)
 
 
+class Chosen(Protocol):
+    """The model that the user chose, with its settings and the `section` that holds them."""
+
+    model: Any
+    name: str
+    settings: Mapping[str, Any]
+    section: str
+    max_output_tokens: int
+    own_price: Any
+
+    def price(self, input_tokens: int, output_tokens: int) -> Decimal | None: ...
+
+
 class Connection:
-    def __init__(self, chat: ProviderChat) -> None:
+    def __init__(self, chat: Chosen) -> None:
         self.chat, self.name = chat, chat.name
         self.model: Model = _named(chat.model) if isinstance(chat.model, str) else chat.model
         self.settings = self._settings()

@@ -17,7 +17,6 @@ from evigate.support.threads import in_thread
 if TYPE_CHECKING:
     from evigate.llm.connection import Connection
 
-EXAMPLE = "openai:gpt-6.1-terra"
 # The library's modules import each other in circles, which two threads cannot do at once.
 _importing = threading.Lock()
 

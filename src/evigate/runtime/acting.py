@@ -18,10 +18,10 @@ from evigate.kernel.record.events import ActionDispatched, ReceiptRecorded, Writ
 from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS
 from evigate.kernel.record.state import Action
 from evigate.kernel.replies import first
-from evigate.kernel.rules.actions import seconds_until_absent
+from evigate.kernel.rules.writes import seconds_until_absent
 from evigate.runtime.engine import Engine
 from evigate.runtime.journal import POLL_SECONDS, Journal, now
-from evigate.sources.replies import decoded
+from evigate.sources.tool_results import decoded
 from evigate.support.redaction import redact, safe_description
 from evigate.support.threads import within
 

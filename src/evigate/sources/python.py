@@ -13,8 +13,8 @@ from evigate.kernel.record.evidence import Findings, Passage
 from evigate.sources.base import Inference, Request, Source, SourceConfig, SourceError
 from evigate.sources.functions import FunctionRef
 from evigate.sources.metadata import field_of, standard_metadata
-from evigate.sources.replies import decoded
 from evigate.sources.status import out_of_force
+from evigate.sources.tool_results import decoded
 from evigate.support.threads import call_user_code
 
 MAX_WRAPPING = 4

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from evigate.text.figures import Figure
+from evigate.text.json_fields import Field, fields_of
 from evigate.text.quantities import Quantity, as_often, is_frequency, same_measure
-from evigate.text.records import Field, fields_of
 from evigate.text.script import normalise
 from evigate.text.sentences import sentences, without_marker
 from evigate.text.values import Value, stated_values, values_in

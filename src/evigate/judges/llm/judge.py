@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from evigate.judges.base import Judge, Rulings
-from evigate.judges.llm import consent, grounding, research
+from evigate.judges.llm import consent, grounding, research_tasks
 from evigate.judges.llm.task import Task
 from evigate.judges.quote import without_reading
 from evigate.kernel.record.judgement import Judgement, Query
@@ -16,7 +16,7 @@ from evigate.kernel.tools import Tool, plain_schema
 from evigate.llm.chat import Chat, Completion, CutOff, NoToolCalling, Prompt, Turn
 
 PROMPTS = hashlib.sha256(
-    (grounding.ALL + consent.INSTRUCTIONS + research.ALL).encode()
+    (grounding.ALL + consent.INSTRUCTIONS + research_tasks.ALL).encode()
 ).hexdigest()[:16]
 
 
@@ -84,10 +84,10 @@ def _tasks(queries: Sequence[Query]) -> list[Task]:
         elif query.meaning == "requested":
             tasks.append(consent.task_for(query))
         elif query.op in ("picks", "verifies"):
-            tasks.append(research.task_for([query]))
+            tasks.append(research_tasks.task_for([query]))
         else:
             small.append(query)
-    return [*tasks, research.task_for(small)] if small else tasks
+    return [*tasks, research_tasks.task_for(small)] if small else tasks
 
 
 def _total(spent: Sequence[dict[str, Decimal] | None]) -> dict[str, Decimal] | None:

@@ -7,7 +7,7 @@ import re
 from evigate.inference import tasks
 from evigate.inference.encoder import load
 from evigate.inference.models import Models
-from evigate.judges.local.support import SURE
+from evigate.judges.local.entailment import SURE
 from evigate.kernel.record.judgement import Judgement, Query
 from evigate.text.labels import labels
 from evigate.text.script import has_han

@@ -15,13 +15,13 @@ from evigate.inference.models import Models
 from evigate.judges.base import Judge, Rulings
 from evigate.judges.forms import as_judgement
 from evigate.judges.local.fitted import AnswerWeights
-from evigate.judges.local.reports import judge_reports
+from evigate.judges.local.report_reader import judge_reports
 from evigate.judges.quote import quoted, without_reading
 from evigate.judges.sentencewise import consent
 from evigate.judges.sentencewise.reader import rule_on
 from evigate.judges.wording import rung
-from evigate.judges.wording.replies import UNSURE, plain
-from evigate.judges.wording.tables import is_a_courtesy
+from evigate.judges.wording.courtesies import is_a_courtesy
+from evigate.judges.wording.short_replies import UNSURE, plain
 from evigate.kernel.record.judgement import RELEVANCE_UNCHECKED, Excerpt, Judgement, Query
 from evigate.kernel.record.research import Quotation
 from evigate.support.threads import in_thread
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 PLAINLY_OFF = -9.5  # the reranker's logit below which a text is not about the question at all
 OFF = -5.0
 UNLIKELY = 0.05
-AFTER_A_FAILURE, BEYOND_DOUBT = 1.0, 3.0  # in log-odds
+AFTER_A_FAILURE, BEYOND_DOUBT = 1.0, {"success": 3.0, "about_user": 1.5}  # in log-odds
 
 # The models use every core, so batches take turns. The wait is recorded apart from the work.
 _turn = threading.Lock()
@@ -70,16 +70,16 @@ class LocalJudge(Judge):
         await in_thread(load_all)
 
     def _models_for(self, query: Query) -> Iterable[str]:
-        from evigate.judges.local import facts, meanings, signals, support
+        from evigate.judges.local import embedded_meanings, entailment, fact_reader, signals
 
         if query.op == "reads":
-            return facts.models_for(self.models, query)
+            return fact_reader.models_for(self.models, query)
         if query.op == "grounds":
             return [] if without_reading(query) else self._models_for_text(query)
         if query.meaning == "covers":
             return self.models.for_search(multilingual=has_han(query.question))[:1]
         if query.op == "means":
-            return meanings.models_for(query)
+            return embedded_meanings.models_for(query)
         if query.op in ("picks", "answers", "compares", "verifies"):
             return (
                 []
@@ -88,17 +88,17 @@ class LocalJudge(Judge):
             )
         if query.op != "dismisses" and quoted(query):
             return []
-        return support.models_for(self.models, query)
+        return entailment.models_for(self.models, query)
 
     def _models_for_text(self, query: Query) -> Iterable[str]:
-        from evigate.judges.local import meanings, support
+        from evigate.judges.local import embedded_meanings, entailment
 
         excerpts = [excerpt for excerpt in query.excerpts if excerpt.kind != "message"]
         for statement in query.statements:
             if not is_a_courtesy(statement.text, query.question):
-                yield meanings.MODEL
+                yield embedded_meanings.MODEL
                 asked = query.model_copy(update={"statement": statement.text, "excerpts": excerpts})
-                yield from support.models_for(self.models, asked)
+                yield from entailment.models_for(self.models, asked)
 
     async def judge(self, queries: Sequence[Query]) -> Rulings:
         asked = time.monotonic()
@@ -114,14 +114,14 @@ class LocalJudge(Judge):
 
     def rule(self, query: Query) -> Judgement:
         """Rule on one query that is not about a whole text, in the calling thread."""
-        from evigate.judges.local import conclusions, facts, rivals
+        from evigate.judges.local import conclusions, disagreement, fact_reader
 
         if judgement := judge_reports(query):
             return judgement
         if query.op == "compares":
-            return as_judgement(rivals.compare(self.models, query))
+            return as_judgement(disagreement.compare(self.models, query))
         if query.op == "reads":
-            return facts.read(self.models, query)
+            return fact_reader.read(self.models, query)
         if query.op == "means":
             return rung.as_judgement(self._means(query))
         if query.op == "picks":
@@ -137,35 +137,41 @@ class LocalJudge(Judge):
         return self._supports(query)
 
     def _supports(self, query: Query) -> Judgement:
-        from evigate.judges.local import conversation, support
+        from evigate.judges.local import entailment, record_entailment
 
         strict = self.strict or query.op == "follows"
         has_records = any(excerpt.is_data for excerpt in query.excerpts)
         weigh = (
-            conversation.judge_sentence if query.guarded or has_records else support.judge_support
+            record_entailment.judge_sentence
+            if query.guarded or has_records
+            else entailment.judge_support
         )
         return quoted(query) or weigh(self.models, query, strict=strict)
 
     def _means(self, query: Query) -> bool | None:
-        from evigate.judges.local import conversation, meanings
+        from evigate.judges.local import embedded_meanings, record_entailment
 
         if query.meaning == "covers":
-            return meanings.covers(self.models, query)
+            return embedded_meanings.covers(self.models, query)
         if query.meaning == "requested":
-            return consent.requested(query, meanings.names_deed)
+            return consent.requested(query, embedded_meanings.names_deed)
         if query.meaning == "admits_failure":
-            return meanings.admits_failure(self.models, query.statement)
+            return embedded_meanings.admits_failure(self.models, query.statement)
         statuses = {excerpt.status for excerpt in query.excerpts if excerpt.kind == "receipt"}
         has_failed = query.meaning == "success" and bool(statuses - {"verified_applied"})
         # Just after a write has failed, less is enough to be taken for a report of success.
-        found = meanings.reading(query, lean=AFTER_A_FAILURE if has_failed else 0.0)
-        if found is False or has_failed or query.meaning != "success":
+        found = embedded_meanings.reading(query, lean=AFTER_A_FAILURE if has_failed else 0.0)
+        if found is False or has_failed or query.meaning not in BEYOND_DOUBT:
             return found
-        if conversation.is_on_record(query):
+        if query.meaning == "success" and record_entailment.is_on_record(query):
             return False
-        # What a source itself says is no news of a write.
-        sources = [excerpt for excerpt in query.excerpts if excerpt.kind != "receipt"]
-        if sources and not meanings.reading(query, lean=-BEYOND_DOUBT):
+        # What a source itself says is neither news of a write nor a fact about this user.
+        sources = [
+            excerpt
+            for excerpt in query.excerpts
+            if excerpt.kind != "receipt" and (query.meaning == "success" or not excerpt.from_user)
+        ]
+        if sources and not embedded_meanings.reading(query, lean=-BEYOND_DOUBT[str(query.meaning)]):
             asked = Query(op="supports", statement=query.statement, excerpts=sources)
             return False if self._supports(asked).label == "supports" else found
         return found
@@ -183,7 +189,7 @@ class LocalJudge(Judge):
         )
 
     def _picks(self, query: Query) -> Judgement:
-        from evigate.judges.local import rivals
+        from evigate.judges.local import disagreement
         from evigate.judges.local.answers import find_answers, near, quotations
 
         answers = find_answers(self.models, self.weights, query)
@@ -192,7 +198,7 @@ class LocalJudge(Judge):
         for asked, candidate, _ in () if missing else answers:
             assert candidate
             (lead_at, lead), *rest = quotations(query.excerpts, asked.message, candidate)
-            differences = rivals.differing(
+            differences = disagreement.differing(
                 self.models, asked.message, lead, lead_at, query.excerpts
             )
             new = [Quotation(excerpt=at, text=text) for at, text in rest]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evigate.judges.wording import cues
-from evigate.judges.wording.replies import plain
+from evigate.judges.wording.short_replies import plain
 from evigate.judges.wording.success import sounds_like_success
 from evigate.text.sentences import sentences, without_marker
 

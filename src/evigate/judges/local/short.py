@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from evigate.inference import tasks
 from evigate.inference.models import Models
 from evigate.judges.wording.questions import wanted
-from evigate.judges.wording.replies import plain
+from evigate.judges.wording.short_replies import plain
 from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.judgement import Excerpt
 from evigate.text.script import has_han

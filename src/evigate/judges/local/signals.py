@@ -13,7 +13,7 @@ from typing import NamedTuple
 from evigate.inference import relevance, tasks
 from evigate.inference.models import Models
 from evigate.inference.relevance import with_context
-from evigate.judges.local import rows
+from evigate.judges.local import row_matching
 from evigate.judges.local.fitted import Pairing
 from evigate.judges.wording.headings import heading_asks
 from evigate.judges.wording.questions import has_type, measures_another, wanted
@@ -114,7 +114,7 @@ def _is_reference(question: str, held: Sequence[Excerpt]) -> bool:
 def _eligible(question: str, held: Sequence[Excerpt]) -> list[int]:
     """Names are compared by code: to a model, the R7 and the R7 Plus are much the same."""
     texts = [with_context(excerpt.context, excerpt.text) for excerpt in held]
-    ruled_out = rows.other_rows(question, held)
+    ruled_out = row_matching.other_rows(question, held)
     return [
         at
         for at, text in enumerate(texts)
@@ -242,7 +242,7 @@ def _wording(question: str, excerpt: Excerpt, sentence: str) -> Signals:
         "long": math.log(max(400, len(excerpt.text.encode()))),
         "heading_asks": float(heading_asks(question, excerpt.context)),
         "is_row": float(bool(cells(excerpt.text))),
-        "cell_named": float(rows.names_a_cell(question, excerpt)),
+        "cell_named": float(row_matching.names_a_cell(question, excerpt)),
     }
 
 

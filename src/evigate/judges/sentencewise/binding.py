@@ -11,7 +11,7 @@ from typing import NamedTuple
 from evigate.kernel.record.judgement import Excerpt
 from evigate.text.figures import plain
 from evigate.text.holdings import Holdings, in_fields
-from evigate.text.records import Field, Place, fields_of, words_of
+from evigate.text.json_fields import Field, Place, fields_of, words_of
 from evigate.text.script import mentions, normalise
 from evigate.text.values import Value, values_in
 

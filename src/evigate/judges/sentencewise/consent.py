@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 
 from evigate.judges.sentencewise.binding import Records
-from evigate.judges.wording.replies import approves, argument_values, deed_of, plain, words
+from evigate.judges.wording.short_replies import approves, argument_values, deed_of, plain, words
 from evigate.kernel.record.judgement import Query, Write
 from evigate.text.holdings import in_text
 from evigate.text.labels import labels
@@ -74,7 +74,7 @@ def requested(query: Query, names_deed: NamesDeed = by_its_own_word) -> bool | N
         if names_ours or not _strangers(denial, write, names):
             return None  # unless it is plainly of something else, as in "not to Ann"
     said = ", ".join(wishes)
-    if _RESERVATION.search(_ONLY_SEEMS_NEGATIVE.sub(" ", plain(said))) or _strangers(
+    if _RESERVATION.search(_ONLY_SEEMS_NEGATIVE.sub(" ", plain(message))) or _strangers(
         said, write, names
     ):
         return None

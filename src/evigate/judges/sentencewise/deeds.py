@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from evigate.judges.sentencewise.binding import Records
-from evigate.judges.wording.replies import plain
+from evigate.judges.wording.short_replies import plain
 from evigate.kernel.record.judgement import Excerpt
 from evigate.text.holdings import in_text
+from evigate.text.json_fields import fields_of, words_of
 from evigate.text.labels import labels
 from evigate.text.negation import has_negation
-from evigate.text.records import fields_of, words_of
 from evigate.text.script import mentions
 from evigate.text.terms import terms
 from evigate.text.values import Value, stated_values

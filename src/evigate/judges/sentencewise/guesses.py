@@ -16,7 +16,7 @@ from evigate.kernel.grounding import recompute
 from evigate.text import derivations
 from evigate.text.figures import Figure, plain
 from evigate.text.holdings import Holdings
-from evigate.text.records import Field
+from evigate.text.json_fields import Field
 from evigate.text.values import Value, is_a_count
 
 FEW, MAX_OPERANDS = 4, 6

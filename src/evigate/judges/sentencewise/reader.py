@@ -8,8 +8,8 @@ from collections.abc import Callable
 from evigate.judges.sentencewise.accounting import Account, Accountant
 from evigate.judges.sentencewise.deeds import Receipts
 from evigate.judges.sentencewise.spare import is_spare
-from evigate.judges.wording.replies import plain, split_verdict, words
-from evigate.judges.wording.tables import is_a_courtesy, is_an_assent, without_references
+from evigate.judges.wording.courtesies import is_a_courtesy, is_an_assent, without_references
+from evigate.judges.wording.short_replies import plain, split_verdict, words
 from evigate.kernel.record.judgement import (
     DROPPED_CONDITION,
     Excerpt,
@@ -20,7 +20,7 @@ from evigate.kernel.record.judgement import (
     Statement,
 )
 from evigate.kernel.record.meanings import MEANINGS, Meaning, reading_in
-from evigate.text.records import fields_of
+from evigate.text.json_fields import fields_of
 from evigate.text.script import addresses_reader, mentions
 from evigate.text.sentences import quotes_whole_sentences, sentences
 from evigate.text.terms import term_set, terms

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from evigate.judges.wording.replies import plain, split_verdict, words
+from evigate.judges.wording.short_replies import plain, split_verdict, words
 from evigate.kernel.record.judgement import Finding, Statement
 from evigate.text.negation import has_negation
 from evigate.text.sentences import leans_back
@@ -16,7 +16,8 @@ _WARNS = words(
     "注意|警告|小心|必须|务必|避免|禁止|勿|别|只有|除非|但|风险|先",
 )
 _POINTS_BACK = words(
-    r"this|that|these|those|it|they|them|one|which|so|confirm|correct|right|ok(?:ay)?|(?:proceed|go ahead)(?=\?)",
+    r"this|that|these|those|it|they|them|one|which|so|confirm|correct|right|ok(?:ay)?"
+    r"|(?:proceed|go ahead)(?=\?)",
     "这|那|它|哪|是否|确认|可以吗",
 )
 

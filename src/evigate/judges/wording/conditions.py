@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from evigate.judges.wording.replies import plain, words
+from evigate.judges.wording.short_replies import plain, words
 from evigate.judges.wording.turns import content_terms
 from evigate.text.comparisons import falls_within
 from evigate.text.figures import figures

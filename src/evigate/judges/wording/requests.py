@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from evigate.judges.wording.replies import WRITE_VERB, is_greeting
+from evigate.judges.wording.short_replies import WRITE_VERB, is_greeting
 from evigate.text.script import normalise
 from evigate.text.terms import query_terms
 

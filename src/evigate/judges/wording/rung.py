@@ -6,7 +6,7 @@ import functools
 import hashlib
 from pathlib import Path
 
-from evigate.judges.wording import facts, replies
+from evigate.judges.wording import short_replies, stated_facts
 from evigate.judges.wording.questions import names_a_time
 from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.judgement import Judgement, Query
@@ -26,7 +26,7 @@ def identity() -> str:
 def recognise(query: Query) -> Judgement | None:
     """Give a ruling, or None to pass the query up."""
     if query.op == "reads":
-        return facts.read(query)
+        return stated_facts.read(query)
     found = _reading(query) if query.op == "means" else None
     return None if found is None else as_judgement(found)
 
@@ -41,11 +41,11 @@ def _reading(query: Query) -> bool | None:
     text = query.statement
     match query.meaning:
         case "greeting":
-            return replies.is_greeting(text)  # a wrong no costs only a search
+            return short_replies.is_greeting(text)  # a wrong no costs only a search
         case "names_time":
             return names_a_time(text) or None
         case "covers":
             return content_terms(query.question) <= content_terms(text) or None
         case "approves":
-            return replies.approves(text, query.write)
+            return short_replies.approves(text, query.write)
     return None

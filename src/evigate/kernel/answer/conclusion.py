@@ -13,7 +13,7 @@ from evigate.kernel.grounding.prose import check_prose
 from evigate.kernel.grounding.rivals import check_conflicts
 from evigate.kernel.grounding.typed import check_support
 from evigate.kernel.record import events as e
-from evigate.kernel.rules import actions, gaps
+from evigate.kernel.rules import gaps, writes
 from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import NeedWait, Refuse, Step
 from evigate.text.layout import Layout
@@ -23,7 +23,7 @@ def conclude(step: Step, command: c.Conclude) -> None:
     state, policy = step.state, step.policy
     if any(work not in state.model_calls for work in state.leases):
         raise NeedWait
-    actions.drop_unsent(step)
+    writes.drop_unsent(step)
     drafts = claims.drafts_of(step, command.claims)
     claims.add_receipts(step, drafts)
     _raise_what_it_rests_on(step, drafts)
@@ -113,7 +113,7 @@ def check_text(step: Step, command: c.CheckText) -> None:
 
 
 def cancel(step: Step, command: c.Cancel) -> None:
-    actions.drop_unsent(step)
+    writes.drop_unsent(step)
     for gap in list(step.state.gaps.values()):
         if gap.state == "open":
             move(step, gap, "stop", "cancelled")

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from evigate.errors import one_line
-from evigate.kernel.answer import disputes, receipts, reports, workings
+from evigate.kernel.answer import disputes, receipts, searches, workings
 from evigate.kernel.answer.authority import Ground
 from evigate.kernel.answer.nearest import nearest
 from evigate.kernel.answer.phrases import heading, say, section
@@ -176,7 +176,7 @@ class Renderer:
             yield in_language(rule.advice, self.language) if rule else ""
         yield from self._nearest()
         yield self._section(
-            "searched", (reports.attempt_report(a, self.language) for a in attempts_told)
+            "searched", (searches.attempt_report(a, self.language) for a in attempts_told)
         )
         yield self._section("rejected", self._rejections())
         unread = (each for a in attempts if a.finished for each in a.finished.unread)
@@ -212,7 +212,7 @@ class Renderer:
         """For each gap left open, the searches that showed nothing either way."""
         for gap in (gap for gap in self.state.gaps.values() if not gap.settled):
             for attempt in self.state.attempts_of(gap):
-                line = reports.attempt_report(attempt, self.language)
+                line = searches.attempt_report(attempt, self.language)
                 told = any(line in each.text for each in self.delivered)
                 if attempt.outcome in ("tool_failure", "no_result") and not told:
                     yield line
@@ -223,7 +223,7 @@ class Renderer:
             evidence = self.state.evidence[gate.evidence]
             if gate.reason and not evidence.is_message and evidence.passage not in cited:
                 document = one_line(evidence.passage.document or evidence.source)
-                yield f"{document}: {reports.rejection(gate, self.language)}"
+                yield f"{document}: {searches.rejection(gate, self.language)}"
 
     def _claims(self, *, listed: bool = False) -> Iterator[str]:
         """What holds, then what holds under which condition, then what was assumed."""

@@ -5,26 +5,26 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from evigate.kernel import commands as c
-from evigate.kernel.answer import conclusion, receipts, reports
+from evigate.kernel.answer import conclusion, receipts, searches
 from evigate.kernel.answer.authority import Ground, authority
 from evigate.kernel.answer.envelope import envelope_of
 from evigate.kernel.answer.phrases import say
 from evigate.kernel.answer.render import Renderer
 from evigate.kernel.grounding import claims
 from evigate.kernel.grounding.claims import Draft
+from evigate.kernel.grounding.examination import Sentence, split
 from evigate.kernel.grounding.prose import check_prose
 from evigate.kernel.grounding.rivals import check_conflicts, compare
-from evigate.kernel.grounding.sentences import Sentence, split
 from evigate.kernel.grounding.view import View
 from evigate.kernel.record import events as e
 from evigate.kernel.record.judgement import Judgement
 from evigate.kernel.record.policy import in_language
 from evigate.kernel.record.research import Difference
-from evigate.kernel.rules import actions
+from evigate.kernel.rules import writes
 from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import NeedWait, Step
+from evigate.text.json_fields import fields_of
 from evigate.text.layout import Layout
-from evigate.text.records import fields_of
 
 CUT_WITH_ANOTHER = "premise_withheld"
 
@@ -57,7 +57,7 @@ def reply(step: Step, command: c.Reply) -> None:
         sentence for sentence, draft in zip(sentences, drafts, strict=True) if not draft.reason
     )
     told = {view.names[at] for sentence in standing for at in sentence.sources}
-    actions.drop_unsent(step)
+    writes.drop_unsent(step)
     _close_gaps(step, drafts)
     text = _with_notes(step, kept, drafts, told)
     return _conclude(step, text, drafts, unverified, audited=command.audit)
@@ -126,7 +126,7 @@ def _with_notes(step: Step, kept: str, drafts: Sequence[Draft], told: set[str]) 
         closing.append(own or say("lead.fallback", state.language))
     if closing:
         fruitless = (
-            reports.attempt_report(attempt, state.language)
+            searches.attempt_report(attempt, state.language)
             for attempt in state.attempts.values()
             if attempt.outcome not in ("admitted", "duplicate")
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from evigate.errors import one_line
-from evigate.kernel.answer import receipts, reports
+from evigate.kernel.answer import receipts, searches
 from evigate.kernel.grounding.claims import Draft
 from evigate.kernel.grounding.lines import line_objection
 from evigate.kernel.record import events as e
@@ -26,7 +26,7 @@ def verify(step: Step, drafts: list[Draft]) -> None:
     standing = [each for each in drafts if each.reason is None]
     if not any(each.answers for each in standing):
         return
-    summary = reports.attempts_summary(step.state)
+    summary = searches.attempts_summary(step.state)
     judgement = _as_picked(step.state, standing) or _ask_verifier(step, standing, summary)
     verdict = verdict_of(judgement, step.policy.verifier)
     step.emit(

@@ -1,7 +1,7 @@
 """The one check: may this text be said, given this evidence?
 
 A guarded reply, an answer given to `check`, typed claims and a gap's resolution all go through
-`sentences.examine`, so a sentence fares the same whichever way it comes in.
+`examination.examine`, so a sentence fares the same whichever way it comes in.
 
     split ─► judge, once for the whole text ─► verify each proof ─► repair, cut or fall back
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from evigate.kernel.answer import receipts, reports
+from evigate.kernel.answer import receipts, searches
 from evigate.kernel.commands import Claim
 from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.research import Working
@@ -134,7 +134,7 @@ def _write_report(state: State, draft: Draft) -> None:
         draft.withhold("unknown_attempt")
     else:
         draft.text = " ".join(
-            reports.attempt_report(made, state.language) for made in attempts if made
+            searches.attempt_report(made, state.language) for made in attempts if made
         )
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from evigate.kernel.record.judgement import Excerpt
 from evigate.text.holdings import Holdings, in_fields, in_text
-from evigate.text.records import MAX_DEPTH, Place, fields_of
+from evigate.text.json_fields import MAX_DEPTH, Place, fields_of
 from evigate.text.script import normalise
 
 _OMISSION = re.compile(r'…|\.\.\.|,\s*(?=\\?"[^"]{1,80}"\s*:)')

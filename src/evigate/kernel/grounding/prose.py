@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS, Claim
 from evigate.kernel.grounding.claims import Draft
-from evigate.kernel.grounding.sentences import Sentence, examine, split
+from evigate.kernel.grounding.examination import Sentence, examine, split
 from evigate.kernel.grounding.view import View
 from evigate.kernel.step import Step
 from evigate.text.layout import Layout

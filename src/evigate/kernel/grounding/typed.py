@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from evigate.kernel.answer import reports, workings
+from evigate.kernel.answer import searches, workings
 from evigate.kernel.grounding.claims import Draft, is_picked, withdraw_unfounded
+from evigate.kernel.grounding.examination import Sentence, examine
 from evigate.kernel.grounding.rivals import compare
-from evigate.kernel.grounding.sentences import Sentence, examine
 from evigate.kernel.grounding.view import View
 from evigate.kernel.record.judgement import Excerpt, Statement
 from evigate.kernel.record.state import State
@@ -91,7 +91,7 @@ def _conclusion(view: View, draft: Draft, drafts: list[Draft]) -> Sentence | Non
             excerpt = Excerpt(kind="claim", text=premise.text, context="; ".join(topics))
             sources.append(view.add("", excerpt))
         elif attempt := state.attempts.get(name):
-            told = reports.attempt_report(attempt, state.language)
+            told = searches.attempt_report(attempt, state.language)
             excerpt = Excerpt(kind="search", text=told, status=attempt.outcome or "")
             sources.append(view.add("", excerpt))
         else:

@@ -14,7 +14,7 @@ from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.state import Action, Attempt, State
 from evigate.kernel.rules import supplied
 from evigate.text.holdings import Holdings
-from evigate.text.records import fields_of
+from evigate.text.json_fields import fields_of
 from evigate.text.values import stated_values
 
 _METADATA = (

@@ -19,7 +19,7 @@ from evigate.kernel.record.base import (
     Verdict,
 )
 from evigate.kernel.record.evidence import Locator, Plot
-from evigate.text.markdown import as_markdown
+from evigate.text.escaping import as_markdown
 
 
 class Reason(Record):

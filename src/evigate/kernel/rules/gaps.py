@@ -6,7 +6,7 @@ from typing import Literal
 
 from evigate.errors import one_line, suggest
 from evigate.kernel import commands as c
-from evigate.kernel.grounding.sentences import Sentence, examine
+from evigate.kernel.grounding.examination import Sentence, examine
 from evigate.kernel.grounding.view import View
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import ASK_USER, StopReason

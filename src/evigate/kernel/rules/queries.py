@@ -10,7 +10,7 @@ from evigate.kernel.record.events import AttemptStarted
 from evigate.kernel.record.policy import Parameter, Policy
 from evigate.kernel.record.state import State
 from evigate.text.identifiers import personal_data, without_personal_data
-from evigate.text.records import fields_of, words_of
+from evigate.text.json_fields import fields_of, words_of
 from evigate.text.script import mentions, normalise
 
 _IDENTIFYING = frozenset(

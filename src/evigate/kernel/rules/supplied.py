@@ -13,7 +13,7 @@ from evigate.kernel.rules.acquisition import content_hash
 from evigate.kernel.rules.admissibility import objection
 from evigate.kernel.rules.held import usable_evidence
 from evigate.kernel.step import Step
-from evigate.text.records import parsed
+from evigate.text.json_fields import parsed
 
 # Past either, the oldest evidence gives way, and has to be read again.
 MAX_CARRIED, MAX_CARRIED_CALLS = 300_000, 50  # characters; calls of tools

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evigate.sources.logs.bulk import MAX_SHAPES, SHAPE, VALUES, Bulk, Lines, layout_of
-from evigate.sources.logs.records import HEAD, LEVELS, parse
+from evigate.sources.logs.first_line import HEAD, LEVELS, parse
 from evigate.sources.logs.stream import Stream
 from evigate.sources.logs.templates import SAMPLES, Group, Sample, Templates
 from evigate.sources.stamps import Clock

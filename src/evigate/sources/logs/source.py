@@ -14,7 +14,7 @@ from evigate.kernel.record.evidence import Findings, Locator, Passage, Unread
 from evigate.kernel.record.policy import Parameter
 from evigate.sources import observed
 from evigate.sources.base import ConfigPath, Inference, Request, Source, SourceError
-from evigate.sources.logs.records import LEVELS
+from evigate.sources.logs.first_line import LEVELS
 from evigate.sources.logs.stream import Stream
 from evigate.sources.logs.templates import Group
 from evigate.sources.observed import ObservedConfig, words

@@ -79,7 +79,7 @@ class FileMetrics(Source):
         return await in_thread(lambda: self._search(request))
 
     def _search(self, request: Request) -> Findings:
-        from evigate.sources.metrics import files, report
+        from evigate.sources.metrics import files, summary
 
         every, clocks, unread = [], [], []
         for name, path in observed.files_in(self.root).items():
@@ -102,7 +102,9 @@ class FileMetrics(Source):
             window = window_of(request, lambda: max(each.times[-1] for each in chosen))
             notes = [observed.assumptions(clocks, request.language)]
             notes += [words("unread", request.language, **vars(each)) for each in unread[:3]]
-            found = report.findings(chosen, {labels[n].name for n in named}, window, request, notes)
+            found = summary.findings(
+                chosen, {labels[n].name for n in named}, window, request, notes
+            )
         return found.model_copy(update={"unread": unread[:20]})
 
 
@@ -111,7 +113,7 @@ class PrometheusMetrics(Source):
         self.config, self.url, self.token = config, url, token
 
     async def search(self, request: Request) -> Findings:
-        from evigate.sources.metrics import prometheus, report
+        from evigate.sources.metrics import prometheus, summary
 
         queries: list[tuple[str | None, str]] = [(None, request.query)]
         if known := self.config.queries or (request.query.startswith("*") and _EVERY_SERVER_HAS):
@@ -130,7 +132,7 @@ class PrometheusMetrics(Source):
         notes = [words("series.partial", request.language, warning=warnings)] if warnings else []
         sampled = words("series.sampled", request.language, step=prometheus.step_for(with_before))
         found = await in_thread(
-            lambda: report.findings(every, set(), window, request, notes, caveat=sampled)
+            lambda: summary.findings(every, set(), window, request, notes, caveat=sampled)
         )
         if warnings and not found.passages:  # a part is missing, so an empty rest shows nothing
             raise SourceError(warnings, cause="partial_reply")

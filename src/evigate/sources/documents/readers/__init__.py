@@ -19,7 +19,7 @@ READERS = {
     ".pdf": "pdf", ".docx": "word", ".html": "web", ".htm": "web", ".xhtml": "web",
     ".csv": "tabular", ".tsv": "tabular", ".xlsx": "tabular", ".xlsm": "tabular",
     ".xls": "tabular", ".ods": "tabular",
-    ".json": "records", ".jsonl": "records", ".ndjson": "records",
+    ".json": "json_objects", ".jsonl": "json_objects", ".ndjson": "json_objects",
     ".pptx": "slides", ".eml": "mail", ".mbox": "mail",
     ".png": "scans", ".jpg": "scans", ".jpeg": "scans", ".tif": "scans", ".tiff": "scans",
 }  # fmt: skip

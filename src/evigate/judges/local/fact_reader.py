@@ -8,7 +8,8 @@ from decimal import Decimal
 from evigate.inference import tasks
 from evigate.inference.models import Models
 from evigate.judges.local.phrasing import is_familiar
-from evigate.judges.wording.facts import (
+from evigate.judges.wording.short_replies import plain
+from evigate.judges.wording.stated_facts import (
     OWN_STATE,
     SILENT,
     UNCLEAR,
@@ -19,7 +20,6 @@ from evigate.judges.wording.facts import (
     names_it,
     says,
 )
-from evigate.judges.wording.replies import plain
 from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.judgement import Judgement, Query
 from evigate.kernel.record.policy import Fact, in_language

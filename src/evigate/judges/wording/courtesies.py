@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from evigate.judges.wording.replies import is_only, plain, words
+from evigate.judges.wording.short_replies import is_only, plain, words
 from evigate.text.sentences import sentences
 
 _COURTESY = words(

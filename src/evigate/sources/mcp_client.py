@@ -21,7 +21,7 @@ from evigate.sources.base import (
     secret,
 )
 from evigate.sources.python import as_passages, passages_from
-from evigate.sources.replies import decoded
+from evigate.sources.tool_results import decoded
 
 
 class ToolFailed(SourceError):

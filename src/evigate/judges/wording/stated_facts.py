@@ -6,8 +6,8 @@ import functools
 import re
 from typing import Literal
 
-from evigate.judges.wording import replies
-from evigate.judges.wording.replies import COURTESY, UNSURE, is_only, plain, words
+from evigate.judges.wording import short_replies
+from evigate.judges.wording.short_replies import COURTESY, UNSURE, is_only, plain, words
 from evigate.kernel.record.judgement import DOES_NOT_KNOW, Judgement, Query
 from evigate.kernel.record.policy import Fact, in_language
 from evigate.text.figures import figures
@@ -109,7 +109,7 @@ def read(query: Query) -> Judgement | None:
     if is_reply and is_only(said, UNSURE, COURTESY, _DENIAL_FILLER) and UNSURE.search(said):
         return Judgement(label="partial", cause=DOES_NOT_KNOW)
     answers_another = message.asked and not is_reply and _is_bare_reply(said)
-    if answers_another or replies.is_greeting(said):
+    if answers_another or short_replies.is_greeting(said):
         return SILENT
     if fact.type == "boolean":
         found = says(query)
@@ -131,7 +131,7 @@ def read(query: Query) -> Judgement | None:
 def _is_bare_reply(said: str) -> bool:
     for figure in figures(said):
         said = said.replace(figure.text, " ")
-    return is_only(said, _NO, COURTESY, _DENIAL_FILLER) or bool(replies.approves(said))
+    return is_only(said, _NO, COURTESY, _DENIAL_FILLER) or bool(short_replies.approves(said))
 
 
 def says(query: Query) -> dict[str, Says | None]:
@@ -216,7 +216,7 @@ def _is_denied(query: Query, is_reply: bool) -> bool:
     """One clause is a whole denial, and nothing after it can take that back."""
     assert query.fact
     fact, clauses = query.fact, clauses_of(said := plain(query.excerpts[0].text))
-    if len(said) > replies.LONGEST or UNSURE.search(said) or _SOMEONE_ELSE.search(said):
+    if len(said) > short_replies.LONGEST or UNSURE.search(said) or _SOMEONE_ELSE.search(said):
         return False
     questions = " ".join(in_language(fact.question, language) for language in ("en", "zh"))
     denials = [_is_a_denial(clause, fact, questions) for clause in clauses]

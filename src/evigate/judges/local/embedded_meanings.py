@@ -14,12 +14,12 @@ from evigate.judges.local import phrasing
 from evigate.judges.sentencewise.consent import by_its_own_word
 from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.judgement import Query, Write
-from evigate.text.records import words_of
+from evigate.text.json_fields import words_of
 from evigate.text.script import has_han
 
 FILE = Path(__file__).with_name("meanings.json")
 MODEL = Models().multilingual_embeddings  # the weights fit no other
-SAME_WORD, SURE = 0.85, 0.9
+SAME_WORD, SURE = 0.75, 0.9
 
 
 @functools.cache

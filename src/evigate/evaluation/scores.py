@@ -8,9 +8,9 @@ from typing import Literal
 
 from evigate.evaluation.trials import Trial
 from evigate.kernel.record.base import Record
-from evigate.support import reports
+from evigate.support import html_report
+from evigate.support.html_report import percent
 from evigate.support.proportions import at_most, interval
-from evigate.support.reports import percent
 
 
 class Share(Record):
@@ -92,13 +92,15 @@ def page(found: Evaluation) -> str:
         [x.id, x.question, "; ".join(x.problems) or "its pair failed", x.text[:300]] for x in failed
     )
     passed = {name: round(100 * (s.completion.value or 0)) for name, s in found.slices.items()}
-    return reports.page(
+    return html_report.page(
         f"Evaluation of {found.config_id}: {percent(found.completion.value)} passed",
-        reports.table("Figures", *summary(found)),
-        reports.bars("What became of the cases", Counter(map(kind, found.trials))),
-        reports.bars("Passed, in % of each slice", passed),
-        reports.table("Declined cases", ["why", "cases"], found.declined.items()),
-        reports.table("Cases that did not pass", ["id", "question", "why", "the user saw"], rows),
+        html_report.table("Figures", *summary(found)),
+        html_report.bars("What became of the cases", Counter(map(kind, found.trials))),
+        html_report.bars("Passed, in % of each slice", passed),
+        html_report.table("Declined cases", ["why", "cases"], found.declined.items()),
+        html_report.table(
+            "Cases that did not pass", ["id", "question", "why", "the user saw"], rows
+        ),
     )
 
 

@@ -21,8 +21,8 @@ from evigate.kernel.record.result import Result
 from evigate.sources.base import SourceError
 from evigate.sources.metadata import standard_metadata
 from evigate.sources.python import as_passages, beside_the_prose, is_a_document, unwrapped
-from evigate.sources.replies import decoded
 from evigate.sources.status import standard_status
+from evigate.sources.tool_results import decoded
 
 Declared = Sequence[str] | Mapping[str, Mapping[str, Any]]
 Holds = Literal["documents", "records", "either"]

@@ -6,8 +6,8 @@ import json
 import re
 
 from evigate.kernel.record.judgement import Write
+from evigate.text.json_fields import fields_of, words_of
 from evigate.text.negation import has_negation
-from evigate.text.records import fields_of, words_of
 from evigate.text.script import HAN, normalise
 from evigate.text.terms import simplified
 

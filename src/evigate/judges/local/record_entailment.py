@@ -11,13 +11,13 @@ import re
 from evigate.inference import tasks
 from evigate.inference.encoder import Floats
 from evigate.inference.models import Models
-from evigate.judges.local import support
-from evigate.judges.wording.replies import plain
+from evigate.judges.local import entailment
+from evigate.judges.wording.short_replies import plain
 from evigate.kernel.grounding.proofs import holdings_of
 from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.text.figures import plain as half_width
+from evigate.text.json_fields import fields_of, words_of
 from evigate.text.negation import has_negation
-from evigate.text.records import fields_of, words_of
 from evigate.text.script import has_han, mentions
 from evigate.text.sentences import sentences
 from evigate.text.terms import terms
@@ -70,7 +70,7 @@ def judge_sentence(models: Models, query: Query, *, strict: bool) -> Judgement:
         return ruling.model_copy(update={"excerpts": list(records)[:1]})
     if (prose := _closest_prose(query)) is None:
         return Judgement(label="irrelevant")
-    ruling = support.judge_support(models, prose, strict=strict)
+    ruling = entailment.judge_support(models, prose, strict=strict)
     if ruling.label == "supports":
         places = [query.excerpts.index(prose.excerpts[at]) for at in ruling.excerpts]
         about_user = [at for at, each in records.items() if each.from_user][:1]

@@ -38,7 +38,7 @@ def export(
     """Write a run as one file, which `verify`, `trace` and `replay` take in place of its id."""
     from evigate.evaluation.cases import case_of
     from evigate.ledger import transfer
-    from evigate.support import reports
+    from evigate.support import html_report
 
     if marked == bool(run):
         raise UsageError("it is not clear what to export; give either a run or --marked")
@@ -51,21 +51,21 @@ def export(
         content = case_of(state) if case else transfer.export(ledger, state.run, sign)
     if not out:
         return o.print_json(content, lines=True)
-    reports.write(out, jsonlib.dumps(content, ensure_ascii=False) + "\n")
+    html_report.write(out, jsonlib.dumps(content, ensure_ascii=False) + "\n")
     return o.print_json({"run_id": state.run, "file": str(out)}) if json else print(f"Wrote {out}.")
 
 
 def _export_marked(out: Path | None, store: str | None, json: bool) -> None:
     from evigate.audit.finding import reader_of
     from evigate.evaluation.cases import as_lines, marked_cases
-    from evigate.support import reports
+    from evigate.support import html_report
 
     with o.reading(store) as ledger:
         if not (cases := marked_cases(reader_of(ledger), {})):
             raise UsageError("no mark is confirmed; do that on the Review page of `evigate serve`")
     if not out:
         return print(as_lines(cases), end="")
-    reports.write(out, as_lines(cases))
+    html_report.write(out, as_lines(cases))
     wrote = {"cases": len(cases), "file": str(out)}
     return o.print_json(wrote) if json else print(f"Wrote {out}. Cases: {len(cases):,}.")
 

@@ -15,7 +15,7 @@ from evigate.judges.local import short
 from evigate.judges.local.fitted import fitted, log_odds, probability
 from evigate.judges.wording import bands, conditions
 from evigate.judges.wording.questions import wanted
-from evigate.judges.wording.replies import split_verdict
+from evigate.judges.wording.short_replies import split_verdict
 from evigate.kernel.record.judgement import DROPPED_CONDITION, Excerpt, Judgement, Query
 from evigate.text.figures import figures, spelled_as
 from evigate.text.labels import labels
