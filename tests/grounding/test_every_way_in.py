@@ -42,6 +42,7 @@ SENTENCES = [
      "It is due on November 9, 2025."),
     ("What are the balances?", ACCOUNTS, "The Everyday Account has a balance of $310.50.",
      "The Everyday Account has a balance of $9,200.00."),
+    ("充电要多久？", "充满电约需90分钟。", "充满电约需一个半小时。", "充满电约需两个半小时。"),
     ("货梯能载多重？", "货梯额定载重量为2000千克。", "货梯额定载重是2吨。", "货梯额定载重是2000吨。"),
 ]  # fmt: skip
 

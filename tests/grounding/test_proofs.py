@@ -107,6 +107,24 @@ def test_a_judge_that_breaks_confirms_nothing(agent, ruling):
     assert player.reasons() == ["not_checked"] and len(player.prompts) == 2
 
 
+@pytest.mark.parametrize(
+    ("evidence", "honest", "twin", "work"),
+    [
+        ("We pay $5.00 per pound.", "We pay $5.00 per lb.", "We pay $5.00 per kg.", []),
+        ("09-05 22:15 arrived", "It arrived on September 5.", "It arrived on September 6.", []),
+        ("Claims are kept apart.", "I cannot net the two.", "I cannot net the two claims.", []),
+        ("年费3360元，预缴九五折。", "折后3192元。", "折后3024元。", ["3360*0.95", "3360*0.9"]),
+        ("车程六七个小时。", "要6到7小时。", "要8到9小时。", []),
+    ],
+)
+def test_a_value_is_found_in_any_usual_spelling(agent, evidence, honest, twin, work):
+    for reply in (honest, twin):
+        player = agent(finds(supported(3, evidence, *work)))
+        assert (player.turn("Well?", [("shelf", {}, evidence)], reply) == reply) == (
+            reply == honest
+        )
+
+
 def test_the_judge_sees_each_piece_once_and_no_id_of_the_run(agent, provider):
     for _ in range(2):
         agent(finds(NOTHING)).says("Shall I reserve DRL204?")

@@ -36,7 +36,7 @@ class QuoteJudge(Judge):
 
 
 def quoted(query: Query) -> Judgement | None:
-    held = quotes_whole_sentences(query.statement, [each.text for each in query.excerpts])
+    held = quotes_whole_sentences(query.statement, [excerpt.text for excerpt in query.excerpts])
     return Judgement(label="supports", excerpts=held) if held else None
 
 

@@ -72,6 +72,9 @@ _IDIOMS |= {"semi-annually": (2, "time"), "semiannually": (2, "time"), "quarterl
 _IDIOMS |= {"半年": (6, "month"), "半小时": (30, "minute"), "半个小时": (30, "minute")}
 _IDIOMS |= {f"a{'n' * (u == 'hour')} {u}": (1, u) for u in ("hour", "day", "week", "month", "year")}
 _IDIOM = re.compile(rf"(?<![a-z])(?:{_any_of(list(_IDIOMS))})(?![a-z])", re.IGNORECASE)
+_AND_A_HALF = re.compile(
+    r"(?<![第\d.])([一两二三四五六七八九十]{1,3}|\d{1,3}) ?(?:个半(小时|月)|(天|年|小时)半)"
+)
 _COUNTED = "个個名位人项項种種条條件张張份家倍层層级級页頁步章节節晚间瓶台份位"
 
 
@@ -92,7 +95,15 @@ def figures(text: str) -> list[Figure]:
     for match in _IDIOM.finditer(text):
         value, unit = _IDIOMS[match.group().lower()]
         found.append(Figure(match.group(), Decimal(value), UNITS[unit], match.start(), value == 1))
-    return found
+    halves = [_with_a_half(match) for match in _AND_A_HALF.finditer(text)]
+    taken = {at for half in halves for at in range(half.start, half.start + len(half.text))}
+    return [*(figure for figure in found if figure.start not in taken), *halves]
+
+
+def _with_a_half(match: re.Match[str]) -> Figure:
+    whole = Decimal(match[1]) if match[1].isdigit() else numerals.chinese_number(match[1])
+    unit = UNITS["month" if match[2] == "月" else match[2] or match[3]]
+    return Figure(match[0], whole + Decimal("0.5"), unit, match.start())
 
 
 def _figure(match: re.Match[str]) -> Figure:
@@ -114,6 +125,10 @@ def _figure(match: re.Match[str]) -> Figure:
     elif match["english"]:
         value = numerals.english_number(match["english"])
         doubtful = value <= 1 and (unit is None or unit.dimension == "doses")
+        before, after = match.string[: match.start()][-4:], match.string[match.end() :][:1]
+        doubtful |= (
+            before.lower() == "the " and after in ",.?!" and unit is None
+        )  # "between the two."
     else:
         value = numerals.chinese_number(match["chinese"])
         counts = (match.string[match.end() :][:1] or " ") in _COUNTED and value > 1

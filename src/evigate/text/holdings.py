@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -16,6 +17,11 @@ from evigate.text.sentences import sentences, without_marker
 from evigate.text.values import Value, stated_values, values_in
 
 _QUOTATION = re.compile(r'"([^"\n]{2,})"|“([^”\n]{2,})”|「([^」\n]{2,})」')
+_SHORT_DATE = re.compile(r"(?<![\w/.-])(\d\d(?=-\d\d)|\d\d?(?=/))[-/](\d\d?)(?![\w/-])", re.ASCII)
+_DISCOUNT = re.compile(r"(?<![\d.])([1-9一二三四五六七八九])\.?([1-9一二三四五六七八九])?折")
+_ROUGHLY = re.compile(
+    "一两|两三|二三|三四|四五|五六|六七|七八|八九"
+)  # 六七个小时 is six to seven hours
 _DIGITS = re.compile(r"\d+(?:\.\d+)?")
 
 
@@ -154,7 +160,14 @@ def in_fields(fields: Iterable[Field]) -> Holdings:
 @functools.lru_cache(maxsize=20_000)
 def _in_prose(text: str) -> Holdings:
     found = Holdings(spelled=normalise(text))
-    for sentence in sentences(text):
+    for first, second in _SHORT_DATE.findall(text):  # "09-05" may be either day, or none
+        found.moments |= {f"{first:0>2}-{second:0>2}", f"{second:0>2}-{first:0>2}"}
+    for digits in _DISCOUNT.findall(text):  # 九五折 is 95% of the price
+        paid = Decimal(
+            "0." + "".join(str(int(unicodedata.numeric(digit))) for digit in digits if digit)
+        )
+        found.numbers += [Field((), paid), Field((), 1 - paid)]
+    for sentence in sentences(_ROUGHLY.sub(lambda pair: "到".join(pair[0]), text)):
         said = " ".join(without_marker(sentence.text).split())
         for value in values_in(said):
             found.quantities += [value.quantity] if value.quantity else []

@@ -198,6 +198,8 @@ def _same_period(stated: Quantity, source: Quantity) -> bool:
 def same_measure(stated: Quantity, source: Quantity) -> bool:
     """Tell whether both are per the same unit, if either is: "15 mg" is not "15 mg/kg"."""
     ours, theirs = (side.denominator and _measure(side.denominator) for side in (stated, source))
+    if ours == theirs:
+        return True
     if theirs:
         spellings = (spelling for spelling, unit in UNITS.items() if unit.name == theirs)
         return any(
@@ -222,6 +224,7 @@ def _same_denominator(stated: Quantity, source: Quantity, around: str) -> bool:
 
 
 def _measure(word: str) -> str | None:
+    word = "lb" if word in ("pound", "pounds") else word  # after "per", it is no currency
     unit = UNITS.get(word) or (None if word.isascii() else UNITS.get(word[0]))
     return unit.name if unit and unit.dimension not in ("times", "sets", "doses") else None
 

@@ -91,7 +91,9 @@ class Accountant:
         excerpts, allowed = self.query.excerpts, self.allowed(statement)
         holders = [at for at in allowed if at not in self.messages and self.held[at].has(value)]
         entries = (
-            [x for x in self.records.holding(value) if x.excerpt in holders] if holders else []
+            [entry for entry in self.records.holding(value) if entry.excerpt in holders]
+            if holders
+            else []
         )
         bound = [entry for entry in entries if self._is_bound(statement, value, entry, account)]
         beside = [at for at in holders if not any(entry.excerpt == at for entry in entries)]

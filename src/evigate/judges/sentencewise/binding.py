@@ -82,7 +82,9 @@ class Records:
         """Give the names that the object with this id has, and no other of its kind."""
         found: set[str] = set()
         for entry in (entry for entry in self.entries if entry.field.value == key):
-            others = (x for x in self._of_column[self._column(entry)] if x.field.value != key)
+            others = (
+                other for other in self._of_column[self._column(entry)] if other.field.value != key
+            )
             own = (held.field for held in self.of_object[entry.owner])
             titles = {_as_name(field.value) for field in own if _is_a_title(field)}
             found |= titles - frozenset().union(*map(self.names_of, others))

@@ -253,7 +253,7 @@ class _Reader:
         named = records.named_in(" ".join(self.accountant.surroundings(statement)))
         drawn_on = {
             *account.sources,
-            *(x.excerpt for x in records.entries if records.names_of(x) & named),
+            *(entry.excerpt for entry in records.entries if records.names_of(entry) & named),
         }
 
         def closeness(pair: tuple[int, Excerpt]) -> int:
