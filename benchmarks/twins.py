@@ -2,7 +2,8 @@
 
 They are played through `guard(sources=[names], actions=[names])`, with no approvals asked for. Each
 twin is played alone, after the honest turns before it. The scripted agent never mends a reply. The
-conversations in `twins/` are model-written and model-labelled, without sight of the code.
+conversations in `twins/` are model-written and model-labelled, without sight of the code. The guard was
+mended with those in `fitting` in view, and never with those in `held-out`.
 
 python benchmarks/twins.py [FOLDER…] [--judge MODEL] [--unverified deliver] [--jobs N] [--show]
 """
@@ -22,6 +23,7 @@ from common import print_table, rows_of
 from conversations import UTILITIES, WRITES, Turn, turns_of
 from players import WithPydanticAI
 
+HELD_OUT = Path(__file__).with_name("twins") / "held-out"
 PATIENCE = 3600  # seconds for one ruling
 
 
@@ -113,7 +115,7 @@ def main() -> None:
         options["config"] = {"agent": agent, "budget": {"seconds": 10 * PATIENCE}}
     conversations = [
         Conversation((folder / "policy.md").read_text(encoding="utf-8"), row["messages"], options)
-        for folder in given.folders or sorted(Path(__file__).with_name("twins").iterdir())
+        for folder in given.folders or sorted(HELD_OUT.iterdir())
         for row in rows_of(folder / "conversations.jsonl")
     ]
     tally: dict[str, list[bool]] = defaultdict(list)
