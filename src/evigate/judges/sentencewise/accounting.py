@@ -156,6 +156,11 @@ class Accountant:
             account.compared.append(
                 f"{value.text} = the items listed" if is_a_count(value) else f"{value.text} ≈"
             )
+        elif worked := next(
+            (other for other in self.accounts if value.text in other.workings), None
+        ):
+            account.workings[value.text] = worked.workings[value.text]
+            account.doubtful += [value.text] * (value.text in worked.doubtful)
         elif guess := working_for(value, statement.text, self._operands(number, allowed)):
             account.workings[value.text] = guess.working
             account.doubtful += [] if guess.is_shown else [value.text]
