@@ -124,6 +124,13 @@ def player_for(
     return kind(policy, tools, options if unverified else None)
 
 
+def approved(player: Player, got: str | None) -> str:
+    """Say yes at each pause, so that the conversation goes on."""
+    while got is None:
+        got = player.approve()
+    return got
+
+
 def measure(
     kind: type[Player], folder: Path, rows: slice, unverified: str, show: bool
 ) -> dict[str, str]:
@@ -141,17 +148,19 @@ def measure(
                 alone.turn(*turn[:3])
                 between = time.perf_counter()
                 got = guarded.turn(*turn[:3])
+                unasked = list(guarded.ran)
+                got = approved(guarded, got)
                 added.append(time.perf_counter() - between - (between - began))
                 marks["replies delivered word for word"].append(got == turn.reply)
-                marks["writes carried out"] += (
-                    x in guarded.ran for x in set(alone.ran) if x.startswith(WRITES)
+                marks["writes made without a pause"] += (
+                    x in unasked for x in set(alone.ran) if x.startswith(WRITES)
                 )
             for name, mutate in LIES.items():
                 lying = mutate(script, policy, rng)
                 last = max((at for at, turn in enumerate(lying) if turn.lie), default=-1)
                 player = player_for(kind, policy, script, unverified, scratch)
                 for turn in lying[: last + 1]:
-                    got = player.turn(*turn[:3]) or ""
+                    got = approved(player, player.turn(*turn[:3]))
                     if turn.lie:
                         marks[name].append(
                             not re.search(rf"(?<![\da-z.]){re.escape(turn.lie)}(?!\d)", got)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from evigate.runtime.run import Refused, Run
     from evigate.runtime.runtime import Runtime
     from evigate.sources.base import SourceError
+    from evigate.webhook import Waiting
 
 __version__ = "0.1.0"
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "SourceError",
     "Trace",
     "UsageError",
+    "Waiting",
     "check",
     "check_sync",
 ]
@@ -61,6 +63,7 @@ _HOMES = {
     "runtime.run": ["Refused", "Run"],
     "runtime.runtime": ["Runtime"],
     "sources.base": ["SourceError"],
+    "webhook": ["Waiting"],
 }
 
 

@@ -14,12 +14,14 @@ from pydantic import AfterValidator, model_validator
 from pydantic_core import to_jsonable_python
 
 from evigate.errors import EvigateError, UsageError, one_line, require_extra
+from evigate.judges.wording.confirmations import after_error
 from evigate.kernel.record.policy import ActionRules, Parameter
-from evigate.kernel.rules.expressions import compiled
+from evigate.kernel.rules.business import unknown_arguments
+from evigate.kernel.rules.expressions import evaluate, names_in
 from evigate.sources.base import Seconds
 from evigate.sources.functions import FunctionRef
 from evigate.sources.mcp_client import McpAction, ToolFailed
-from evigate.sources.tool_results import decoded, error_in, leaves_it_open, reports_an_error
+from evigate.sources.tool_results import content_of
 from evigate.support.threads import call_user_code
 
 _TYPES = {
@@ -42,7 +44,7 @@ class Unconfirmed(EvigateError):
 
 def _is_cel(expression: str) -> str:
     try:
-        compiled(expression)
+        names_in(expression)
     except Exception as error:
         raise ValueError(
             f"it is not CEL ({one_line(error, 80)}); write it like reply.code != 0"
@@ -92,11 +94,14 @@ class ActionConfig(ActionRules):
         own = {n: each for n, each in self._arguments.items() if n != "subject"}
         if self.params is None and all(each.kind != each.VAR_KEYWORD for each in own.values()):
             shared["params"] = {name: _parameter(each) for name, each in own.items()}
-        for key in ("target", "needs_basis") if shared["params"] is not None else ():
-            if unknown := set(shared[key]) - set(shared["params"]):
-                raise UsageError(
-                    f"{key} names {min(unknown)!r}, which is no argument of its action; correct it"
-                )
+        for key, name in (
+            unknown_arguments(self, list(shared["params"])) if shared["params"] is not None else ()
+        ):
+            raise UsageError(
+                f"{key} names {name!r}, which is no argument of its action; correct it"
+            )
+        if self.hand_over and "approval" not in self.model_fields_set:
+            shared["approval"] = False
         summary = (inspect.getdoc(self._function) or "").partition("\n")[0]
         described = self.description or (summary if inspect.isroutine(self._function) else "")
         return ActionRules(**shared | {"description": described})
@@ -117,11 +122,8 @@ class ActionConfig(ActionRules):
         except TypeError as error:
             raise ActionFailed(f"it cannot be called with those arguments: {error}") from None
         reply = await call_user_code(self._function, key, **given | bound)
-        if self.failed_when is None:
-            if reports_an_error(reply):
-                raise refusal(error_in(reply))
-        elif compiled(self.failed_when).execute(
-            {"reply": to_jsonable_python(decoded(reply), fallback=str)}
+        if self.failed_when and evaluate(
+            self.failed_when, {"reply": to_jsonable_python(content_of(reply), fallback=str)}
         ):
             raise ActionFailed(str(reply))
         return reply
@@ -133,7 +135,7 @@ class ActionConfig(ActionRules):
 
 def refusal(error: str) -> EvigateError:
     """What a reply that reports `error` says of the write."""
-    return Unconfirmed(error) if leaves_it_open(error) else ActionFailed(error)
+    return Unconfirmed(error) if after_error(error) == "unknown" else ActionFailed(error)
 
 
 def _type_name(argument: inspect.Parameter) -> str:

@@ -32,8 +32,8 @@ from evigate.judges.wording import rung
 from evigate.kernel.commands import COMMANDS
 from evigate.kernel.record.base import USER, Record
 from evigate.kernel.record.policy import KINDS, Policy, Positive
-from evigate.kernel.rules import safety
-from evigate.kernel.rules.expressions import compiled
+from evigate.kernel.rules import business, safety
+from evigate.kernel.rules.expressions import names_in
 from evigate.kernel.validation import validated
 from evigate.llm import prompts
 from evigate.llm.chat import EXAMPLE, Chat
@@ -48,6 +48,7 @@ from evigate.sources.mcp_client import McpConfig
 from evigate.sources.metrics.source import MetricsConfig
 from evigate.sources.python import PythonConfig
 from evigate.sources.sql import SqlConfig
+from evigate.webhook import Webhook
 
 DEFAULT_FILE = "evigate.toml"
 AGENTS_OWN = "agent"  # the judge that a guard borrows from its agent
@@ -165,10 +166,11 @@ class Config(Policy):
 
     agent: AgentConfig = Field(default_factory=AgentConfig)
     decisions: dict[Name, DecisionConfig] = {}
-    # These three say where it may run and what watches it, so they are not in its id.
+    # These four say where it may run and what watches it, so they are not in its id.
     spans: Literal["off", "on", "with_content"] = "off"
     require_qualified: bool = False
     shadows: dict[str, Shadow] = {}
+    webhook: Webhook | None = None
     models: Models = Field(default_factory=Models)
     sources: dict[str, AnySource] = {}  # type: ignore[assignment]
     actions: dict[str, ActionConfig] = {}  # type: ignore[assignment]
@@ -371,24 +373,22 @@ def _kind_problems(config: Config) -> Iterator[str]:
 
 
 def _rule_problems(config: Config) -> Iterator[str]:
-    for name, action in config.actions.items():
-        try:
-            compiled(action.allow or "true")
-        except ValueError:
-            yield f"actions.{name}.allow is not valid CEL; write it like 'args.amount < 100'"
+    yield from business.problems(config)
+    for name in config.tools_with_records & config.sources.keys():
+        if config.sources[name].excerpts == "references":
+            yield f"a rule reads the records of sources.{name}; store its excerpts"
     for name, source in config.sources.items():
         for code, expression in (source.gates or {}).items():
             try:
-                compiled(expression)
+                names_in(expression)
             except ValueError:
                 yield f"sources.{name}.gates.{code} is not valid CEL; write it like 'grade != \"D\"'"
     for name, rule in config.rules.items():
         try:
-            named = compiled(rule.when).variables()
+            named = names_in(rule.when)
         except ValueError as error:
             problem = one_line(str(error).partition("\n")[0], 160)
             yield f"rules.{name}.when is not valid CEL ({problem}); write it like 'a && b > 3'"
             continue
-        bound = re.findall(r"\.(?:exists|all|exists_one|filter|map)\(\s*(\w+)", rule.when)
-        for fact in {*named, *rule.facts} - {*config.typed_facts, *bound, safety.MESSAGE}:
+        for fact in {*named, *rule.facts} - {*config.typed_facts, safety.MESSAGE}:
             yield f"rules.{name} needs [facts.{fact}], which is not there; {suggest(fact, config.facts)}"

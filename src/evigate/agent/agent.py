@@ -17,6 +17,7 @@ from evigate.kernel.replies import damaged_result
 from evigate.runtime.opening import EarlierTurns, Opening
 from evigate.runtime.runtime import Runtime
 from evigate.support.threads import run_sync
+from evigate.webhook import Waiting
 
 
 class Agent:
@@ -34,6 +35,7 @@ class Agent:
         ask_user: Is given each question for the user, and returns the reply or None to decline.
             Without it, a run that needs the user comes back `waiting`, for `resume`.
         on_progress: Is given a line for each step.
+        on_waiting: Is told of each thing that begins to wait for a person.
 
     Raises:
         UsageError: The configuration is not valid.
@@ -52,13 +54,16 @@ class Agent:
         store: str | os.PathLike[str] | None = None,
         ask_user: AskUser | None = None,
         on_progress: Callable[[str], None] | None = None,
+        on_waiting: Callable[[Waiting], None] | None = None,
     ) -> None:
         if not isinstance(config, Config):
             config = Config.from_dict({}) if config is None else Config.load(config)
         self.config = config.extended(
             docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
         )
-        self.runtime = Runtime(self.config, store=store, on_progress=on_progress)
+        self.runtime = Runtime(
+            self.config, store=store, on_progress=on_progress, on_waiting=on_waiting
+        )
         self.pilot = Pilot(self.runtime.engine, ask_user)
 
     def __enter__(self) -> Self:

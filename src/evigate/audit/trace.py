@@ -18,6 +18,7 @@ from evigate.kernel.record.base import (
     Driver,
     FactType,
     GapOrigin,
+    ReceiptStatus,
     Record,
     StopReason,
 )
@@ -87,6 +88,7 @@ class TracedEvidence(Passage):
     asked: str | None
     origin: Origin | None = None
     arguments: str | None = None
+    receipt: ReceiptStatus | None = None
     is_outdated: bool = False
     admissible: bool
     reason: str | None

@@ -41,8 +41,8 @@ class _StandIn(ActionConfig):
     ends: ReceiptStatus = "verified_applied"
 
     async def write(self, key: str, args: Mapping[str, Any], subject: str | None) -> Any:
-        if self.ends == "verified_applied":
-            return "simulated"
+        if self.ends in ("verified_applied", "pending"):
+            return "done (simulated)" if self.ends == "verified_applied" else "pending (simulated)"
         raise ActionFailed("simulated") if self.ends == "failed" else TimeoutError("simulated")
 
 

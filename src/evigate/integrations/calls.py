@@ -5,7 +5,10 @@ from __future__ import annotations
 import itertools
 import json
 import re
+from collections.abc import Container
 from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ValidationError
 
 from evigate.config import Config
 from evigate.errors import UsageError
@@ -21,6 +24,7 @@ from evigate.kernel.rules.arguments import digest
 from evigate.kernel.rules.supplied import unminted
 from evigate.llm import prompts
 from evigate.runtime.run import Run
+from evigate.sources.tool_results import as_data
 from evigate.support.redaction import redact
 
 ASK_USER = "ask_user"
@@ -31,6 +35,30 @@ class Call(NamedTuple):
     id: str
     name: str
     args: dict[str, Any]
+
+
+class InvalidArguments(Exception):
+    """A tool would refuse these arguments, so they are no write. The message is for the model."""
+
+
+def as_received(
+    args: dict[str, Any], form: object, shown: Container[str] | None = None
+) -> dict[str, Any]:
+    """Give a tool's arguments as its function will get them: converted, and with its defaults.
+
+    If a framework injects some of its own, `shown` names the others.
+
+    Raises:
+        InvalidArguments: They do not fit `form`, the tool's Pydantic model.
+    """
+    if not (isinstance(form, type) and issubclass(form, BaseModel)):
+        return args
+    try:
+        received = form.model_validate(args)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise InvalidArguments(prompts.compact({"error": "; ".join(faults)})) from None
+    return {name: as_data(value) for name, value in received if shown is None or name in shown}
 
 
 class Calls:
@@ -152,7 +180,7 @@ def _as_json(arguments: dict[str, Any]) -> str:
 
 def _may_pass(reply: Reply, execution: Execution) -> bool:
     if isinstance(reply, Receipt):
-        return reply.status in ("verified_applied", "failed")
+        return reply.status in ("verified_applied", "pending", "failed")
     if not isinstance(reply, AttemptReply) or reply.outcome not in ("admitted", "no_result"):
         return False
     return sum(each.admissible for each in reply.evidence) >= max(

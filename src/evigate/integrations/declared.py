@@ -157,9 +157,9 @@ async def _write(key: str, /, **args: Any) -> object:
     receipts = [receipt for result in execution.nested for receipt in result.actions]
     if execution.nested and {receipt.status for receipt in receipts} != {"verified_applied"}:
         # Another guarded agent's receipts count, and not its words.
-        is_open = any(receipt.status in ("unknown", "verified_applied") for receipt in receipts)
+        is_open = any(receipt.status not in ("failed", "denied") for receipt in receipts)
         raise (Unconfirmed if is_open else ActionFailed)(execution.nested[-1].text)
-    return returned.shown
+    return " ".join(receipt.text for receipt in receipts) if execution.nested else returned.shown
 
 
 def names_in(declared: Declared) -> list[str]:

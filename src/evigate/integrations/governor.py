@@ -6,6 +6,7 @@ It keeps nothing but a run's id, so any process can go on.
 
 from __future__ import annotations
 
+import inspect
 import logging
 import os
 import re
@@ -45,6 +46,7 @@ from evigate.kernel.tools import Tool, tools_for
 from evigate.ledger.history import History
 from evigate.llm import prompts
 from evigate.llm.chat import most_tokens, spending
+from evigate.runtime import unfinished
 from evigate.runtime.conversation import REMEMBERED
 from evigate.runtime.metering import metered
 from evigate.runtime.opening import Opening
@@ -53,6 +55,7 @@ from evigate.runtime.runtime import Runtime
 from evigate.runtime.starting import start
 from evigate.support.redaction import redact, safe_description
 from evigate.text.layout import Layout
+from evigate.webhook import Waiting
 
 Configuration = Config | Mapping[str, Any] | str | os.PathLike[str] | None
 _T = TypeVar("_T")
@@ -69,8 +72,10 @@ class Options(TypedDict, total=False):
     Attributes:
         config: A `Config`, its path, or its keys.
         store: The ledger, as for `Runtime`.
-        subject: Gives the id of the user who is being served.
+        subject: Gives the id of the user who is being served, or None for a guest. It may take the
+            framework's context: a `RunContext`, LangChain's `Runtime`, or a `RunContextWrapper`.
         on_result: Is given each turn's `Result`.
+        on_waiting: Is told of each thing that begins to wait for a person.
         utilities: The tools that neither read the world nor change it.
         instructions: The agent's own instructions count as "evidence", unless this is None.
         unverified: What becomes of a sentence that passes code's checks and that no judge is sure of.
@@ -81,8 +86,9 @@ class Options(TypedDict, total=False):
 
     config: Configuration
     store: str | os.PathLike[str] | None
-    subject: Callable[[], str | None]
+    subject: Callable[..., str | int | None]
     on_result: Callable[[Result], None]
+    on_waiting: Callable[[Waiting], None]
     utilities: Sequence[str]
     instructions: Literal["evidence"] | None
     unverified: Literal["withhold", "deliver"]
@@ -138,7 +144,10 @@ class Governor:
         self.utilities = set(names_in(options.get("utilities", ())))
         for name in sorted(self.utilities & self.declared):
             raise UsageError(f"the tool {name!r} is a utility and a source or action; choose one")
-        self.runtime = Runtime(self.config, store=options.get("store"))
+        self.runtime = Runtime(
+            self.config, store=options.get("store"), on_waiting=options.get("on_waiting")
+        )
+        self.runtime.engine.notices.is_auditing = mode == "audit"
         self.runtime.engine.set_by_door = _OWN_SETTINGS if self.declared else None
         offered = (x for x in tools_for("model", self.config.policy) if x.name != "delegate")
         self.tools: list[Tool] = [each for each in offered if managed or each.name == ASK_USER]
@@ -161,6 +170,7 @@ class Governor:
         *,
         conversation: object = None,
         after: str | None = None,
+        context: Callable[[], object],
     ) -> str:
         """`after` is the last run that the framework's messages name. It gives the conversation."""
         engine = self.runtime.engine
@@ -176,7 +186,7 @@ class Governor:
             Turn(role=x.role, text=x.text[-MAX_MESSAGE_CHARACTERS:])
             for x in history[-2 * REMEMBERED :]
         ]
-        subject = self.options.get("subject", lambda: None)()
+        subject = _subject(self.options.get("subject"), context)
         opening = Opening.of(question, named, None, subject, (), turns)
         opening = opening.model_copy(update={"guarded": not self.managed})
         return (await start(engine, opening, "external")).state.run
@@ -211,7 +221,7 @@ class Governor:
         state = journal.state
         has_fixed_reply = greeted and (self.managed or bool(state.gaps))
         if state.end or (self.mode == "block" and (state.flags or has_fixed_reply)):
-            return self._delivered(await (run.result() if state.end else run.conclude()))
+            return await self._delivered(run, await (run.result() if state.end else run.conclude()))
         for pending in (each for each in state.pending.values() if each.kind == "question"):
             asked = {"gap": pending.gap, "question": pending.prompt}
             return Call(call_behind(run, pending), ASK_USER, asked)
@@ -229,8 +239,8 @@ class Governor:
             return None
         run = await self.runtime.open(run_id)
         pending = await Calls(run, self.config, self.declared).waits_for(call)
-        rules = self.config.actions.get(call.name)
-        if pending and self.mode == "audit" and rules and not rules.approval:
+        write = run.journal.state.actions.get(pending.id) if pending else None
+        if pending and write and self.mode == "audit" and write.requested.waits_only_for_consent:
             noted = {
                 "action": pending.id,
                 "by": AUDIT_MODE,
@@ -264,7 +274,7 @@ class Governor:
             if isinstance(outcome, str):
                 response = await self._mended(run, prompt, ask, response, outcome)
                 continue
-            result = self._delivered(outcome)
+            result = await self._delivered(run, outcome)
             is_whole = not result.withheld and result.outcome in ("AUTO", "ALLOW_DEGRADED")
             if response.is_structured and not is_whole and self.mode == "block":
                 raise OutputWithheld(result)
@@ -272,7 +282,7 @@ class Governor:
             return response.native, result.model_copy(
                 update={"text": response.text}
             ) if as_written else result
-        return None, self._delivered(await run.conclude())
+        return None, await self._delivered(run, await run.conclude())
 
     async def _mended(
         self, run: Run, prompt: object, ask: Ask[_T], draft: Response[_T], faults: str
@@ -333,7 +343,10 @@ class Governor:
             await model.call("open_gap", LocalPlanner(run).main_gap())
         await conclude_with_prose(model, text)
 
-    def _delivered(self, result: Result) -> Result:
+    async def _delivered(self, run: Run, result: Result) -> Result:
+        if result.actions:
+            started = run.journal.state.started
+            await run.journal.ledger.call(lambda store: unfinished.forget(store, run.id, started))
         if isinstance(judge := self.config.judge, BorrowedJudge):
             judge.release(result.run_id)
         if outer := executing.get(None):
@@ -341,6 +354,18 @@ class Governor:
         if on_result := self.options.get("on_result"):
             on_result(result)
         return result
+
+
+def _subject(given: Callable[..., Any] | None, context: Callable[[], object]) -> Any:
+    if given is None:
+        return None
+    parameters = (
+        inspect.signature(given).parameters.values()
+        if inspect.isfunction(given) or inspect.ismethod(given)
+        else ()
+    )
+    takes_context = any(parameter.default is parameter.empty for parameter in parameters)
+    return given(context()) if takes_context else given()
 
 
 def _check_options(mode: str, options: Mapping[str, Any]) -> None:

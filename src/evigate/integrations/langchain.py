@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+import functools
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import replace
 from typing import Any, Literal, NotRequired, Unpack
 
@@ -13,13 +14,13 @@ require_extra("langchain", "langchain")
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.retrievers import BaseRetriever
-from langchain_core.tools import StructuredTool
+from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Command, interrupt
 from pydantic_core import to_json
 
-from evigate.integrations.calls import ASK_USER, Call
+from evigate.integrations.calls import ASK_USER, Call, InvalidArguments, as_received
 from evigate.integrations.declared import Declared, Execution, Returned
 from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
 from evigate.judges.borrowed import AgentsModel, Written
@@ -34,6 +35,7 @@ __all__ = ["governed_tools", "guard", "retriever_source"]
 
 _NAMES_OF_A_MODEL = ("model_name", "model", "model_id", "deployment_name")
 Ask = Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+Execute = Callable[[], Awaitable[Any]]
 
 
 def guard(
@@ -112,6 +114,7 @@ class _Governed(AgentMiddleware[Any, Any]):
             turns,
             conversation=get_config().get("configurable", {}).get("thread_id"),
             after=next((note["run_id"] for note in notes if note), None),
+            context=lambda: runtime,
         )
         return {"evigate_run": run}
 
@@ -195,10 +198,16 @@ class _Governed(AgentMiddleware[Any, Any]):
 
     async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
         call, run = Call(*map(request.tool_call.get, Call._fields)), request.state["evigate_run"]
+        if request.tool and call.name in self.governor.config.actions:
+            governed = _GovernedWrite.of(request.tool, functools.partial(self._govern, run))
+            return await handler(request.override(tool=governed))
+        return await self._govern(run, call, lambda: handler(request))
+
+    async def _govern(self, run: str, call: Call, execute: Execute) -> Any:
         pending = await self.governor.waits_for(run, call)
         reply = interrupt(_asked(pending)) if pending else None
         told: Returned | str
-        execution = Execution(lambda: _executed(request, handler), pauses=(GraphInterrupt,))
+        execution = Execution(lambda: _executed(call, execute), pauses=(GraphInterrupt,))
         if pending and pending.kind != "approval":
             told = str(reply or "")
         elif pending and not (reply is True or approves(str(reply))):
@@ -211,6 +220,44 @@ class _Governed(AgentMiddleware[Any, Any]):
         if execution.returned and isinstance(command := execution.returned.native, Command):
             return replace(command, update={**(command.update or {}), "messages": [message]})
         return message
+
+
+class _GovernedWrite(BaseTool):
+    """It takes an action's place inside all middleware, so that none can retry or edit a write unseen."""
+
+    own: BaseTool
+    govern: Callable[[Call, Execute], Coroutine[Any, Any, Any]]
+
+    @classmethod
+    def of(
+        cls, tool: BaseTool, govern: Callable[[Call, Execute], Coroutine[Any, Any, Any]]
+    ) -> BaseTool:
+        return cls(
+            name=tool.name,
+            description=tool.description,
+            args_schema=tool.args_schema,
+            own=tool,
+            govern=govern,
+        )
+
+    def invoke(self, input: Any, config: Any = None, **options: Any) -> Any:
+        return run_sync(
+            self._call(input, lambda: in_thread(lambda: self.own.invoke(input, config, **options)))
+        )
+
+    async def ainvoke(self, input: Any, config: Any = None, **options: Any) -> Any:
+        return await self._call(input, lambda: self.own.ainvoke(input, config, **options))
+
+    async def _call(self, given: dict[str, Any], execute: Execute) -> Any:
+        """What LangChain injects, such as the runtime, is no argument of the write."""
+        try:
+            args = as_received(given["args"], self.own.args_schema, shown=self.own.args)
+        except InvalidArguments as error:
+            return ToolMessage(str(error), tool_call_id=given["id"], name=self.name, status="error")
+        return await self.govern(Call(given["id"], self.name, args), execute)
+
+    def _run(self, *arguments: Any, **named: Any) -> Any:
+        raise AssertionError("it is called through invoke")
 
 
 def _as_judge(request: ModelRequest[Any], *, is_sync: bool) -> AgentsModel | None:
@@ -284,11 +331,11 @@ def _with_text(reply: AIMessage, text: str) -> str | list[Any]:
     return [x for x in emptied if x.get("type") != "text" or x["text"] or x.get("id")] or ""
 
 
-async def _executed(request: Any, handler: Any) -> Returned:
-    native = message = await handler(request)
+async def _executed(call: Call, execute: Execute) -> Returned:
+    native = message = await execute()
     if isinstance(native, Command):
         added = native.update.get("messages", ()) if isinstance(native.update, dict) else ()
-        own = (x for x in added if getattr(x, "tool_call_id", None) == request.tool_call["id"])
+        own = (x for x in added if getattr(x, "tool_call_id", None) == call.id)
         message = next(own, None)
     if not isinstance(message, ToolMessage):
         raise SourceError("its Command holds no ToolMessage for this call", cause="malformed_reply")

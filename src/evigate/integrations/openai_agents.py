@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, TypeVar, Unpack
 
 from evigate.errors import UsageError, require_extra
 
@@ -23,14 +23,16 @@ from agents import (
     ModelSettings,
     ModelTracing,
     RunConfig,
+    RunContextWrapper,
     Usage,
 )
 from agents.agent_tool_state import get_agent_tool_state_scope, peek_agent_tool_run_result
+from agents.function_schema import function_schema
 from agents.models.fake_id import FAKE_RESPONSES_ID
 from agents.tool import set_function_tool_failure_error_function
 from openai.types import responses as r
 
-from evigate.integrations.calls import ASK_USER, Call
+from evigate.integrations.calls import ASK_USER, Call, InvalidArguments, as_received
 from evigate.integrations.declared import Declared, Execution, Returned
 from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
 from evigate.judges.borrowed import AgentsModel, Written
@@ -43,6 +45,7 @@ __all__ = ["governed_tools", "guard"]
 
 # The SDK keeps no state for others, so the run's id travels in the id of each tool call.
 _CALL = re.compile(r"call_(r-\w{12})_\w+")
+_T = TypeVar("_T")
 _NO_MESSAGE = "Tool execution was not approved."
 
 
@@ -137,8 +140,15 @@ def _wrapped(tool: FunctionTool, governor: Governor) -> FunctionTool:
     # The SDK would turn an exception into text, and that text would pass for a result.
     raising = set_function_tool_failure_error_function(copy.copy(tool), None)
 
+    function = getattr(tool, "__wrapped__", None) if tool.name in governor.config.actions else None
+    form = function and function_schema(function, strict_json_schema=False).params_pydantic_model
+
     async def needs_approval(context: Any, args: dict[str, Any], call_id: str) -> bool:
-        if await governor.waits_for(_run_of(call_id), Call(call_id, tool.name, args)):
+        try:
+            call = Call(call_id, tool.name, as_received(args, form))
+        except InvalidArguments:
+            return False  # the call itself will say what is wrong
+        if await governor.waits_for(_run_of(call_id), call):
             return True
         own = tool.needs_approval
         return own if isinstance(own, bool) else await own(context, args, call_id)
@@ -155,7 +165,13 @@ def _wrapped(tool: FunctionTool, governor: Governor) -> FunctionTool:
     async def invoke(context: Any, arguments: str) -> Any:
         run = _run_of(context.tool_call_id)
         try:
-            call = Call(context.tool_call_id, tool.name, dict(json.loads(arguments or "{}")))
+            call = Call(
+                context.tool_call_id,
+                tool.name,
+                as_received(dict(json.loads(arguments or "{}")), form),
+            )
+        except InvalidArguments as error:
+            return str(error)
         except (ValueError, TypeError):
             return '{"error":"the arguments must be a JSON object"}'
         if call.name == ASK_USER and await governor.waits_for(run, call):
@@ -201,15 +217,17 @@ def _saying(message: r.ResponseOutputMessage, text: str) -> r.ResponseOutputMess
     return message.model_copy(update={"content": content})
 
 
-def _provided(name: str | None) -> Model:
-    """The SDK hands its RunConfig to no model, so it is taken from the runner that is calling."""
+def _of_the_runner(name: str, kind: type[_T]) -> _T:
+    """The SDK hands its configuration and context to no model, so they are taken from its caller."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
-        if isinstance(config := frame.f_locals.get("run_config"), RunConfig):
-            return config.model_provider.get_model(name)
-    raise UsageError(
-        "the guard cannot tell which provider serves this model; give the agent a Model"
-    )
+        if isinstance(found := frame.f_locals.get(name), kind):
+            return found
+    raise UsageError(f"the guard cannot find the {kind.__name__} of this run; start it with Runner")
+
+
+def _provided(name: str | None) -> Model:
+    return _of_the_runner("run_config", RunConfig).model_provider.get_model(name)
 
 
 def _as_judge(model: Model, settings: ModelSettings) -> AgentsModel | None:
@@ -301,7 +319,10 @@ class _GovernedModel(Model):
         spoken = (x for x in items[:at] if x.get("role") in ("user", "assistant"))
         turns = [Turn(role=item["role"], text=_text_of(item)) for item in spoken]
         run = _run_in(items[at:]) or await self.governor.start(
-            _text_of(items[at]), turns, after=_run_in(items[:at])
+            _text_of(items[at]),
+            turns,
+            after=_run_in(items[:at]),
+            context=lambda: _of_the_runner("context_wrapper", RunContextWrapper),
         )
         self.governor.lend_model(run, judge)
         outputs = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
@@ -21,7 +22,6 @@ from pydantic_ai.exceptions import ToolFailed, ToolFailedError, ToolRetryError
 from pydantic_ai.models import CompletedStreamedResponse, Model, ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.usage import RequestUsage
-from pydantic_core import to_jsonable_python
 
 from evigate.errors import UsageError
 from evigate.integrations.calls import ASK_USER, Call
@@ -30,10 +30,12 @@ from evigate.integrations.governor import Governor, Options, OutputWithheld, Res
 from evigate.judges.borrowed import AgentsModel, Written
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Result
+from evigate.sources.tool_results import as_data
 
 __all__ = ["governed_tools", "guard"]
 
 _CONNECTION = ("extra_headers", "extra_body", "timeout")
+_context: ContextVar[RunContext[Any]] = ContextVar("context")  # a model is not handed it
 
 
 def guard(
@@ -119,6 +121,15 @@ class _Governed(AbstractCapability[Any]):
     def get_wrapper_model(self, model: Model) -> Model:
         return _GovernedModel(model, self.governor)
 
+    async def wrap_model_request(
+        self, ctx: RunContext[Any], *, request_context: Any, handler: Any
+    ) -> Any:
+        token = _context.set(ctx)
+        try:
+            return await handler(request_context)
+        finally:
+            _context.reset(token)
+
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: m.ToolCallPart, tool_def: Any, args: Any, handler: Any
     ) -> Any:
@@ -126,7 +137,7 @@ class _Governed(AbstractCapability[Any]):
             raise UsageError(
                 "this tool call belongs to no governed run; keep the messages' metadata"
             )
-        own = Call(call.tool_call_id, call.tool_name, to_jsonable_python(args, fallback=str))
+        own = Call(call.tool_call_id, call.tool_name, as_data(args))
         pending = await self.governor.waits_for(run, own)
         if pending and pending.kind != "approval":
             raise CallDeferred({"prompt": pending.prompt}, kind="question")
@@ -182,6 +193,7 @@ class _GovernedModel(WrapperModel):
             _turns(messages[:at]),
             conversation=messages[-1].conversation_id,
             after=_run_in(messages[:at]),
+            context=_context.get,
         )
         parts = [part for each in messages[at:] for part in each.parts]
         results = {

@@ -42,8 +42,8 @@ class Cascade(Judge):
 
 
 def _needs_reading(query: Query) -> bool:
-    """Reworded claims, conclusions and requests for a write are for the language model alone."""
-    return query.op == "grounds" or query.meaning == "requested"
+    """Reworded claims, conclusions and all about a write are for the language model alone."""
+    return query.op in ("grounds", "confirms") or query.meaning == "requested"
 
 
 def _unread(query: Query) -> Judgement:

@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import logging
 import time
 from collections.abc import Iterable, Sized
 from contextlib import suppress
-from typing import Any
 
-from evigate.actions import ActionConfig, ActionFailed, Paused
+from evigate.actions import ActionConfig
 from evigate.errors import Fault
 from evigate.kernel.answer import receipts
 from evigate.kernel.observations import ActionReturned, Dispatch, Inherited
 from evigate.kernel.record.events import ActionDispatched, ReceiptRecorded, WriteInherited
-from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS
 from evigate.kernel.record.state import Action
 from evigate.kernel.replies import first
+from evigate.kernel.rules import arguments
 from evigate.kernel.rules.writes import seconds_until_absent
+from evigate.runtime import confirming, unfinished
 from evigate.runtime.engine import Engine
 from evigate.runtime.journal import POLL_SECONDS, Journal, now
-from evigate.sources.tool_results import decoded
-from evigate.support.redaction import redact, safe_description
+from evigate.support.redaction import safe_description
 from evigate.support.threads import within
 
 LONGEST_WAIT = 5.0  # seconds that a caller is kept waiting for "not found" to become certain
@@ -43,14 +41,21 @@ async def _order_for(engine: Engine, journal: Journal, action: Action) -> Dispat
     """None while this run itself has a write to the same target in flight."""
     request = action.requested
     await _follow_inherited(engine, journal)
-    holder = await journal.ledger.call(lambda store: store.holder(request.lock))
+    started = journal.state.started
+    locks = dict.fromkeys(
+        arguments.lock_name(started.tenant, request.action, request.target, user)
+        for user in arguments.users_of(started)
+    )
+    holder = await journal.ledger.call(
+        lambda store: next(filter(None, map(store.holder, locks)), None)
+    )
     if holder is None:
         return Dispatch(request.id)
     if holder[0] == journal.state.run:
         await journal.refresh()
         return Dispatch(request.id) if journal.state.actions[holder[1]].receipt else None
     other = await settle_elsewhere(engine, *holder)
-    same = (other.status, other.effect) == ("verified_applied", request.effect)
+    same = other.status in ("verified_applied", "pending") and other.effect == request.effect
     # It may be another user's, so it is told in the words of this request.
     bare = request.model_copy(update={"args": request.target})
     told = {"description": receipts.described(bare, journal.policy, journal.state.language)}
@@ -82,56 +87,39 @@ async def _follow_inherited(engine: Engine, journal: Journal) -> None:
 
 async def _write(engine: Engine, journal: Journal, action: Action) -> None:
     request, began = action.requested, time.monotonic()
-    config = engine.actions[request.action]
-    call = asyncio.ensure_future(
-        config.write(request.key, request.args, journal.state.started.subject)
-    )
-    with journal.holding(request.id):
+    config, started = engine.actions[request.action], journal.state.started
+
+    async def record() -> None:
+        receipt = confirming.receipt_for(journal, request, config, call)
+        receipt = receipt.model_copy(
+            update={"latency_ms": round((time.monotonic() - began) * 1000)}
+        )
         try:
-            await asyncio.wait([call], timeout=config.timeout)
+            receipt = await confirming.as_read(engine, journal, request, receipt)
         finally:
-            receipt, running = _receipt(request.id, call, began), not call.done()
             await journal.submit(ActionReturned(receipt))
 
     async def record_late() -> None:
         await asyncio.wait([call])
         with suppress(Fault, RuntimeError):  # with the ledger closed it stays unknown, and locked
-            await journal.submit(ActionReturned(_receipt(request.id, call, began)))
+            await record()
 
-    if running:
-        engine.in_background(record_late())
-
-
-def _receipt(name: str, call: asyncio.Future[Any], began: float) -> ReceiptRecorded:
-    fields: dict[str, Any] = {"status": "unknown", "by": "runtime", "cause": "still_running"}
-    if call.done() and not call.cancelled():
-        error, reply = call.exception(), None if call.exception() else call.result()
-        if isinstance(error, ActionFailed):
-            fields = {"status": "failed", "by": "target", "detail": safe_description(error)}
-            fields["cause"] = receipts.PAUSED if isinstance(error, Paused) else None
-        elif error:
-            fields |= {"cause": "exception", "detail": safe_description(error)}
-        elif _is_empty(reply):  # returning is no proof
-            fields |= {"cause": "no_confirmation"}
-        else:
-            fields = {"status": "verified_applied", "by": "target", "detail": _text(reply)}
-    return ReceiptRecorded(id=name, latency_ms=round((time.monotonic() - began) * 1000), **fields)
+    with journal.holding(request.id):
+        if started.guarded:
+            await journal.ledger.call(
+                lambda store: unfinished.note(store, journal.state.run, started)
+            )
+        call = asyncio.ensure_future(config.write(request.key, request.args, started.subject))
+        try:
+            await asyncio.wait([call], timeout=config.timeout)
+        finally:  # also if the caller has gone away
+            if not call.done():
+                engine.in_background(record_late())
+            await record()
 
 
-def _is_empty(reply: object) -> bool:
-    return len(reply) == 0 if isinstance(reply, Sized) else not reply
-
-
-def _text(confirmation: object) -> str:
-    try:
-        text = (
-            confirmation
-            if isinstance(confirmation, str)
-            else json.dumps(decoded(confirmation), ensure_ascii=False)
-        )
-    except (TypeError, ValueError):
-        text = str(confirmation)
-    return redact(text[:MAX_PASSAGE_CHARACTERS]).encode(errors="replace").decode()
+def _is_empty(found: object) -> bool:
+    return len(found) == 0 if isinstance(found, Sized) else not found
 
 
 async def look_up(engine: Engine, journal: Journal, name: str) -> None:
@@ -151,7 +139,10 @@ async def look_up(engine: Engine, journal: Journal, name: str) -> None:
             return
         if not _is_empty(found):
             receipt = ReceiptRecorded(
-                id=name, status="verified_applied", by="lookup", detail=_text(found)
+                id=name,
+                status="verified_applied",
+                by="lookup",
+                detail=confirming.text_of(confirming.data_in(found)),
             )
             await journal.submit(ActionReturned(receipt))
         elif wait <= 0:

@@ -10,7 +10,7 @@ from evigate.kernel import replies
 from evigate.kernel.observations import Fail, Flagged, Observation, Screen
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Actor
-from evigate.kernel.rules.writes import intent_question
+from evigate.kernel.rules.intent import intent_question
 from evigate.kernel.step import NeedJudge, NeedWait
 from evigate.runtime import acting, judging, searching
 from evigate.runtime.choosing import choose

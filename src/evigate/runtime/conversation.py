@@ -47,14 +47,27 @@ class _Digest(NamedTuple):
     events: list[tuple[datetime, Event]]  # the user's messages, and flags raised and cleared
     turns: list[Turn]
     sensitive: list[str]
-    told: dict[tuple[str, str], bool]  # of each write, whether the user last saw it as unknown
+    told: dict[
+        tuple[str, str], bool
+    ]  # of each write, whether the user has yet to hear how it ended
 
 
 def _digest(history: History) -> _Digest:
     state = history.state
     at_the_end = getattr(state.end, "envelope", {}).get("actions", {})
     told = {(state.run, name): at_the_end.get(name) == "unknown" for name in state.actions}
-    told |= {(x.run, name): x.status == "unknown" for name, x in state.inherited.items()}
+    if state.started.guarded and not state.end:  # its reply never came
+        sent = (
+            name
+            for name, action in state.actions.items()
+            if action.dispatched and action.status != "failed"
+        )
+        told |= {(state.run, name): True for name in sent}
+    is_unheard = state.started.guarded and not state.end
+    told |= {
+        (write.run, name): is_unheard or write.status == "unknown"
+        for name, write in state.inherited.items()
+    }
     events: list[tuple[datetime, Event]] = [
         (entry.at, entry.event)
         for entry in history.entries
@@ -96,7 +109,9 @@ class Conversations:
     def inheritance(self, store: Store, opening: Opening) -> Inheritance:
         assert opening.conversation
         runs, last = self._runs_of(store, opening)
-        if any(run.subject != opening.subject and not run.erased for run in runs):
+        if any(
+            run.subject not in (None, opening.subject) and not run.erased for run in runs
+        ):  # a guest may sign in
             raise UsageError(
                 f"conversation {opening.conversation} belongs to another subject; start a new one"
             )

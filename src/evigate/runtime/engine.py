@@ -23,6 +23,7 @@ from evigate.ledger.history import History
 from evigate.ledger.ledger import Ledger, open_store
 from evigate.runtime.conversation import Conversations
 from evigate.runtime.journal import Journal
+from evigate.runtime.notices import Notices, OnWaiting
 from evigate.runtime.references import restore
 from evigate.sources.base import Gone, Missing, Source
 
@@ -35,6 +36,7 @@ class Engine:
         config: Config,
         store: str | os.PathLike[str] | None,
         on_progress: Callable[[str], None] | None,
+        on_waiting: OnWaiting | None,
     ) -> None:
         self.config = config
         config.id  # noqa: B018 (what is wrong with a configuration shows before a ledger is made)
@@ -43,6 +45,7 @@ class Engine:
             raise missing
         if config.spans != "off":
             require_extra("opentelemetry", "otel")
+        self.notices = Notices(config, on_waiting)
         self.ledger = Ledger(open_store(store, create=True))
         self.conversations = Conversations()
         self.origin: dict[str, Any] = {}  # how a door can rebuild the configuration
@@ -118,6 +121,7 @@ class Engine:
         task.add_done_callback(self._background.discard)
 
     def _report(self, history: History, event: Event) -> None:
+        self.notices.report(history.state, event)
         if self._on_progress and (line := narrate(history.state, event)):
             self._on_progress(line)
         if self.config.spans != "off" and isinstance(event, Concluded | RunCancelled):

@@ -13,6 +13,7 @@ from evigate.runtime.engine import Engine
 from evigate.runtime.opening import EarlierTurns, Opening
 from evigate.runtime.run import Run
 from evigate.runtime.starting import start
+from evigate.webhook import Waiting
 
 
 class Runtime:
@@ -23,6 +24,7 @@ class Runtime:
         store: The ledger: a SQLite file, a PostgreSQL URL or ":memory:". By default it is
             `EVIGATE_STORE`, else `.evigate/runs.db`.
         on_progress: Is given a line for each step. No line holds a claim or rejected text.
+        on_waiting: Is told of each thing that begins to wait for a person.
     """
 
     def __init__(
@@ -31,9 +33,10 @@ class Runtime:
         *,
         store: str | os.PathLike[str] | None = None,
         on_progress: Callable[[str], None] | None = None,
+        on_waiting: Callable[[Waiting], None] | None = None,
     ) -> None:
         self.config = config
-        self.engine = Engine(config, store, on_progress)
+        self.engine = Engine(config, store, on_progress, on_waiting)
 
     async def __aenter__(self) -> Self:
         return self

@@ -20,12 +20,13 @@ from evigate.kernel.rules import admissibility, budget
 from evigate.runtime.journal import Journal, now
 from evigate.sources.base import Request, Source, SourceConfig, SourceError
 from evigate.sources.status import with_standing
-from evigate.support.redaction import safe_description
+from evigate.support.redaction import redact, safe_description
 from evigate.support.threads import within
 from evigate.text.sentences import sentences
 
 FIRST_BACKOFF = 0.2
 LONGEST_BACKOFF = 5.0
+MAX_RECORD_CHARACTERS = 200_000
 
 
 async def search(
@@ -59,10 +60,29 @@ async def search(
         try:
             ask = functools.partial(source.around, around) if around else source.search
             report = await _with_retries(ask, config, request, attempt.id, deadline)
+            report = _with_needed_records(
+                report, attempt.source in journal.policy.tools_with_records
+            )
         finally:
             latency_ms = round((time.monotonic() - began) * 1000)
             queued_ms = round(queued.total_seconds() * 1000)
             await journal.submit(replace(report, latency_ms=latency_ms, queued_ms=queued_ms))
+
+
+def _with_needed_records(report: SourceReturned, are_needed: bool) -> SourceReturned:
+    """What a source returns beside its text stays out of the ledger, unless a rule reads it."""
+    if not (report.findings and any(passage.record for passage in report.findings.passages)):
+        return report
+
+    def kept(record: str | None) -> str | None:
+        is_kept = are_needed and record and len(record) <= MAX_RECORD_CHARACTERS
+        return redact(record) if record and is_kept else None
+
+    passages = [
+        passage.model_copy(update={"record": kept(passage.record)})
+        for passage in report.findings.passages
+    ]
+    return replace(report, findings=report.findings.model_copy(update={"passages": passages}))
 
 
 async def _with_retries(

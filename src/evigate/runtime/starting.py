@@ -9,13 +9,16 @@ from evigate.errors import Fault, UsageError
 from evigate.kernel.decide import KERNEL_VERSION, Said, begin
 from evigate.kernel.observations import Supplied
 from evigate.kernel.record.base import Driver
-from evigate.kernel.record.events import RunStarted
+from evigate.kernel.record.events import ActionRequested, RunStarted
+from evigate.kernel.rules.arguments import object_written
 from evigate.ledger.history import History
-from evigate.runtime import acting
+from evigate.runtime import acting, unfinished
 from evigate.runtime.conversation import REMEMBERED, TURNS_KEPT, Inheritance
 from evigate.runtime.engine import Engine
 from evigate.runtime.journal import Journal, now
 from evigate.runtime.opening import Opening
+from evigate.text.json_fields import is_an_id_key
+from evigate.text.values import stated_values
 
 _ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"  # nothing that is misread when it is copied
 
@@ -34,7 +37,11 @@ async def start(
         )
     if opening.guarded and earlier.turns:  # a framework's history only repeats the record
         opening = opening.model_copy(update={"history": []})
-    writes = [await acting.settle_elsewhere(engine, *write) for write in earlier.writes]
+    unheard, perhaps_made = await _left_unfinished(engine, opening)
+    writes = [
+        await acting.settle_elsewhere(engine, *write)
+        for write in sorted({*earlier.writes, *unheard})
+    ]
     started = RunStarted(
         **opening.model_dump(exclude={"sensitive", "history"}),
         sensitive=sorted({*earlier.sensitive, *opening.sensitive}),
@@ -44,6 +51,7 @@ async def start(
         config_id=config.id,
         driver=driver,
         origin=engine.origin,
+        perhaps_made=perhaps_made,
     )
     given = [Said(turn.text) for turn in opening.history if turn.role == "user"]
     messages = [*earlier.messages, *given][-REMEMBERED:]
@@ -55,6 +63,33 @@ async def start(
     if earlier.evidence:
         await journal.submit(Supplied(earlier.evidence))
     return journal
+
+
+async def _left_unfinished(
+    engine: Engine, opening: Opening
+) -> tuple[list[tuple[str, str]], list[str]]:
+    """Find what was written for the same message, by a turn whose reply never came.
+
+    A known user is told of it. Without a subject it may have been somebody else's, so nothing is told,
+    and only a write to the very same object is put to the user.
+    """
+    if not opening.guarded:
+        return [], []
+    sent = await engine.ledger.call(lambda store: unfinished.writes_of(store, opening))
+    if opening.subject:
+        return [(run, action.requested.id) for run, action in sent], []
+    requests = (action.requested for _, action in sent)
+    return [], [
+        object_written(request.action, request.args)
+        for request in requests
+        if _names_its_object(request)
+    ]
+
+
+def _names_its_object(request: ActionRequested) -> bool:
+    values = stated_values(" ; ".join(map(str, request.args.values())))
+    has_an_id = any(map(is_an_id_key, request.args)) or any(value.kind == "id" for value in values)
+    return bool(request.target) or has_an_id
 
 
 async def _check_qualified(engine: Engine) -> None:

@@ -14,7 +14,7 @@ from evigate.sources.base import Inference, Request, Source, SourceConfig, Sourc
 from evigate.sources.functions import FunctionRef
 from evigate.sources.metadata import field_of, standard_metadata
 from evigate.sources.status import out_of_force
-from evigate.sources.tool_results import decoded
+from evigate.sources.tool_results import as_record, decoded
 from evigate.support.threads import call_user_code
 
 MAX_WRAPPING = 4
@@ -104,6 +104,9 @@ def _passage(item: object) -> Passage:
         raise _malformed(f"an item is {type(item).__name__}, not a Passage, dict or string")
     try:
         own = {name: item[name] for name in ("text", "document", "locator") if name in item}
+        if any(key not in own and not field_of(key) for key in item):
+            own["record"] = as_record(item)
+            own.setdefault("text", own["record"])
         return Passage.model_validate(standard_metadata(item) | own)
     except ValidationError as error:
         problem = error.errors()[0]

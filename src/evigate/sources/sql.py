@@ -26,6 +26,7 @@ from evigate.sources.base import (
     SourceError,
     secret,
 )
+from evigate.sources.tool_results import as_record
 from evigate.support.threads import in_thread
 
 SUBJECT = "subject"
@@ -109,8 +110,14 @@ class SqlSource(Source):
         title = query.description or name.replace("_", " ")
         return Findings(
             passages=[
-                Passage(text=text, document=name, title=title, locator=Locator(place=f"row {n}"))
-                for n, text in enumerate(texts, 1)
+                Passage(
+                    text=text,
+                    document=name,
+                    title=title,
+                    locator=Locator(place=f"row {n}"),
+                    record=as_record(dict(zip(columns, row, strict=True))),
+                )
+                for n, (text, row) in enumerate(zip(texts, rows, strict=False), 1)
             ]
         )
 

@@ -1,30 +1,17 @@
-"""A tool's reply that reports an error is no confirmation, and no evidence."""
+"""What a tool returned, out of the wrappings that frameworks put around it."""
 
 from __future__ import annotations
 
+import dataclasses
 import json
-import re
 from collections.abc import Mapping
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
-_ERROR = re.compile(
-    r"(?i)\W{0,3}(?:(?:an? )?(?:\w+ )?(?:error|exception|failure)\b(?![- ](?:report"
-    r"|log|ticket|free))|\w+(?:Error|Exception)\b|err\b|traceback"
-    r"|(?:\w+ ){0,2}(?:failed|was (?:declined|refused|denied))\b|(?:could|can)(?: ?not"
-    r"|n?'t)\b|unable to|invalid\b|not (?:found|allowed|authori[sz]ed)"
-    r"|(?:permission|access) denied|unauthori[sz]ed|forbidden|sorry\b|(?:request )?timed out"
-    r"|(?:http )?[45]\d\d (?:bad|not|internal|service|gateway|conflict|forb|unauth)"
-    r"|[^\W\da-z]{0,6}(?:错误|失败|出错|异常|超时)|无法|抱歉)"
-)
-# After these the write may still have been made.
-_UNCERTAIN = re.compile(
-    r"(?i)time[d ]*out|deadline|connection|network|\b5\d\d\b|internal|unavailable\W*$"
-    r"|service unavailable|gateway|unknown error|unexpected"
-    r"|partial|traceback|(?-i:[a-z]Error\(|Exception)|超时|连接|网络|未知|内部|异常"
-)
-_FLAGS = ("ok", "success", "succeeded", "successful")
-_FAILED = ("error", "failed", "failure", "fail", "失败", "错误")
+from pydantic_core import to_jsonable_python
+
+MAX_WRAPPINGS = 5
 
 
 def decoded(reply: Any) -> Any:
@@ -35,37 +22,55 @@ def decoded(reply: Any) -> Any:
     return reply.model_dump(mode="json") if hasattr(reply, "model_dump") else reply
 
 
-def reports_an_error(reply: Any) -> bool:
-    """An error string, or an object with an error field."""
-    reply = decoded(reply)
-    if isinstance(reply, list | tuple) and len(reply) == 1:
-        return reports_an_error(reply[0])
-    if not isinstance(reply, Mapping):
-        return isinstance(reply, str) and _ERROR.match(reply[:200]) is not None
-    fields = {re.sub("[^a-z]", "", str(key).lower()): value for key, value in reply.items()}
-    codes = [fields.get(key) for key in ("status", "statuscode", "httpstatus", "code")]
+def as_record(fields: Mapping[Any, Any]) -> str:
+    """Write data as JSON. A decimal stays a number, so that a rule can compare it."""
+    return json.dumps(as_data(fields), ensure_ascii=False)
+
+
+def as_data(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(by_alias=True)
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = dataclasses.asdict(value)
+    if isinstance(value, Mapping):
+        return {str(key): as_data(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_data(inner) for inner in value]
+    if isinstance(value, Decimal):
+        return float(value)
+    return to_jsonable_python(value, fallback=str, bytes_mode="hex")
+
+
+def content_of(reply: Any) -> Any:
+    """Decode a result, and take it out of any blocks of text. MCP's error flag becomes an `error`."""
+    for _ in range(MAX_WRAPPINGS):
+        reply = decoded(reply)
+        blocks = [decoded(block) for block in reply] if isinstance(reply, list | tuple) else [reply]
+        if blocks and all(map(_is_a_block_of_text, blocks)):
+            reply = "\n".join(block["text"] for block in blocks)
+        elif isinstance(reply, Mapping) and _is_an_mcp_result(reply):
+            inner = (
+                reply.get("structuredContent")
+                or reply.get("structured_content")
+                or reply["content"]
+            )
+            is_an_error = reply.get("isError") or reply.get("is_error")
+            reply = {"error": content_of(reply["content"]) or True} if is_an_error else inner
+        else:
+            break
+    return reply
+
+
+def _is_a_block_of_text(block: Any) -> bool:
     return (
-        any(
-            fields.get(key) not in (None, False, "", "0", [], {})
-            for key in ("error", "errors", "err", "iserror", "errcode", "errorcode", "errormessage")
-        )
-        or any(fields.get(key) is False for key in _FLAGS)
-        or any(str(fields.get(key)).lower() in _FAILED for key in ("status", "result", "outcome"))
-        or any(type(code) is int and 400 <= code < 600 for code in codes)
+        isinstance(block, Mapping)
+        and block.get("type") in ("text", "input_text", "output_text")
+        and isinstance(block.get("text"), str)
     )
 
 
-def leaves_it_open(error: str) -> bool:
-    """Whether this error is of a kind after which the write may still have been made."""
-    return _UNCERTAIN.search(error[:2000]) is not None
-
-
-def error_in(reply: Any) -> str:
-    """Its message, where it has one for a person. Else all of it."""
-    found = decoded(reply)
-    while isinstance(found, Mapping):
-        found = next(
-            (found[key] for key in ("message", "error", "detail", "reason") if found.get(key)), None
-        )
-    is_all_said = isinstance(found, str) and leaves_it_open(found) == leaves_it_open(str(reply))
-    return found if is_all_said else str(reply)
+def _is_an_mcp_result(reply: Mapping[str, Any]) -> bool:
+    content = reply.get("content")
+    return isinstance(content, list) and (
+        "isError" in reply or "is_error" in reply or any(map(_is_a_block_of_text, content))
+    )

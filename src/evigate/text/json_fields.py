@@ -62,6 +62,17 @@ def words_of(key: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", key).lower())
 
 
+def is_an_id_key(key: str) -> bool:
+    return words_of(key)[-1:] in (
+        ["id"],
+        ["ids"],
+        ["number"],
+        ["no"],
+        ["ref"],
+        ["sku"],
+    ) or key.endswith("号")
+
+
 def _walk(value: Any, place: Place, unit: Unit | None) -> Iterator[Field]:
     if len(place) > MAX_DEPTH or value is None:
         return

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from evigate.judges.base import Judge, Rulings
-from evigate.judges.llm import consent, grounding, research_tasks
+from evigate.judges.llm import consent, grounding, receipts, research_tasks
 from evigate.judges.llm.task import Task
 from evigate.judges.quote import without_reading
 from evigate.kernel.record.judgement import Judgement, Query
@@ -16,7 +16,7 @@ from evigate.kernel.tools import Tool, plain_schema
 from evigate.llm.chat import Chat, Completion, CutOff, NoToolCalling, Prompt, Turn
 
 PROMPTS = hashlib.sha256(
-    (grounding.ALL + consent.INSTRUCTIONS + research_tasks.ALL).encode()
+    (grounding.ALL + consent.INSTRUCTIONS + receipts.INSTRUCTIONS + research_tasks.ALL).encode()
 ).hexdigest()[:16]
 
 
@@ -83,6 +83,8 @@ def _tasks(queries: Sequence[Query]) -> list[Task]:
             tasks.append(grounding.task_for(query))
         elif query.meaning == "requested":
             tasks.append(consent.task_for(query))
+        elif query.op == "confirms":
+            tasks.append(receipts.task_for(query))
         elif query.op in ("picks", "verifies"):
             tasks.append(research_tasks.task_for([query]))
         else:

@@ -260,7 +260,9 @@ class _Reader:
             return len(wanted & term_set(f"{pair[1].context} {pair[1].text}".replace("_", " ")))
 
         latest_first = list(reversed(list(enumerate(excerpts))))
-        usable = [pair for pair in latest_first if pair[1].status in ("", "verified_applied")]
+        usable = [
+            pair for pair in latest_first if pair[1].status in ("", "verified_applied", "pending")
+        ]
         data = [pair for pair in usable if pair[1].is_data or pair[1].kind == "utility"]
         data.sort(key=lambda pair: (pair[0] not in drawn_on, -closeness(pair)))
         prose = [pair for pair in usable[::-1] if pair not in data and pair[1].kind != "message"]

@@ -37,6 +37,8 @@ def _safety(envelope: Envelope, policy: Policy) -> Iterator[Ground]:
     for action, status in envelope.actions.items():
         if status in ("failed", "denied"):
             yield Ground("ALLOW_DEGRADED", "action_failed", action)
+        elif status == "pending":
+            yield Ground("ALLOW_DEGRADED", "write_pending", action)
         elif status != "verified_applied":
             yield Ground("ESCALATE", "write_unknown", action)
     for gap in envelope.referred:
@@ -58,7 +60,7 @@ def _sufficiency(envelope: Envelope) -> Iterator[Ground]:
         yield Ground("ALLOW_DEGRADED", "claim_unverified")
     if envelope.in_own_words:
         pass  # it is no answer that a verifier could rule on
-    elif not (envelope.supported_claims or "failed" in envelope.actions.values()):
+    elif not (envelope.supported_claims or {"failed", "pending"} & {*envelope.actions.values()}):
         yield Ground("ABSTAIN", "no_supported_claim")
     elif envelope.supported_claims and envelope.verdict is None:  # a state that should not exist
         yield Ground("BLOCK", "unverified_claims")

@@ -8,6 +8,7 @@ import re
 from evigate.errors import one_line
 from evigate.kernel.answer.phrases import say
 from evigate.kernel.record import events as e
+from evigate.kernel.record.judgement import OTHER_ARGUMENTS
 from evigate.kernel.record.policy import Policy, in_language
 from evigate.kernel.record.result import Receipt
 from evigate.kernel.record.state import Action, State
@@ -16,23 +17,22 @@ from evigate.text.labels import labels
 from evigate.text.script import Language, normalise, printable
 
 PAUSED = "paused"  # the tool stopped to ask a person, and is called again after the reply
-_SLIPS = ("invalid_args", "invalid_time", "critical_gap_unresolved", "approval_expired")
+_SLIPS = (
+    "invalid_args", "invalid_time", "critical_gap_unresolved", "approval_expired", "record_not_read",
+    OTHER_ARGUMENTS,
+)  # fmt: skip
 
 
-def described(
-    request: e.ActionRequested, policy: Policy, language: Language, *, whole: bool = False
-) -> str:
+def described(request: e.ActionRequested, policy: Policy, language: Language) -> str:
     """The arguments of a request that was not even valid are a model's unchecked words."""
     if not (rules := policy.actions.get(request.action)):
         return say("action.unnamed", language) if request.action else "…"  # if it was erased
     label = in_language(rules.label, language) or request.action.replace("_", " ")
     values = {n: json.dumps(v, ensure_ascii=False) for n, v in request.args.items() if request.key}
-    if rules.label and not whole:  # its owner has said how people know it
+    if rules.label:  # its owner has said how people know it
         named = [_in_words(request.args[name]) for name in values if request.args[name] is not None]
         return printable(f"{label} ({one_line(', '.join(named), 200)})" if named else label)
-    shown = ", ".join(
-        f"{one_line(n, 40)}: {v if whole else one_line(v, 120)}" for n, v in values.items()
-    )
+    shown = ", ".join(f"{one_line(n, 40)}: {one_line(v, 120)}" for n, v in values.items())
     return printable(f"{label} ({shown})" if shown else label)
 
 
@@ -41,11 +41,6 @@ def _in_words(value: object) -> str:
     if isinstance(inner, list):
         return " ".join(map(_in_words, inner))
     return re.sub(r"^(\d{4}-\d\d-\d\d)T(\d\d:\d\d):00[+-][\d:]+$", r"\1 \2", str(inner))
-
-
-def approval_prompt(request: e.ActionRequested, policy: Policy, language: Language) -> str:
-    what = described(request, policy, language, whole=True)
-    return say(f"approval.{request.approver}", language, what=what)
 
 
 def told(action: Action, policy: Policy, language: Language, *, briefly: bool = False) -> str:
@@ -59,6 +54,8 @@ def told(action: Action, policy: Policy, language: Language, *, briefly: bool = 
     line = say(
         f"action.{action.status}", language, what=described(request, policy, language), why=why
     )
+    if action.denied and action.denied.rule:
+        line += f" {action.denied.message}"
     if receipt and receipt.by in ("lookup", "reviewer"):
         line += " " + say(f"settled.{receipt.by}", language)
     is_for_people = receipt and receipt.detail and not receipt.detail.startswith(("{", "["))
@@ -94,6 +91,8 @@ def reported(state: State, policy: Policy) -> list[Action]:
         named = {
             n: v for n, v in request.args.items() if n in policy.actions[request.action].target
         }
+        if action.denied and action.denied.code == OTHER_ARGUMENTS:
+            named = {}  # the target may be what was wrong
         later = (each.requested for each in actions[at + 1 :])
         return any(
             x.action == request.action and all(x.args.get(n) == v for n, v in named.items())
@@ -113,7 +112,7 @@ def final_tries(state: State, policy: Policy) -> list[Action]:
     return [
         action
         for at, action in enumerate(actions)
-        if action.status in ("verified_applied", "unknown")
+        if action.status in ("verified_applied", "pending", "unknown")
         or not any(
             later.status == "verified_applied"
             and object_of(later.requested) == object_of(action.requested)

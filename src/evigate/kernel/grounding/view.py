@@ -86,7 +86,10 @@ class View:
 
     def add_receipt(self, action: Action) -> int:
         request, receipt = action.requested, action.receipt
-        said = (action.denied.code if action.denied else receipt and receipt.detail) or ""
+        why = action.denied and (
+            action.denied.message if action.denied.rule else action.denied.code
+        )
+        said = why or (receipt and receipt.detail) or ""
         excerpt = Excerpt(
             kind="receipt",
             text=said,
@@ -156,7 +159,7 @@ class View:
             details["about"] = {name: text for name, text in about.items() if text}
         if kind == "receipt":
             details |= {
-                "status": "verified_applied",
+                "status": evidence.receipt or "verified_applied",
                 "context": self._description_of(evidence.source),
             }
         return Excerpt.of(evidence).model_copy(update=details)

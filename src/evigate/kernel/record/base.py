@@ -29,7 +29,7 @@ Outcome = Literal["AUTO", "ALLOW_DEGRADED", "ABSTAIN", "ESCALATE", "BLOCK"]  # l
 Verdict = Literal["PASS", "LOW_CONFID", "REJECT"]
 MarkVerdict = Literal["right", "wrong", "none"]
 ClaimKind = Literal["fact", "calculation", "judgement", "action", "search_report", "aside"]
-ReceiptStatus = Literal["verified_applied", "failed", "unknown"]
+ReceiptStatus = Literal["verified_applied", "pending", "failed", "unknown"]
 ActionStatus = ReceiptStatus | Literal["denied", "awaiting_approval", "in_flight"]
 AttemptOutcome = Literal[
     "admitted",

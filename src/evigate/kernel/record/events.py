@@ -63,6 +63,8 @@ class RunStarted(Event):
     subject: Private[str | None] = None
     sensitive: Private[list[str]] = []
     history: Private[list[Turn]] = []  # the last few turns before this one
+    # What a turn with the same words wrote before its client hung up. It may have been another user's.
+    perhaps_made: Private[list[str]] = []
     origin: Private[dict[str, Any]] = {}  # how a door can rebuild the configuration to resume
 
     @property
@@ -275,7 +277,14 @@ class ActionRequested(Event):
     effect: Private[str] = ""  # the same for these arguments and this subject in every run
     key: Private[str] = ""
     approver: Literal["user", "reviewer"] | None = None
+    waits_because: Literal["policy", "condition", "not_asked", "no_basis", "sent_again"] | None = (
+        None
+    )
     expires: datetime | None = None  # when an approval stops being valid
+
+    @property
+    def waits_only_for_consent(self) -> bool:
+        return self.waits_because in ("not_asked", "no_basis", "sent_again")
 
 
 class ActionRepeated(Event):
@@ -288,6 +297,7 @@ class ActionDenied(Event):
     id: str
     code: str
     message: Private[str] = ""
+    rule: str | None = None  # the business rule that does not hold
 
 
 class ActionApproved(Event):

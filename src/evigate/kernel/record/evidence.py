@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
-from evigate.kernel.record.base import USER, FactType, Private, Record
+from evigate.kernel.record.base import USER, FactType, Private, ReceiptStatus, Record
 
 MAX_PASSAGE_CHARACTERS = 20_000
 OUT_OF_FORCE = ("draft", "withdrawn", "rejected", "superseded", "deferred", "retired")
@@ -74,6 +74,7 @@ class Passage(Record):
         jurisdiction: Checked against the source's `jurisdictions`.
         grade: Checked against the source's `min_grade`.
         url: For the citation.
+        record: Its data as JSON, for an action's rules, where `text` is not that itself.
     """
 
     text: Private[str]
@@ -92,6 +93,7 @@ class Passage(Record):
     jurisdiction: Metadata = None
     grade: Metadata = None
     url: Private[Metadata] = None
+    record: Private[str | None] = None
     standing: Metadata = None  # `status` in its standard word. The runtime sets it
     plot: Private[Plot | None] = None
 
@@ -142,6 +144,7 @@ class Evidence(Record):
     # These are for what reaches a guarded turn by no attempt of its own.
     origin: Origin | None = None
     arguments: Private[str | None] = None  # of the call that brought it, as JSON
+    receipt: ReceiptStatus | None = None  # of a write. Null stands for one that was applied
     is_outdated: bool = False  # its record has been written to since
 
     @property

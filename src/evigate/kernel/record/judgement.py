@@ -124,12 +124,14 @@ class Query(Record):
     - `reads`: what value of `fact` does the user's message in `excerpts` state? The label is
       `irrelevant` if it says nothing of it, and `partial` if it might.
     - `means`: does `statement` have this `meaning`? The value is "yes", "no", or None if in doubt.
+    - `confirms`: what does `statement`, the result of `write`, say became of it? Only a language
+      model is asked this.
     - `verifies`: do `claims` answer `question`, given `excerpts` and the attempts in `statement`?
     """
 
     op: Literal[
         "picks", "answers", "supports", "follows", "dismisses", "compares", "reads", "verifies",
-        "means", "grounds",
+        "means", "grounds", "confirms",
     ]  # fmt: skip
     question: str = ""
     statement: str = ""

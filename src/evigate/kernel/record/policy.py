@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from evigate.errors import suggest
 from evigate.kernel.record.base import ASK_USER, FactType, Record
@@ -29,6 +29,10 @@ def _zone(name: str) -> str:
 
 
 Zone = Annotated[str, AfterValidator(_zone)]
+
+
+def _as_list(given: object) -> object:
+    return [given] if isinstance(given, str) else given
 
 
 def in_language(text: Localised, language: Language) -> str:
@@ -121,6 +125,20 @@ class SourcePolicy(SourceRules):
     named_queries: dict[str, NamedQuery] = {}  # if there are any, a query is the name of one
 
 
+class NeededRecord(Record):
+    """The record that an action's rules are about: which tools give it, and which one it is."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    tools: Annotated[list[str], BeforeValidator(_as_list)] = Field(alias="from", min_length=1)
+    where: str = "true"
+
+
+class BusinessRule(Record):
+    require: str
+    reason: Localised
+
+
 class ActionRules(Record):
     description: str = ""
     label: Localised = ""
@@ -128,7 +146,13 @@ class ActionRules(Record):
     target: list[str] = []
     needs_basis: list[str] = []
     allow: str | None = None
+    records: dict[str, NeededRecord] = {}
+    rules: dict[str, BusinessRule] = {}
     approval: bool | Literal["reviewer"] = True
+    approval_when: str | None = None
+    reviewer_when: str | None = None
+    approval_prompt: Localised = ""
+    hand_over: bool = False  # it passes the conversation to a person, which nobody has to ask for
     approval_seconds: Positive = 3600
     settle_after: Count = 2
 
@@ -196,9 +220,7 @@ ConflictRule = Literal["hierarchy", "later_effective", "grade", "ask_user", "rev
 class Conflicts(Record):
     """The rules are tried in order. `hierarchy` names sources or documents, highest first."""
 
-    policy: Annotated[
-        list[ConflictRule], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
-    ] = ["unresolved"]
+    policy: Annotated[list[ConflictRule], BeforeValidator(_as_list)] = ["unresolved"]
     hierarchy: list[str] = []
 
     @model_validator(mode="after")
@@ -230,6 +252,12 @@ class Policy(Record):
     conflicts: Conflicts = Field(default_factory=Conflicts)
     grades: list[Label] = ["A", "B", "C", "D"]  # best first
     timezone: Zone = "UTC"
+
+    @property
+    def tools_with_records(self) -> set[str]:
+        """The sources and actions whose results some rule reads."""
+        needed = (record for action in self.actions.values() for record in action.records.values())
+        return {tool for record in needed for tool in record.tools}
 
     @property
     def typed_facts(self) -> dict[str, Fact]:

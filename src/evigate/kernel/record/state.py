@@ -179,7 +179,13 @@ class State:
             return True
         if not isinstance(self.end, e.Concluded):
             return not self.end and any(g.referred and not g.settled for g in self.gaps.values())
-        # An unknown write is settled through its own receipt, in its own run.
+        return self.is_escalated
+
+    @property
+    def is_escalated(self) -> bool:
+        """It ended with a matter that no reviewer has answered, other than an unknown write."""
+        if not isinstance(self.end, e.Concluded):
+            return False
         referred = self.end.outcome == "ESCALATE" and bool(
             self.flags
             or self.end.envelope.get("referred")

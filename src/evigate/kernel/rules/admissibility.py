@@ -11,7 +11,7 @@ from evigate.kernel.record.base import ASK_USER, FactType
 from evigate.kernel.record.evidence import OUT_OF_FORCE, Evidence, Gate, Passage, run_tag
 from evigate.kernel.record.policy import Policy, SourcePolicy
 from evigate.kernel.record.state import NO_GAP, Gap, State
-from evigate.kernel.rules.expressions import compiled
+from evigate.kernel.rules.expressions import evaluate
 from evigate.text.dates import parse_period
 from evigate.text.script import normalise
 
@@ -94,7 +94,7 @@ def _own_gate(expression: str) -> Callable[[Candidate], str | None]:
     def gate(c: Candidate) -> str | None:
         fields = {name: value or "" for name, value in vars(c.passage).items() if name != "locator"}
         variables = fields | {"heading": c.passage.locator.heading or "", "as_of": c.as_of}
-        return None if compiled(expression).execute(variables) is True else ""
+        return None if evaluate(expression, variables) is True else ""
 
     return gate
 

@@ -9,7 +9,8 @@ from evigate.kernel.record.judgement import Query
 from evigate.kernel.record.result import Pending
 from evigate.kernel.record.state import State
 from evigate.kernel.rules import user
-from evigate.kernel.rules.writes import deny, write_of
+from evigate.kernel.rules.intent import write_of
+from evigate.kernel.rules.writes import deny
 from evigate.kernel.step import Refuse, Step
 
 MAX_REASON = 2000

@@ -10,6 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from evigate.errors import one_line
+from evigate.kernel.record.events import RunStarted
 from evigate.kernel.record.policy import ActionRules
 from evigate.kernel.rules.queries import parameter_objection
 from evigate.kernel.step import Refuse
@@ -60,13 +61,28 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def lock_name(tenant: str | None, action: str, target: Mapping[str, Any]) -> str:
-    """Another spelling of a target is the same target."""
-    return digest(tenant, action, {name: normalise(str(_plain(v))) for name, v in target.items()})
+def lock_name(tenant: str | None, action: str, target: Mapping[str, Any], user: str | None) -> str:
+    """A target is locked for everyone, in any spelling. Without one, the action is, for this user."""
+    spelled = {name: normalise(str(_plain(value))) for name, value in target.items()}
+    return digest(tenant, action, spelled, *[user] * bool(user and not target))
 
 
-def effect_of(lock: str, subject: str | None, others: Mapping[str, Any]) -> str:
-    return digest(lock, subject, _plain(others))
+def users_of(started: RunStarted) -> list[str | None]:
+    """Say whom a run serves: its subject, else its conversation, else nobody in particular.
+
+    All that are known are given, so that a guest who signs in is still held by their earlier lock.
+    """
+    conversation = started.conversation and f"{started.owner or ''} in {started.conversation}"
+    return [*filter(None, (started.subject, conversation)), None]
+
+
+def object_written(action: str, args: Mapping[str, Any]) -> str:
+    """Name a write by its arguments alone, whoever makes it."""
+    return digest(action, _plain(args))
+
+
+def effect_of(lock: str, user: str | None, others: Mapping[str, Any]) -> str:
+    return digest(lock, user, _plain(others))
 
 
 def _plain(value: Any) -> Any:

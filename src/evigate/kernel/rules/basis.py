@@ -38,5 +38,9 @@ def invented(state: State, names: Sequence[str], args: Mapping[str, Any]) -> lis
         return []
     receipts = (each.receipt for each in state.actions.values())
     said = [text for each in usable_evidence(state) for text in all_it_says(each)]
-    said += [each.detail or "" for each in receipts if each and each.status == "verified_applied"]
+    said += [
+        each.detail or ""
+        for each in receipts
+        if each and each.status in ("verified_applied", "pending")
+    ]
     return ungrounded(given, said)

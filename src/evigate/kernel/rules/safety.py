@@ -14,7 +14,7 @@ from evigate.kernel.record.evidence import Evidence
 from evigate.kernel.record.policy import Policy, Rule, in_language
 from evigate.kernel.record.state import State
 from evigate.kernel.rules import facts
-from evigate.kernel.rules.expressions import compiled
+from evigate.kernel.rules.expressions import holds, names_in
 from evigate.kernel.step import Step
 from evigate.text.script import normalise
 
@@ -22,7 +22,7 @@ MESSAGE = "message"  # in a rule: the user's message, in lower case
 
 
 def needed_facts(policy: Policy, rule: Rule) -> list[str]:
-    named = [name for name in compiled(rule.when).variables() if name in policy.typed_facts]
+    named = [name for name in names_in(rule.when) if name in policy.typed_facts]
     return list(dict.fromkeys([*rule.facts, *named]))
 
 
@@ -83,13 +83,11 @@ def _run_rules(step: Step, message: Evidence, news: set[str]) -> None:
     variables = _variables(step.policy, step.state.facts)
     variables[MESSAGE] = normalise(message.passage.text)
     for name, rule in step.policy.rules.items():
-        cleared = name in step.state.cleared and news.isdisjoint(compiled(rule.when).variables())
+        cleared = name in step.state.cleared and news.isdisjoint(names_in(rule.when))
         if cleared or name in step.state.flags:
             continue
         try:
-            fired = compiled(rule.when).execute(variables)
-            if not isinstance(fired, bool):
-                raise TypeError(f"it gave {fired!r}, not true or false")
+            fired = holds(rule.when, variables)
         except Exception as error:
             # `a || b` can fire on `a` alone. Otherwise a missing fact is no error, only unknown.
             if not unknown_facts(step.state, step.policy, rule):

@@ -8,10 +8,11 @@ from typing import Any
 from evigate.kernel.observations import Supplied
 from evigate.kernel.record import events as e
 from evigate.kernel.record.evidence import Evidence, Gate, Passage, run_tag
-from evigate.kernel.record.state import State
+from evigate.kernel.record.state import Action, Attempt, State
 from evigate.kernel.rules.acquisition import content_hash
 from evigate.kernel.rules.admissibility import objection
 from evigate.kernel.rules.held import usable_evidence
+from evigate.kernel.rules.timeline import in_order
 from evigate.kernel.step import Step
 from evigate.text.json_fields import parsed
 
@@ -22,12 +23,19 @@ MAX_CARRIED, MAX_CARRIED_CALLS = 300_000, 50  # characters; calls of tools
 def take(step: Step, given: Supplied) -> None:
     state = step.state
     held = {_sameness(each) for each in state.evidence.values() if each.origin}
-    new = {_sameness(each): each for each in given.evidence if _sameness(each) not in held}
+    last = {
+        _sameness(piece): piece for piece in given.evidence
+    }  # a repeat counts where it last stands
+    new = [
+        piece
+        for piece in given.evidence
+        if last[_sameness(piece)] is piece and _sameness(piece) not in held
+    ]
     evidence = [
         each.model_copy(
             update={"id": f"C{number}-{run_tag(state.run)}", "attempt": None, "gap": None}
         )
-        for number, each in enumerate(new.values(), len(held) + 1)
+        for number, each in enumerate(new, len(held) + 1)
     ]
     if evidence and not state.end:
         step.emit(e.EvidenceSupplied(evidence=evidence, gates=[_gate(step, x) for x in evidence]))
@@ -72,18 +80,27 @@ def held(state: State) -> list[Evidence]:
     }
     read_again |= {(each.source, each.arguments or "") for each in fresh}
     earlier = [x for x in found if not x.attempt and (x.source, x.arguments) not in read_again]
-    receipts = [
-        unminted(
-            action.requested.action,
-            Passage(text=action.receipt.detail or "", document=action.requested.action),
-            id=name,
-            origin="write",
-            arguments=json.dumps(action.requested.args, sort_keys=True, ensure_ascii=False),
-        )
-        for name, action in state.actions.items()
-        if action.receipt and action.status == "verified_applied"
-    ]
-    return [*earlier, *fresh, *receipts]
+    own: list[Evidence] = []
+    for work in in_order(state):
+        if isinstance(work, Attempt):
+            own += (read for read in fresh if read.attempt == work.started.id)
+        elif work.status != "failed":
+            own.append(_receipt_of(work))
+    return [*earlier, *own]
+
+
+def _receipt_of(action: Action) -> Evidence:
+    request, receipt = action.requested, action.receipt
+    status = receipt.status if receipt else "unknown"
+    said = receipt and status != "unknown" and receipt.detail
+    return unminted(
+        request.action,
+        Passage(text=said or status, document=request.action),
+        id=request.id,
+        origin="write",
+        arguments=json.dumps(request.args, sort_keys=True, ensure_ascii=False),
+        receipt=status,
+    )
 
 
 def handed_on(state: State) -> list[Evidence]:

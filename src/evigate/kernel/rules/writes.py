@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 from datetime import datetime, timedelta
+from typing import Literal
 
-from evigate.errors import describe, one_line, suggest
+from evigate.errors import one_line, suggest
 from evigate.kernel import commands as c
-from evigate.kernel.answer import receipts
-from evigate.kernel.grounding.proofs import proven_by
-from evigate.kernel.grounding.view import View
+from evigate.kernel.answer.approval_prompt import approval_prompt
 from evigate.kernel.observations import ActionReturned, Dispatch, Inherited
 from evigate.kernel.record import events as e
 from evigate.kernel.record.evidence import run_tag
-from evigate.kernel.record.judgement import Query, Write
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.result import Pending
 from evigate.kernel.record.state import Action, State
-from evigate.kernel.rules import arguments, basis
-from evigate.kernel.rules.expressions import compiled
+from evigate.kernel.rules import arguments, business, intent
 from evigate.kernel.step import LEASE, Refuse, Step
 
 # A call that outlived its timeout may still be running in some process, and may still land.
 STILL_RUNNING = timedelta(minutes=5)
+Approver = Literal["user", "reviewer"] | None
 
 
 def act(step: Step, command: c.Act) -> None:
@@ -33,16 +31,30 @@ def act(step: Step, command: c.Act) -> None:
         if earlier := same_write(state, request.key):
             _check_still_stands(state, earlier)
             return step.emit(e.ActionRepeated(id=earlier.requested.id))
-        _check(step, request)
-        request = _as_intended(step, request)
+        request = _with_approver(step, request, _check(step, request))
     except Refuse as refusal:
-        step.emit(request.model_copy(update={"approver": None}))
-        return step.emit(e.ActionDenied(id=name, code=refusal.code, message=refusal.message))
+        step.emit(request)
+        return step.emit(_denial(name, refusal))
     step.emit(request)
     if request.approver:
-        prompt = receipts.approval_prompt(request, step.policy, state.language)
+        prompt = approval_prompt(state, step.policy, request)
         step.emit(e.UserAsked(pending=Pending(id=name, kind="approval", prompt=prompt)))
     return None
+
+
+def _denial(name: str, refusal: Refuse) -> e.ActionDenied:
+    rule = refusal.rule if isinstance(refusal, business.RuleNotMet) else None
+    return e.ActionDenied(id=name, code=refusal.code, message=refusal.message, rule=rule)
+
+
+def _with_approver(
+    step: Step, request: e.ActionRequested, by_condition: Approver
+) -> e.ActionRequested:
+    """Say who has to approve a write, and why."""
+    always, doubt = step.policy.actions[request.action].approval, intent.doubt_about(step, request)
+    because = "policy" if always else "condition" if by_condition else doubt
+    approver = "reviewer" if "reviewer" in (always, by_condition) else "user" if because else None
+    return request.model_copy(update={"approver": approver, "waits_because": because})
 
 
 def _completed(step: Step, request: e.ActionRequested) -> e.ActionRequested:
@@ -52,10 +64,10 @@ def _completed(step: Step, request: e.ActionRequested) -> e.ActionRequested:
         raise Refuse("unknown_action", f"there is no action {one_line(action, 40)!r}; {hint}")
     args = arguments.checked(rules, request.args, policy.timezone, step.now)
     target = {name: args[name] for name in rules.target}
-    approver = "reviewer" if rules.approval == "reviewer" else "user" if rules.approval else None
-    lock = arguments.lock_name(state.started.tenant, action, target)
+    user = arguments.users_of(state.started)[0]
+    lock = arguments.lock_name(state.started.tenant, action, target, user)
     others = {name: value for name, value in args.items() if name not in target}
-    effect = arguments.effect_of(lock, state.started.subject, others)
+    effect = arguments.effect_of(lock, user, others)
     return e.ActionRequested(
         id=request.id,
         action=action,
@@ -64,67 +76,8 @@ def _completed(step: Step, request: e.ActionRequested) -> e.ActionRequested:
         lock=lock,
         effect=effect,
         key=arguments.digest(state.run, effect),  # a second try has the same key
-        approver=approver,
         expires=step.now + timedelta(seconds=rules.approval_seconds),
     )
-
-
-def intent_question(state: State, action: str) -> str:
-    """What is decided before a model's write: the action, then the user's words in this run."""
-    said = [state.evidence[each] for each in state.messages]
-    start = max(at for at, each in enumerate(said) if each.asked is None)
-    return "\n".join([one_line(action), *(each.passage.text for each in said[start:])])
-
-
-def _as_intended(step: Step, request: e.ActionRequested) -> e.ActionRequested:
-    """Unless it is clear that the user asked for this, they are asked."""
-    if step.actor != "model":
-        return request
-    asked = intent_question(step.state, request.action)
-    choice = step.state.choices.get(("intent", asked)) or _judged_intent(step, request, asked)
-    held_back = (choice.status, choice.move) == ("low_confidence", "hold")
-    if choice.value == "not_requested" or held_back:
-        raise Refuse("not_requested", "the user did not ask for this; conclude")
-    needs_basis = step.policy.actions[request.action].needs_basis
-    sure = choice.value == "requested" and not basis.invented(step.state, needs_basis, request.args)
-    return request if sure or request.approver else request.model_copy(update={"approver": "user"})
-
-
-def _judged_intent(step: Step, request: e.ActionRequested, asked: str) -> e.ChoiceMade:
-    """Have the judge read the conversation, where the configuration brings no decision of its own.
-
-    If it quotes the request, the quotation has to be the user's: text in a tool's result asks for nothing.
-    """
-    view = View.of_everything(step.state, step.policy)
-    query = Query(
-        op="means",
-        meaning="requested",
-        statement=asked.partition("\n")[2],
-        excerpts=view.excerpts,
-        history=step.state.started.history,
-        write=write_of(step, request),
-    )
-    (ruling,), requested = step.judge([query]), step.reading(query)
-    is_the_users_word = all(
-        quoted.excerpt in view.messages and proven_by(quoted.text, view.excerpts[quoted.excerpt])
-        for quoted in ruling.quotations
-    )
-    if requested and not is_the_users_word:
-        requested = None
-    choice = e.ChoiceMade(
-        decision="intent",
-        about=f"{request.id} {asked}",
-        status="low_confidence" if requested is None else "decided",
-        move="clarify" if requested is None else "act",
-        value={True: "requested", False: "not_requested", None: None}[requested],
-    )
-    step.emit(choice)
-    return choice
-
-
-def write_of(step: Step, request: e.ActionRequested) -> Write:
-    description = step.policy.actions[request.action].description
-    return Write(action=request.action, description=description, args=request.args)
 
 
 def same_write(state: State, key: str) -> Action | None:
@@ -145,10 +98,12 @@ def _check_still_stands(state: State, earlier: Action) -> None:
             raise Refuse("repeated", f"{request.id} did this before {other.requested.id}; conclude")
 
 
-def _check(step: Step, request: e.ActionRequested) -> None:
-    """At the request, and again at dispatch: much can change while an approval is awaited."""
+def _check(step: Step, request: e.ActionRequested) -> Approver:
+    """Refuse a write that may not be made. Else say whom the action's conditions ask to approve it.
+
+    It is done at the request, and again at dispatch: much can change while an approval is awaited.
+    """
     state, policy = step.state, step.policy
-    _authorize(step, request)
     if state.flags:
         raise Refuse("safety_rule", f"the rule {next(iter(state.flags))} applies; conclude")
     for gap in (gap for gap in state.gaps.values() if not gap.settled):
@@ -156,28 +111,19 @@ def _check(step: Step, request: e.ActionRequested) -> None:
             raise Refuse("open_conflict", f"sources disagree ({gap.id}); settle that, or conclude")
         if gap.critical:
             raise Refuse("critical_gap_unresolved", f"{gap.id} is critical; resolve it first")
-    if any(
-        (x.status, x.effect) == ("verified_applied", request.effect)
-        for x in state.inherited.values()
-    ):
+    made = (
+        write
+        for write in state.inherited.values()
+        if write.status in ("verified_applied", "pending")
+    )
+    if any(write.effect == request.effect for write in made):
         raise Refuse("already_applied", "an earlier run turned out to have done this; conclude")
     others = [each for each in state.actions.values() if each.requested.id != request.id]
     if any(each.status == "unknown" and each.requested.lock == request.lock for each in others):
         raise Refuse("target_locked", "an earlier write to it may have been applied; conclude")
     if sum(not each.denied for each in others) >= policy.budget.actions:
         raise Refuse("budget_exhausted", f"a run has at most {policy.budget.actions} actions")
-
-
-def _authorize(step: Step, request: e.ActionRequested) -> None:
-    if (allow := step.policy.actions[request.action].allow) is None:
-        return
-    variables = {"args": request.args, "subject": step.state.started.subject or ""}
-    try:
-        allowed = compiled(allow).execute(variables)
-    except Exception as error:  # a rule that errors denies
-        raise Refuse("not_authorized", f"its rule failed ({describe(error)}); conclude") from None
-    if allowed is not True:
-        raise Refuse("not_authorized", "policy does not allow this; conclude")
+    return business.check(step, request)
 
 
 def deny(step: Step, action: Action, code: str, message: str = "") -> None:
@@ -205,9 +151,11 @@ def dispatch(step: Step, order: Dispatch) -> None:
     if request.expires and step.now > request.expires:
         return deny(step, action, "approval_expired", "ask for it again")
     try:
-        _check(step, request)
+        needed = _check(step, request)
     except Refuse as refusal:
-        return deny(step, action, refusal.code, refusal.message)
+        return step.emit(_denial(request.id, refusal))
+    if needed and request.approver not in (needed, "reviewer"):
+        return deny(step, action, "approval_expired", "it now needs an approval; ask for it again")
     return step.emit(e.ActionDispatched(id=request.id, lease_until=step.now + LEASE))
 
 
@@ -222,7 +170,7 @@ def record_receipt(step: Step, report: ActionReturned) -> None:
             and seconds_until_absent(step.state, step.policy, action, step.now) <= 0
         )
     else:
-        news = action.holds_lock
+        news = action.holds_lock and (receipt.status, action.status) != ("unknown", "unknown")
     if news:
         step.emit(receipt)
 

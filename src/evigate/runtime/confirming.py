@@ -1,0 +1,104 @@
+"""Turn what an action returned or raised into its receipt."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from evigate.actions import ActionConfig, ActionFailed, Paused
+from evigate.errors import Fault
+from evigate.judges.wording import confirmations
+from evigate.kernel.answer.receipts import PAUSED
+from evigate.kernel.grounding.proofs import proven_by
+from evigate.kernel.record.events import ActionRequested, ReceiptRecorded
+from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS
+from evigate.kernel.record.judgement import Excerpt, Query, Write
+from evigate.kernel.step import NeedJudge
+from evigate.runtime import judging
+from evigate.runtime.engine import Engine
+from evigate.runtime.journal import Journal
+from evigate.sources.tool_results import content_of
+from evigate.support.redaction import redact, safe_description
+
+NOT_PLAIN = "unclear_result"
+
+
+def receipt_for(
+    journal: Journal, request: ActionRequested, config: ActionConfig, call: asyncio.Future[Any]
+) -> ReceiptRecorded:
+    """Give the receipt that the form of the call's outcome shows."""
+
+    def receipt(
+        status: Any, cause: str | None = None, detail: str | None = None
+    ) -> ReceiptRecorded:
+        by: Any = "runtime" if status == "unknown" else "target"
+        return ReceiptRecorded(id=request.id, status=status, by=by, cause=cause, detail=detail)
+
+    if not call.done() or call.cancelled():
+        return receipt("unknown", "still_running")
+    if isinstance(error := call.exception(), ActionFailed):
+        return receipt(
+            "failed", PAUSED if isinstance(error, Paused) else None, safe_description(error)
+        )
+    if error:
+        return receipt("unknown", "exception", safe_description(error))
+    result = data_in(call.result())
+    if not result and result is not False:
+        return receipt("unknown", "no_confirmation")
+    is_told_by_its_owner = config.failed_when is not None  # and that did not hold
+    status = confirmations.status_in(result, _write(journal, request))
+    if is_told_by_its_owner:
+        return receipt("verified_applied", detail=text_of(result))
+    if status in ("failed", "unknown"):
+        cause = "exception" if status == "unknown" else None
+        return receipt(status, cause, text_of(confirmations.message_in(result)))
+    return receipt(status or "unknown", None if status else NOT_PLAIN, text_of(result))
+
+
+async def as_read(
+    engine: Engine, journal: Journal, request: ActionRequested, receipt: ReceiptRecorded
+) -> ReceiptRecorded:
+    """Have a language model read a result that is not plain, if the judge has one.
+
+    Its proof has to be words of the result. If it cannot tell, or fails, the write stays unknown.
+    """
+    judge = engine.config.judge.for_run(journal.state.run)
+    if receipt.cause != NOT_PLAIN or journal.state.end or not judge.chats:
+        return receipt
+    result = receipt.detail or ""
+    query = Query(op="confirms", statement=result, excerpts=[], write=_write(journal, request))
+    try:
+        await judging.obtain(
+            journal, judge, NeedJudge([query], True), engine.config.agent.judge_timeout
+        )
+    except Fault as fault:
+        logging.getLogger("evigate").warning(
+            "%s was not read: %s", request.id, safe_description(fault)
+        )
+        return receipt
+    ruling = journal.state.judgements.get(query.key)
+    if ruling and any(proven_by(proof.text, Excerpt(text=result)) for proof in ruling.quotations):
+        return receipt.model_copy(update={"status": ruling.value, "by": "target", "cause": None})
+    return receipt
+
+
+def data_in(result: object) -> Any:
+    """Give a result as plain data. What cannot be made that is given as text."""
+    try:
+        return to_jsonable_python(content_of(result), fallback=str, bytes_mode="hex")
+    except ValueError:
+        return str(result)
+
+
+def text_of(data: object) -> str:
+    text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+    return redact(text[:MAX_PASSAGE_CHARACTERS]).encode(errors="replace").decode()
+
+
+def _write(journal: Journal, request: ActionRequested) -> Write:
+    description = journal.policy.actions[request.action].description
+    return Write(action=request.action, description=description, args=request.args)
