@@ -41,7 +41,7 @@ def check(step: Step, request: ActionRequested) -> Literal["user", "reviewer"] |
         raise Refuse("not_authorized", "policy does not allow this; conclude")
     calls = timeline.calls(step.state) if action.records else []
     for name in action.records:
-        _find(name, action, calls, given, step.policy)
+        _find(name, request.action, calls, given, step.policy)
     for name, rule in action.rules.items():
         if not _holds(rule.require, given, "rule_not_met", f"the rule {name}"):
             raise RuleNotMet(name, in_language(rule.reason, step.state.language))
@@ -59,20 +59,30 @@ def _holds(expression: str, given: Mapping[str, Any], code: str, what: str) -> b
 
 
 def _find(
-    name: str, action: ActionRules, calls: list[Call], given: dict[str, Any], policy: Policy
+    name: str, action_name: str, calls: list[Call], given: dict[str, Any], policy: Policy
 ) -> None:
     """Add a record to `given`, after those that its `where` names. A stored policy keeps no order."""
     if name in given:
         return
+    action = policy.actions[action_name]
     needed = action.records[name]
     for other in (other for other in expressions.names_in(needed.where) if other in action.records):
-        _find(other, action, calls, given, policy)
+        _find(other, action_name, calls, given, policy)
     look_ups = " or ".join(tool for tool in needed.tools if tool in policy.sources)
     advice = f"call {look_ups or needed.tools[0]} for it, and then try again"
+    # That `book` gives a reservation says that its object is the reservation, and not the member.
+    of_other_records = {tool for other in action.records.values() for tool in other.tools}
+    of_other_records -= {*needed.tools, action_name}
+    writes = [
+        (at, call)
+        for at, call in enumerate(calls)
+        if call.is_a_write
+        and (policy.actions[call.name].target or call.name not in of_other_records)
+    ]
     for at, call in reversed(list(enumerate(calls))):
         candidates = call.records() if call.name in needed.tools else ()
         for record in (found for found in candidates if _matches(needed.where, found, call, given)):
-            later = (other for other in calls[at + 1 :] if other.is_a_write)
+            later = (write for made_at, write in writes if made_at > at)
             if any(_is_written_to(record, call, write, policy) for write in later):
                 raise Refuse(
                     "record_not_read", f"the {name} has changed since it was read; {advice}"
