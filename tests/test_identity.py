@@ -23,7 +23,13 @@ BASE = {
         "docs": {"type": "documents", "path": "a"},
         "logs": {"type": "logs", "path": "a", "year": 2020},
     },
-    "actions": {"book": {"function": "tools:book"}},
+    "actions": {
+        "book": {
+            "function": "tools:book",
+            "records": {"room": {"from": "docs"}},
+            "rules": {"free": {"require": "room.free", "reason": "It is taken."}},
+        }
+    },
     "facts": {"pain": {"question": "Pain?"}},
     "rules": {"flag": {"when": "pain"}},
 }
@@ -35,6 +41,7 @@ OTHER = {
     "keywords": ["a"], "attempts": 5, "day_first": True, "lookup": "tools:book", "target": ["room"], "needs_basis": ["room"], "snapshot": "a",
     "statement": "a", "failed_when": "reply == 0",  "params": {"room": {}}, "unit": "day", "search": "words", "gates": {"own": "true"},
     "unverified": "deliver", "fallback": "Call us.", "multilingual_support": "a/b",
+    "approval_when": "true", "reviewer_when": "true", "from": ["logs"], "where": "record.a == 1", "require": "false",
 }  # fmt: skip
 # Places; what only a language model uses; and what cannot change alone.
 APART = {
@@ -43,6 +50,7 @@ APART = {
     "tuned",
     "require_qualified",
     "spans",
+    "webhook",
     "mcp",
     "model_timeout",
     "max_output_tokens",
@@ -64,8 +72,8 @@ def tools():
 
 
 def settings_of(record, path=()):
-    for name in type(record).model_fields:
-        value = getattr(record, name)
+    for name, field in type(record).model_fields.items():
+        value, name = getattr(record, name), field.alias or name
         if name in APART or name == "kinds":
             continue
         if hasattr(type(value), "model_fields"):

@@ -58,7 +58,7 @@ def test_models_are_prepared_from_a_hugging_face_cache_with_no_network(monkeypat
     name, _, revision = Models().reader.partition("@")
     for file in ("config.json", "vocab.json", "merges.txt", "model.safetensors"):
         hf_hub_download(name, file, revision=revision)
-    jobs = "\n".join(f'{job} = "{Models().reader}"' for job, _ in Models())
+    jobs = "\n".join(f'{job} = "{Models().reader}"' for job in Models().by_job())
     write("evigate.toml", f"[models]\n{jobs}")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("EVIGATE_CACHE", str(tmp_path / "cache"))

@@ -102,7 +102,7 @@ async def _chat(config: Config, chat: Chat, tools: list[Tool]) -> str:
 
 
 def _local_models(config: Config) -> str:
-    every = [reference for _, reference in config.models]
+    every = list(config.models.by_job().values())
     at_hand = list(filter(encoder.is_at_hand, every))
     for reference in at_hand:
         encoder.load(reference).run("a test")

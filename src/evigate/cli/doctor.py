@@ -70,7 +70,7 @@ def download(
 
     if language not in (None, "en", "zh"):
         raise UsageError(f"--language is {language!r}; use en or zh")
-    models = o.config_from(o.origin_of(config)).models
+    models = o.config_from(o.origin_of(config)).models.by_job().items()
     wanted = {job: name for job, name in models if language != "en" or "multilingual" not in job}
     with Activity().showing():
         for name in wanted.values():

@@ -64,5 +64,8 @@ class Models(Record):
         own = self.multilingual_support if any(map(has_han, texts)) else self.support
         return own or self.for_entailment(*texts)
 
+    def by_job(self) -> dict[str, str]:
+        return {job: reference for job, reference in self if reference}
+
     def identity(self) -> dict[str, str]:
-        return {job: fingerprint(reference) for job, reference in self if reference}
+        return {job: fingerprint(reference) for job, reference in self.by_job().items()}
