@@ -24,6 +24,7 @@ class Player:
     ) -> None:
         self.instructions, self.tools, self.options = instructions, tools, options
         self._paused: Any = None
+        self.asked: list[str | None] = []  # at the last pause
         self.history: list[Any] = []
         self.ran: list[str] = []
         self.prompts: list[Any] = []  # all that the model was shown in this turn
@@ -100,6 +101,7 @@ class WithPydanticAI(Player):
     def _ended(self, result: Any) -> str | None:
         if not isinstance(result.output, str):
             self._paused = result
+            self.asked = [note.get("prompt") for note in result.output.metadata.values()]
             return None
         self.history = result.all_messages()
         self.metadata = (self.history[-1].metadata or {}).get("evigate", {})
@@ -165,6 +167,7 @@ class WithLangChain(Player):
     async def _invoke(self, given: Any) -> str | None:
         state = await self._agent.ainvoke(given, self._paused)
         if "__interrupt__" in state:
+            self.asked = [pause.value.get("prompt") for pause in state["__interrupt__"]]
             return None
         self.history = state["messages"]
         self.metadata = self.history[-1].response_metadata.get("evigate", {})
@@ -221,11 +224,14 @@ class WithOpenAIAgents(Player):
     async def _invoke(self, given: Any) -> str | None:
         from agents import RunConfig, Runner
 
+        from evigate.integrations.openai_agents import approval_prompt
+
         result = await Runner.run(
             self._agent, given, run_config=RunConfig(tracing_disabled=True), max_turns=50
         )
         if result.interruptions:
             self._paused = result
+            self.asked = [await approval_prompt(item) for item in result.interruptions]
             return None
         self.history = result.to_input_list()
         self.metadata = self.history[-1].get("provider_data", {}).get("evigate", {})

@@ -17,6 +17,7 @@ from evigate.kernel.answer.receipts import PAUSED
 from evigate.kernel.commands import Act, parse_command
 from evigate.kernel.observations import Supplied
 from evigate.kernel.record import events as e
+from evigate.kernel.record.base import Actor
 from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS, Passage
 from evigate.kernel.record.result import Pending, Receipt, Result
 from evigate.kernel.replies import AttemptReply, Reply, first
@@ -64,8 +65,8 @@ def as_received(
 class Calls:
     """`declared` names the agent's own sources and actions. Any other call is a run's command."""
 
-    def __init__(self, run: Run, config: Config, declared: set[str]) -> None:
-        self.run, self.config, self.declared = run.acting_as("model"), config, declared
+    def __init__(self, run: Run, config: Config, declared: set[str], caller: Actor) -> None:
+        self.run, self.config, self.declared = run.acting_as(caller), config, declared
 
     async def waits_for(self, call: Call) -> Pending | None:
         """What a person has to say before this call can be made."""

@@ -34,6 +34,7 @@ from evigate.judges.borrowed import AgentsModel, BorrowedJudge
 from evigate.judges.wording.short_replies import is_greeting
 from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS, parse_command
 from evigate.kernel.observations import Reserve, Settle, Supplied
+from evigate.kernel.record.base import Actor
 from evigate.kernel.record.events import AUDIT_MODE, ModelCallStarted
 from evigate.kernel.record.evidence import Locator, Passage, Turn
 from evigate.kernel.record.policy import Replies
@@ -231,14 +232,14 @@ class Governor:
             else ""
         )
 
-    async def waits_for(self, run_id: str, call: Call) -> Pending | None:
+    async def waits_for(self, run_id: str, call: Call, caller: Actor = "model") -> Pending | None:
         """What a person has to say before this call can be made."""
         if call.name in self.utilities or (
             call.name in self.declared and call.name in self.config.sources
         ):
             return None
         run = await self.runtime.open(run_id)
-        pending = await Calls(run, self.config, self.declared).waits_for(call)
+        pending = await Calls(run, self.config, self.declared, caller).waits_for(call)
         write = run.journal.state.actions.get(pending.id) if pending else None
         if pending and write and self.mode == "audit" and write.requested.waits_only_for_consent:
             noted = {
@@ -251,10 +252,16 @@ class Governor:
         return pending
 
     async def call(
-        self, run_id: str, call: Call, execution: Execution, *, approved: bool = False
+        self,
+        run_id: str,
+        call: Call,
+        execution: Execution,
+        *,
+        approved: bool = False,
+        caller: Actor = "model",
     ) -> Returned | str:
         """Every call gets a result, and one that is made again is not executed again."""
-        calls = Calls(await self.runtime.open(run_id), self.config, self.declared)
+        calls = Calls(await self.runtime.open(run_id), self.config, self.declared, caller)
         if call.name in self.utilities:
             return await calls.use_utility(call, execution)
         return await calls.make(call, execution, approved=approved)

@@ -25,6 +25,7 @@ from evigate.integrations.declared import Declared, Execution, Returned
 from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
 from evigate.judges.borrowed import AgentsModel, Written
 from evigate.judges.wording.short_replies import approves
+from evigate.kernel.record.base import Actor
 from evigate.kernel.record.evidence import Turn
 from evigate.kernel.record.result import Pending, Result
 from evigate.sources.base import SourceError
@@ -199,12 +200,15 @@ class _Governed(AgentMiddleware[Any, Any]):
     async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
         call, run = Call(*map(request.tool_call.get, Call._fields)), request.state["evigate_run"]
         if request.tool and call.name in self.governor.config.actions:
-            governed = _GovernedWrite.of(request.tool, functools.partial(self._govern, run))
+            # What a reviewer has written in place of the model's arguments needs no request of the user's.
+            is_edited = call.id in request.state.get("hitl_edited_tool_calls", ())
+            govern = functools.partial(self._govern, run, caller="host" if is_edited else "model")
+            governed = _GovernedWrite.of(request.tool, govern)
             return await handler(request.override(tool=governed))
         return await self._govern(run, call, lambda: handler(request))
 
-    async def _govern(self, run: str, call: Call, execute: Execute) -> Any:
-        pending = await self.governor.waits_for(run, call)
+    async def _govern(self, run: str, call: Call, execute: Execute, caller: Actor = "model") -> Any:
+        pending = await self.governor.waits_for(run, call, caller)
         reply = interrupt(_asked(pending)) if pending else None
         told: Returned | str
         execution = Execution(lambda: _executed(call, execute), pauses=(GraphInterrupt,))
@@ -213,7 +217,9 @@ class _Governed(AgentMiddleware[Any, Any]):
         elif pending and not (reply is True or approves(str(reply))):
             told = "It was not approved, and was not done."
         else:
-            told = await self.governor.call(run, call, execution, approved=bool(pending))
+            told = await self.governor.call(
+                run, call, execution, approved=bool(pending), caller=caller
+            )
         if not isinstance(told, str):
             return told.native
         message = ToolMessage(told, tool_call_id=call.id, name=call.name)

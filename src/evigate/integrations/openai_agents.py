@@ -24,6 +24,7 @@ from agents import (
     ModelTracing,
     RunConfig,
     RunContextWrapper,
+    ToolApprovalItem,
     Usage,
 )
 from agents.agent_tool_state import get_agent_tool_state_scope, peek_agent_tool_run_result
@@ -32,7 +33,7 @@ from agents.models.fake_id import FAKE_RESPONSES_ID
 from agents.tool import set_function_tool_failure_error_function
 from openai.types import responses as r
 
-from evigate.integrations.calls import ASK_USER, Call, InvalidArguments, as_received
+from evigate.integrations.calls import ASK_USER, Call, InvalidArguments, as_received, call_behind
 from evigate.integrations.declared import Declared, Execution, Returned
 from evigate.integrations.governor import Governor, Options, OutputWithheld, Response, summary
 from evigate.judges.borrowed import AgentsModel, Written
@@ -41,7 +42,7 @@ from evigate.kernel.record.result import Result
 from evigate.kernel.rules.arguments import digest
 from evigate.kernel.tools import Tool
 
-__all__ = ["governed_tools", "guard"]
+__all__ = ["approval_prompt", "governed_tools", "guard"]
 
 # The SDK keeps no state for others, so the run's id travels in the id of each tool call.
 _CALL = re.compile(r"call_(r-\w{12})_\w+")
@@ -81,6 +82,19 @@ def governed_tools(agent: Agent[Any], **options: Unpack[Options]) -> Agent[Any]:
         UsageError: One of the `Options` is unknown or not valid.
     """
     return _governed(agent, Governor(managed=True, **options))
+
+
+async def approval_prompt(item: ToolApprovalItem) -> str | None:
+    """Give the question to put to a person for `item`, one of a result's `interruptions`.
+
+    It is None if the pause is the tool's own, and not the guard's.
+    """
+    model, call = item.agent.model, _CALL.fullmatch(item.call_id or "")
+    if not (isinstance(model, _GovernedModel) and call):
+        return None
+    run = await model.governor.runtime.open(call[1])
+    waiting = run.journal.state.pending.values()
+    return next((wait.prompt for wait in waiting if call_behind(run, wait) == call[0]), None)
 
 
 def _governed(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from evigate.judges.sentencewise.binding import Records
@@ -73,6 +74,18 @@ class Receipts:
             return Bearing([], objection="receipt_for_another_object" if used else None)
         known = set().union(*map(self._words_of, used))
         return Bearing(used, is_plain=_words(sentence) <= known and not has_negation(sentence))
+
+    def in_place_of(self, told: Sequence[int], values: Sequence[Value]) -> list[str]:
+        """Find the figures that a report gives, if its writes had one and it gives none of theirs."""
+        receipts = [self.excerpts[at] for at in told]
+        written = in_text(" ".join(map(_whole, receipts)))
+        sent = (field for receipt in receipts for field in fields_of(receipt.arguments))
+        had_a_figure = any(
+            isinstance(field.value, Decimal) and not field.is_length for field in sent
+        )
+        figures = [value for value in values if value.figure]
+        is_replaced = had_a_figure and not any(map(written.has, figures))
+        return [value.text for value in figures] if is_replaced else []
 
     def told_by(self, sentence: str, values: Sequence[Value]) -> list[int]:
         """Find this turn's applied writes of which a sentence gives a value, or names the deed."""

@@ -130,6 +130,10 @@ class _Reader:
             return None
         cited = [(at, self.query.excerpts[at]) for at in bearing.receipts]
         is_applied = cited[0][1].status == "verified_applied"
+        if is_applied and (others := self.receipts.in_place_of(bearing.receipts, account.standing)):
+            return Finding(
+                verdict="wrong", cause="figure_of_another_object", detail=", ".join(others)
+            )
         is_borne_out = is_applied and (
             bearing.is_plain or self._ruling(statement, account, cited).label == "supports"
         )
