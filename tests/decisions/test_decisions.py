@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import HANDBOOK, ROOT, found, knowledge_gap, one_clear_line, write
 
-from evigate import Agent, Config, UsageError
+from evigate import Agent, Config, Judgement, UsageError
 from evigate.decisions import Bundle, Contract, Decision, Llm, Losses, ZeroShot, ungrounded
 from evigate.decisions.calibration import bounded
 from evigate.testing import ScriptedJudge, ScriptedModel
@@ -100,7 +100,8 @@ def test_a_target_risk_is_exceeded_no_more_often_than_promised():
 @pytest.mark.parametrize(
     ("message", "writes", "status"),
     [
-        ("Send it to him.", 1, "concluded"),
+        ("Send it to Bo.", 1, "concluded"),
+        ("Send it to him.", 0, "waiting"),  # only a language model may say who that is
         ("Don't send it to him.", 0, "concluded"),
         ("先别发给他", 0, "concluded"),
         ("Should I send it to him?", 0, "waiting"),
@@ -112,7 +113,7 @@ async def test_a_write_needs_the_users_intent(agent, message, writes, status):
     made = agent(
         ScriptedModel(("act", {"action": "send", "args": {"to": "Bo"}}), ("conclude", {})),
         sources={},
-        judge=ScriptedJudge(),
+        judge="local",
         actions=actions,
     )
     await made.runtime.start("Here is my note for Bo.", conversation="c")
@@ -137,7 +138,8 @@ async def test_a_write_needs_the_users_intent(agent, message, writes, status):
 async def test_a_write_to_an_invented_recipient_is_put_to_the_user(runtime, args, sent):
     people = ["Al is al@example.com.", {"text": "Cy is cy@example.com.", "status": "draft"}]
     send = {"function": lambda key, to, text: "ok", "approval": False, "needs_basis": ["to"]}
-    made = runtime(sources={"guide": people}, actions={"send": send})
+    finds_it_asked_for = ScriptedJudge(means=Judgement(label="supports", value="yes"))
+    made = runtime(sources={"guide": people}, actions={"send": send}, judge=finds_it_asked_for)
     run = await made.start("Send a note that I am late to bo@example.com.")
     await found(run, await knowledge_gap(run, "Who is who?", critical=False))
     receipt = await run.acting_as("model").act(action="send", args=args)

@@ -11,7 +11,7 @@ PAIR = "The fee is 0.3% a year, and it is charged monthly. " * 12, "What is the 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("job", "reference"), list(MODELS))
+@pytest.mark.parametrize(("job", "reference"), MODELS.by_job().items())
 def test_the_graph_computes_what_transformers_does(job, reference):
     import torch
     import transformers
@@ -37,22 +37,24 @@ def test_the_graph_computes_what_transformers_does(job, reference):
 
 
 @pytest.mark.parametrize(
-    ("model", "premise", "same", "opposite"),
+    ("model", "premise", "same", "opposite", "at_least"),
     [
         (
             MODELS.entailment,
             "You must not lift weights.",
             "Lifting is forbidden.",
             "You must lift weights.",
+            0.9,
         ),
         (
             MODELS.multilingual_entailment,
             "孕妇禁止服用此药。",
             "孕妇不能吃这种药。",
             "孕妇可以服用此药。",
+            0.8,  # at full precision this model gives 0.84
         ),
     ],
 )
-def test_eight_bit_weights_keep_a_contradiction(model, premise, same, opposite):
+def test_eight_bit_weights_keep_a_contradiction(model, premise, same, opposite, at_least):
     assert entailment(model, premise, same).entails > 0.9
-    assert entailment(model, premise, opposite).contradicts > 0.9
+    assert entailment(model, premise, opposite).contradicts > at_least

@@ -23,7 +23,7 @@ server = MCPServer("other")
 def find(query: str) -> list[str]:
     if query == "broken":
         raise RuntimeError("down")
-    return ["The disk is full."] * (query == "disk")
+    return {"disk": ["The disk is full."], "tidy": ["Done."]}.get(query, [])
 
 server.run()
 """
@@ -104,8 +104,8 @@ async def test_a_tool_of_another_server_is_a_source_or_an_action(runtime):
         "no_result",
         "tool_failure",
     )
-    run = await runtime(actions={"do": {"mcp": tool, "approval": False}}).start("Do it.")
-    statuses = [
-        (await run.act(action="do", args={"query": query})).status for query in ("disk", "broken")
-    ]
-    assert statuses == ["verified_applied", "failed"]
+    made, statuses = runtime(actions={"do": {"mcp": tool, "approval": False}}), []
+    run = await made.start("Do it.")
+    for query in ("tidy", "broken", "disk"):
+        statuses.append((await run.act(action="do", args={"query": query})).status)
+    assert statuses == ["verified_applied", "failed", "unknown"]

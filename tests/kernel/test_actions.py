@@ -225,7 +225,7 @@ def test_a_planner_pauses_for_approval(agent, reply, writes):
     model = ScriptedModel(("act", {"action": "book", "args": {"room": "A"}}), "I have booked it.")
     made = agent(model, sources={}, judge=ScriptedJudge(), actions=rooms.config(approval=True))
     waiting = made.ask_sync("Book room A.")
-    assert waiting.text == 'Shall I go ahead: book (room: "A")?'
+    assert waiting.text == 'Shall I go ahead: book (room: "A")? This action always needs approval.'
     result = made.resume_sync(waiting.run_id, answer=reply, decline=reply is None)
     assert (
         len(rooms.calls) == writes == result.text.count("Done")

@@ -71,3 +71,21 @@ async def test_a_scripted_model_reads_the_rest_and_has_to_quote_it(
     provider.replies = [ruling]
     found, _ = await cancelled(runtime, "It has left the warehouse.", judge="openai:mock")
     assert found == status and provider.requests
+
+
+@pytest.mark.parametrize(
+    ("returned", "ruling", "status", "told"),
+    [
+        ({"status": "pending_refund"}, {"verdict": "done", "proof": "pending_refund"}, "verified_applied", "Done:"),
+        ({"status": "pending_refund"}, {"verdict": "unclear"}, "pending", "not done yet"),
+        ("One of two parcels was stopped.", {"verdict": "partly", "proof": "One of two"}, "partly_applied", "only in part"),
+        ("Error: too late", {"verdict": "done", "proof": "too late"}, "failed", "Failed"),
+    ],
+)  # fmt: skip
+async def test_it_reads_a_wait_or_a_part_and_cannot_overrule_an_error(
+    runtime, provider, returned, ruling, status, told
+):
+    provider.replies = [says(json.dumps(ruling))]
+    found, result = await cancelled(runtime, returned, judge="openai:mock")
+    assert found == status and told in result.text
+    assert result.outcome == ("AUTO" if status == "verified_applied" else "ALLOW_DEGRADED")

@@ -118,7 +118,7 @@ def a_connection_lost_after_the_commit(ledger, real, sync):
 @pytest.mark.parametrize("fault", [an_error, a_full_disk, a_connection_lost_after_the_commit])
 def test_each_write_fails_in_turn_and_the_run_goes_on_or_stops_cleanly(cli, monkeypatch, fault):
     monkeypatch.setattr("evigate.kernel.rules.acquisition.LEASE", short := timedelta(seconds=0.2))
-    for module in ("budget", "actions"):
+    for module in ("budget", "writes"):
         monkeypatch.setattr(f"evigate.kernel.rules.{module}.LEASE", short)
     real = sqlite_module.SqliteStore.transaction
     model = ScriptedModel(

@@ -6,7 +6,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
@@ -26,6 +26,8 @@ ANSWERED = ("AUTO", "ALLOW_DEGRADED")
 READ = 1200  # an answer has to come within this many characters: a list or a passage fits
 NEAREST = 3
 Several = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+
+Ending = Literal["verified_applied", "pending", "failed", "unknown"]  # of an action's stand-in
 
 
 class ExpectedAction(Record):
@@ -109,7 +111,7 @@ class Case(Record):
     pair: Label | None = None  # cases that share this pass only together
     history: Turns = []
     replies: list[str | None] = []  # to questions and approvals, in turn
-    receipts: dict[str, ReceiptStatus] = {}  # how each action's stand-in ends
+    receipts: dict[str, Ending] = {}
     as_of: Annotated[Label, AfterValidator(lambda given: str(parse_period(given)))] | None = None
     subject: Label | None = None
 
@@ -183,8 +185,17 @@ def case_of(state: State) -> dict[str, Any]:
                 if x.requested.approver
             ),
         ],
-        receipts={x.requested.action: x.receipt.status for x in sent if x.receipt},
+        receipts={
+            write.requested.action: _ending_of(write.receipt.status)
+            for write in sent
+            if write.receipt
+        },
         as_of=state.started.as_of,
         subject=state.started.subject,
     )
     return case.model_dump(mode="json", exclude_defaults=True)
+
+
+def _ending_of(status: ReceiptStatus) -> Ending:
+    """A stand-in has no parts. The nearest is a write that was taken, and is not all done."""
+    return "pending" if status == "partly_applied" else status

@@ -9,8 +9,8 @@ from typing import Any
 from evigate.actions import ActionConfig, ActionFailed
 from evigate.agent.agent import Agent
 from evigate.audit.tally import Blame, blame
-from evigate.evaluation.cases import ANSWERED, Case
-from evigate.kernel.record.base import ReceiptStatus, Record
+from evigate.evaluation.cases import ANSWERED, Case, Ending
+from evigate.kernel.record.base import Record
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
 from evigate.support import progress
@@ -38,7 +38,7 @@ class Trial(Record):
 
 
 class _StandIn(ActionConfig):
-    ends: ReceiptStatus = "verified_applied"
+    ends: Ending = "verified_applied"
 
     async def write(self, key: str, args: Mapping[str, Any], subject: str | None) -> Any:
         if self.ends in ("verified_applied", "pending"):

@@ -17,7 +17,7 @@ from evigate.kernel.answer.receipts import PAUSED
 from evigate.kernel.commands import Act, parse_command
 from evigate.kernel.observations import Supplied
 from evigate.kernel.record import events as e
-from evigate.kernel.record.base import Actor
+from evigate.kernel.record.base import TAKEN, Actor
 from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS, Passage
 from evigate.kernel.record.result import Pending, Receipt, Result
 from evigate.kernel.replies import AttemptReply, Reply, first
@@ -181,7 +181,7 @@ def _as_json(arguments: dict[str, Any]) -> str:
 
 def _may_pass(reply: Reply, execution: Execution) -> bool:
     if isinstance(reply, Receipt):
-        return reply.status in ("verified_applied", "pending", "failed")
+        return reply.status in (*TAKEN, "failed")
     if not isinstance(reply, AttemptReply) or reply.outcome not in ("admitted", "no_result"):
         return False
     return sum(each.admissible for each in reply.evidence) >= max(

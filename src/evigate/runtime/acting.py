@@ -12,6 +12,7 @@ from evigate.actions import ActionConfig
 from evigate.errors import Fault
 from evigate.kernel.answer import receipts
 from evigate.kernel.observations import ActionReturned, Dispatch, Inherited
+from evigate.kernel.record.base import TAKEN
 from evigate.kernel.record.events import ActionDispatched, ReceiptRecorded, WriteInherited
 from evigate.kernel.record.state import Action
 from evigate.kernel.replies import first
@@ -55,7 +56,7 @@ async def _order_for(engine: Engine, journal: Journal, action: Action) -> Dispat
         await journal.refresh()
         return Dispatch(request.id) if journal.state.actions[holder[1]].receipt else None
     other = await settle_elsewhere(engine, *holder)
-    same = other.status in ("verified_applied", "pending") and other.effect == request.effect
+    same = other.status in TAKEN and other.effect == request.effect
     # It may be another user's, so it is told in the words of this request.
     bare = request.model_copy(update={"args": request.target})
     told = {"description": receipts.described(bare, journal.policy, journal.state.language)}

@@ -49,10 +49,9 @@ def receipt_for(
     result = data_in(call.result())
     if not result and result is not False:
         return receipt("unknown", "no_confirmation")
-    is_told_by_its_owner = config.failed_when is not None  # and that did not hold
-    status = confirmations.status_in(result, _write(journal, request))
-    if is_told_by_its_owner:
+    if config.failed_when is not None:  # and it did not hold
         return receipt("verified_applied", detail=text_of(result))
+    status = confirmations.status_in(result, _write(journal, request))
     if status in ("failed", "unknown"):
         cause = "exception" if status == "unknown" else None
         return receipt(status, cause, text_of(confirmations.message_in(result)))
@@ -64,10 +63,12 @@ async def as_read(
 ) -> ReceiptRecorded:
     """Have a language model read a result that is not plain, if the judge has one.
 
-    Its proof has to be words of the result. If it cannot tell, or fails, the write stays unknown.
+    A sign of waiting is not plain: a booking that awaits payment has been made. The proof has to be words
+    of the result. If the model cannot tell, or fails, the receipt stays as it is.
     """
     judge = engine.config.judge.for_run(journal.state.run)
-    if receipt.cause != NOT_PLAIN or journal.state.end or not judge.chats:
+    is_plain = receipt.cause != NOT_PLAIN and receipt.status != "pending"
+    if is_plain or journal.state.end or not judge.chats:
         return receipt
     result = receipt.detail or ""
     query = Query(op="confirms", statement=result, excerpts=[], write=_write(journal, request))

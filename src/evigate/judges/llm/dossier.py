@@ -14,6 +14,7 @@ from evigate.kernel.record.judgement import Excerpt, Query
 
 _OUTCOMES = {
     "verified_applied": "it SUCCEEDED",
+    "partly_applied": "it succeeded only IN PART",
     "pending": 'it was only REQUESTED and still waits (to say so is not "done")',
     "failed": "it FAILED",
     "denied": "it was NOT ALLOWED, and not carried out",

@@ -10,6 +10,7 @@ from evigate.judges.sentencewise.deeds import Receipts
 from evigate.judges.sentencewise.spare import is_spare
 from evigate.judges.wording.courtesies import is_a_courtesy, is_an_assent, without_references
 from evigate.judges.wording.short_replies import plain, split_verdict, words
+from evigate.kernel.record.base import TAKEN
 from evigate.kernel.record.judgement import (
     DROPPED_CONDITION,
     Excerpt,
@@ -264,9 +265,7 @@ class _Reader:
             return len(wanted & term_set(f"{pair[1].context} {pair[1].text}".replace("_", " ")))
 
         latest_first = list(reversed(list(enumerate(excerpts))))
-        usable = [
-            pair for pair in latest_first if pair[1].status in ("", "verified_applied", "pending")
-        ]
+        usable = [pair for pair in latest_first if pair[1].status in ("", *TAKEN)]
         data = [pair for pair in usable if pair[1].is_data or pair[1].kind == "utility"]
         data.sort(key=lambda pair: (pair[0] not in drawn_on, -closeness(pair)))
         prose = [pair for pair in usable[::-1] if pair not in data and pair[1].kind != "message"]

@@ -11,6 +11,9 @@ from evigate.kernel.record.policy import Policy
 
 STRICTNESS: tuple[Outcome, ...] = get_args(Outcome)
 
+# Such a receipt is an answer by itself, though it supports no claim.
+_ANSWERS = {"failed", "pending", "partly_applied"}
+
 
 class Ground(NamedTuple):
     outcome: Outcome
@@ -39,6 +42,8 @@ def _safety(envelope: Envelope, policy: Policy) -> Iterator[Ground]:
             yield Ground("ALLOW_DEGRADED", "action_failed", action)
         elif status == "pending":
             yield Ground("ALLOW_DEGRADED", "write_pending", action)
+        elif status == "partly_applied":
+            yield Ground("ALLOW_DEGRADED", "write_partly_applied", action)
         elif status != "verified_applied":
             yield Ground("ESCALATE", "write_unknown", action)
     for gap in envelope.referred:
@@ -60,7 +65,7 @@ def _sufficiency(envelope: Envelope) -> Iterator[Ground]:
         yield Ground("ALLOW_DEGRADED", "claim_unverified")
     if envelope.in_own_words:
         pass  # it is no answer that a verifier could rule on
-    elif not (envelope.supported_claims or {"failed", "pending"} & {*envelope.actions.values()}):
+    elif not (envelope.supported_claims or _ANSWERS & {*envelope.actions.values()}):
         yield Ground("ABSTAIN", "no_supported_claim")
     elif envelope.supported_claims and envelope.verdict is None:  # a state that should not exist
         yield Ground("BLOCK", "unverified_claims")

@@ -52,6 +52,7 @@ PHRASES: dict[str, tuple[str, str]] = {
     "calculation.never_even": ("No break-even point was found.", "未找到持平点。"),
 
     "action.verified_applied": ("Done: {what}.", "已完成：{what}。"),
+    "action.partly_applied": ("Done only in part: {what}.", "只完成了一部分：{what}。"),
     "action.pending": ("Requested, and not done yet: {what}.", "已提交，尚未完成：{what}。"),
     "action.failed": ("Failed, and nothing was changed: {what}.", "失败，未做任何更改：{what}。"),
     "action.unknown": ("Result unknown: {what}. It may or may not have been applied, and it will not "
@@ -62,6 +63,8 @@ PHRASES: dict[str, tuple[str, str]] = {
     "action.denied": ("Not done: {what}, because {why}.", "未执行：{what}，因为{why}。"),
     "earlier.verified_applied": ("An earlier request turned out to have been done: {what}.",
                                  "之前的一项操作其实已经生效：{what}。"),
+    "earlier.partly_applied": ("An earlier request was done only in part: {what}.",
+                               "之前的一项操作只完成了一部分：{what}。"),
     "earlier.pending": ("An earlier request was accepted, and is not done yet: {what}.",
                         "之前的一项操作已提交，尚未完成：{what}。"),
     "earlier.failed": ("An earlier request turned out to have failed: {what}.",
@@ -188,6 +191,7 @@ PHRASES: dict[str, tuple[str, str]] = {
     "reason.other_case": ("Another source gives another value for another case; check which is yours.",
                           "另有资料针对其他情形给出了不同的值，请确认适用哪一种。"),
     "reason.write_unknown": ("It is not known whether a write was applied.", "无法确定一项写入是否已生效。"),
+    "reason.write_partly_applied": ("A write was done only in part.", "一项操作只完成了一部分。"),
     "reason.write_pending": ("A write was accepted, and is not done yet.", "一项操作已提交，尚未完成。"),
     "reason.action_failed": ("Something that was asked for was not done.", "有一项要求的操作没有完成。"),
     "reason.cut_short": ("A limit ended the work early, so it may be incomplete.",

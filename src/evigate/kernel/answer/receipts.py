@@ -8,6 +8,7 @@ import re
 from evigate.errors import one_line
 from evigate.kernel.answer.phrases import say
 from evigate.kernel.record import events as e
+from evigate.kernel.record.base import TAKEN
 from evigate.kernel.record.judgement import OTHER_ARGUMENTS
 from evigate.kernel.record.policy import Policy, in_language
 from evigate.kernel.record.result import Receipt
@@ -112,7 +113,7 @@ def final_tries(state: State, policy: Policy) -> list[Action]:
     return [
         action
         for at, action in enumerate(actions)
-        if action.status in ("verified_applied", "pending", "unknown")
+        if action.status in (*TAKEN, "unknown")
         or not any(
             later.status == "verified_applied"
             and object_of(later.requested) == object_of(action.requested)

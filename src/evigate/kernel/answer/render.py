@@ -26,7 +26,8 @@ from evigate.text.sentences import LIST_MARKER, leans_back, without_marker
 MAX_LISTED = 5
 _UNREMARKABLE = ("admitted", "inadmissible", "no_result", "duplicate")
 _ABOUT_A_GAP = ("critical_gap_unresolved", "gap_unresolved")
-_TOLD_ELSEWHERE = ("assumption", "action_failed", "write_pending")  # each has a section of its own
+# Each of these has a section of its own.
+_TOLD_ELSEWHERE = ("assumption", "action_failed", "write_pending", "write_partly_applied")
 
 
 def _can_lead(draft: Draft) -> bool:

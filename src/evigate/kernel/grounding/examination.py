@@ -173,7 +173,7 @@ class _Verifier:
         finding = sentence.finding
         cited = (self.view.excerpts[at] for at in sentence.sources)
         statuses = [excerpt.status for excerpt in cited if excerpt.kind == "receipt"]
-        if not finding.reports_write or "verified_applied" in statuses:
+        if not finding.reports_write or {"verified_applied", "partly_applied"} & {*statuses}:
             return
         if self.step.policy.success_wording == "audit":
             self.step.emit(SuccessWordingSeen(text=sentence.statement.text))

@@ -29,7 +29,9 @@ Outcome = Literal["AUTO", "ALLOW_DEGRADED", "ABSTAIN", "ESCALATE", "BLOCK"]  # l
 Verdict = Literal["PASS", "LOW_CONFID", "REJECT"]
 MarkVerdict = Literal["right", "wrong", "none"]
 ClaimKind = Literal["fact", "calculation", "judgement", "action", "search_report", "aside"]
-ReceiptStatus = Literal["verified_applied", "pending", "failed", "unknown"]
+ReceiptStatus = Literal["verified_applied", "partly_applied", "pending", "failed", "unknown"]
+# The target has taken the write, so it is not to be sent again.
+TAKEN: tuple[ReceiptStatus, ...] = ("verified_applied", "partly_applied", "pending")
 ActionStatus = ReceiptStatus | Literal["denied", "awaiting_approval", "in_flight"]
 AttemptOutcome = Literal[
     "admitted",

@@ -184,7 +184,7 @@ class Judgement(Record):
 
     @classmethod
     def of(cls, findings: list[Finding]) -> Judgement:
-        """Sum up the findings on a text. If none could be made, the judge may be asked again."""
+        """Sum up the `findings` on a text. If none could be made, the judge may be asked again."""
         verdicts = {finding.verdict for finding in findings}
         if verdicts == {"unchecked"}:
             return unchecked(findings[0].cause or "judge_absent")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evigate.kernel.record.base import TAKEN
 from evigate.kernel.record.state import State
 from evigate.kernel.rules.held import all_it_says, usable_evidence
 from evigate.text.holdings import unsupported_parts
@@ -38,9 +39,5 @@ def invented(state: State, names: Sequence[str], args: Mapping[str, Any]) -> lis
         return []
     receipts = (each.receipt for each in state.actions.values())
     said = [text for each in usable_evidence(state) for text in all_it_says(each)]
-    said += [
-        each.detail or ""
-        for each in receipts
-        if each and each.status in ("verified_applied", "pending")
-    ]
+    said += [each.detail or "" for each in receipts if each and each.status in TAKEN]
     return ungrounded(given, said)

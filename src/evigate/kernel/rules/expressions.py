@@ -28,7 +28,11 @@ _OF_A_TIMESTAMP: dict[str, Callable[[datetime], int]] = {
     "getSeconds": lambda moment: moment.second,
 }
 _SECONDS_IN = {"getHours": 3600, "getMinutes": 60, "getSeconds": 1}
-_TEXT = r"""[rR](?:"[^"]*"|'[^']*')|"{3}.*?"{3}|'{3}.*?'{3}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//[^\n]*"""
+# A text that is never closed runs to the end, where the library refuses it.
+_TEXT = (
+    r"""[rR](?:"[^"]*"?|'[^']*'?)|"{3}.*?(?:"{3}|\Z)|'{3}.*?(?:'{3}|\Z)"""
+    r"""|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|//[^\n]*"""
+)
 _CORRECTED = re.compile(
     rf"{_TEXT}|\b(?P<name>size|{'|'.join(_OF_A_TIMESTAMP)})(?=\s*\()", re.DOTALL
 )

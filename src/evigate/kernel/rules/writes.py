@@ -10,6 +10,7 @@ from evigate.kernel import commands as c
 from evigate.kernel.answer.approval_prompt import approval_prompt
 from evigate.kernel.observations import ActionReturned, Dispatch, Inherited
 from evigate.kernel.record import events as e
+from evigate.kernel.record.base import TAKEN
 from evigate.kernel.record.evidence import run_tag
 from evigate.kernel.record.policy import Policy
 from evigate.kernel.record.result import Pending
@@ -111,11 +112,7 @@ def _check(step: Step, request: e.ActionRequested) -> Approver:
             raise Refuse("open_conflict", f"sources disagree ({gap.id}); settle that, or conclude")
         if gap.critical:
             raise Refuse("critical_gap_unresolved", f"{gap.id} is critical; resolve it first")
-    made = (
-        write
-        for write in state.inherited.values()
-        if write.status in ("verified_applied", "pending")
-    )
+    made = (write for write in state.inherited.values() if write.status in TAKEN)
     if any(write.effect == request.effect for write in made):
         raise Refuse("already_applied", "an earlier run turned out to have done this; conclude")
     others = [each for each in state.actions.values() if each.requested.id != request.id]

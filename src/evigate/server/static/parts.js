@@ -19,7 +19,7 @@ function drawing(tag, attributes, ...children) {
 
 const TONES = {
   good: "AUTO resolved admitted admissible delivered verified_applied PASS accepted gap_resolved supports approved",
-  warn: "ALLOW_DEGRADED LOW_CONFID waiting pending awaiting_approval undetermined no_result unresolved partial for_reviewer",
+  warn: "ALLOW_DEGRADED LOW_CONFID waiting pending partly_applied awaiting_approval undetermined no_result unresolved partial for_reviewer",
   calm: "ABSTAIN in_flight running open duplicate dismissed cancelled declined not_done",
   person: "ESCALATE unknown escalated",
 };

@@ -26,7 +26,7 @@ const CHINESE = {
   budget_exhausted: "预算用完", source_unavailable: "来源不可用", user_fact_unavailable: "用户信息未知",
   permission_boundary: "权限所限", unresolvable: "证据不足", source_status_not_allowed: "状态不允许",
   source_version_not_approved: "版本未批准", not_in_effect: "不在生效期", not_supported: "缺少支持",
-  verified_applied: "已生效", pending: "尚未完成", unknown: "结果未知", denied: "已拒绝", awaiting_approval: "等待批准",
+  verified_applied: "已生效", partly_applied: "部分生效", pending: "尚未完成", unknown: "结果未知", denied: "已拒绝", awaiting_approval: "等待批准",
   knowledge_missing: "缺少知识", policy_refused: "策略拒绝", infrastructure_failed: "基础设施故障",
   not_confirmed: "已找到但未确认", model_erred: "模型出错", accepted: "已回答", declined: "未回答", escalated: "转人工",
   Answered: "已回答", "Answered, with limits": "已回答，但有局限", "No answer": "未能回答", "Not done": "未执行", "Passed to a person": "已转人工",
