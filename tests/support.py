@@ -8,6 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from evigate import Judgement
+from evigate.judges.quote import meaning_without_a_model
+from evigate.testing import ScriptedJudge
+
 ROOT = Path(__file__).parent.parent
 HANDBOOK = ROOT / "examples" / "handbook"
 EVIGATE = [sys.executable, "-m", "evigate"]
@@ -112,3 +116,11 @@ def texts(attempt):
 on_every_store = pytest.mark.parametrize(
     "store", ["sqlite", "postgres", "pgbouncer"], indirect=True
 )
+
+
+def finds_every_write_asked_for():
+    """A scripted judge, for tests of what comes after the user's request has been read."""
+    yes = Judgement(label="supports", value="yes")
+    return ScriptedJudge(
+        means=lambda query: yes if query.meaning == "requested" else meaning_without_a_model(query)
+    )

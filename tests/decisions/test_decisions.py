@@ -5,12 +5,20 @@ import time
 
 import numpy as np
 import pytest
-from support import HANDBOOK, ROOT, found, knowledge_gap, one_clear_line, write
+from support import (
+    HANDBOOK,
+    ROOT,
+    finds_every_write_asked_for,
+    found,
+    knowledge_gap,
+    one_clear_line,
+    write,
+)
 
-from evigate import Agent, Config, Judgement, UsageError
+from evigate import Agent, Config, UsageError
 from evigate.decisions import Bundle, Contract, Decision, Llm, Losses, ZeroShot, ungrounded
 from evigate.decisions.calibration import bounded
-from evigate.testing import ScriptedJudge, ScriptedModel
+from evigate.testing import ScriptedModel
 
 SEND = {"send": Losses(wrong=100, clarify=2)}
 
@@ -138,8 +146,9 @@ async def test_a_write_needs_the_users_intent(agent, message, writes, status):
 async def test_a_write_to_an_invented_recipient_is_put_to_the_user(runtime, args, sent):
     people = ["Al is al@example.com.", {"text": "Cy is cy@example.com.", "status": "draft"}]
     send = {"function": lambda key, to, text: "ok", "approval": False, "needs_basis": ["to"]}
-    finds_it_asked_for = ScriptedJudge(means=Judgement(label="supports", value="yes"))
-    made = runtime(sources={"guide": people}, actions={"send": send}, judge=finds_it_asked_for)
+    made = runtime(
+        sources={"guide": people}, actions={"send": send}, judge=finds_every_write_asked_for()
+    )
     run = await made.start("Send a note that I am late to bo@example.com.")
     await found(run, await knowledge_gap(run, "Who is who?", critical=False))
     receipt = await run.acting_as("model").act(action="send", args=args)

@@ -8,7 +8,15 @@ from datetime import timedelta
 
 import psycopg
 import pytest
-from support import STOP, knowledge_gap, on_every_store, one_clear_line, settled, write
+from support import (
+    STOP,
+    finds_every_write_asked_for,
+    knowledge_gap,
+    on_every_store,
+    one_clear_line,
+    settled,
+    write,
+)
 
 from evigate import Agent, Config, Fault
 from evigate.ledger import postgres as postgres_module
@@ -126,6 +134,7 @@ def test_each_write_fails_in_turn_and_the_run_goes_on_or_stops_cleanly(cli, monk
          ("acquire", {"gap": "G1", "source": "guide", "query": "stop"}), ("act", {"action": "book"})],
         STOP,
     )  # fmt: skip
+    judge = finds_every_write_asked_for()
     for failing in itertools.count():
         source, booked, writes = ScriptedSource([STOP]), [], itertools.count()
         action = {
@@ -144,7 +153,7 @@ def test_each_write_fails_in_turn_and_the_run_goes_on_or_stops_cleanly(cli, monk
             )
 
         with (
-            Agent(config, model=model, judge="quote", store=f"{failing}.db") as agent,
+            Agent(config, model=model, judge=judge, store=f"{failing}.db") as agent,
             monkeypatch.context() as patch,
         ):
             patch.setattr(sqlite_module.SqliteStore, "transaction", transaction)
