@@ -140,3 +140,20 @@ def test_a_guest_can_sign_in_and_keeps_what_was_read(agent):
     bank.turn("Show my accounts.", [LOOK], "Anything else?")
     bank.turn("Withdraw 600 from chk_lj82.", [withdraw(600)], "Anything else?")
     assert bank.ran == ["withdraw"]
+
+
+def test_a_users_yes_is_no_reviewers_and_no_refusal(agent, cli, store):
+    bank = agent({"reviewer_when": "args.amount > 100"})
+    assert bank.turn("Withdraw 600 from chk_lj82.", [withdraw(600)], "Anything else?") is None
+    assert "Not done" in bank.approve() and bank.ran == []
+    assert "user refused" not in cli("approve", "last", "--store", store).err
+
+
+def test_the_conversation_goes_on_after_an_unknown_write_and_tells_of_it(agent):
+    bank = agent()
+    lost = (*withdraw(20)[:2], "Error: timed out")
+    bank.turn("Withdraw 20 from chk_lj82.", [lost], "Anything else?")
+    got = bank.turn("Thanks.", [], "You're welcome!")
+    assert got.startswith("You're welcome!") and "still unknown" in got
+    assert bank.metadata["outcome"] == "ESCALATE"
+    assert "I have" not in bank.turn("Is it done?", [], "I have withdrawn 20 from chk_lj82.")

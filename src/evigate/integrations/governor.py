@@ -392,6 +392,8 @@ async def _take_replies(run: Run, results: Mapping[str, str]) -> None:
     for pending in list(run.journal.state.pending.values()):
         if (call := call_behind(run, pending)) not in results:
             continue
+        if '"awaiting_approval"' in results[call]:  # our own word that a reviewer has yet to decide
+            continue
         args: dict[str, Any]
         name, args = "answer", {"text": results[call].strip() or None, "pending": pending.id}
         if pending.kind == "approval":

@@ -20,6 +20,7 @@ from evigate.kernel.record import events as e
 from evigate.kernel.record.judgement import Judgement
 from evigate.kernel.record.policy import in_language
 from evigate.kernel.record.research import Difference
+from evigate.kernel.record.state import State
 from evigate.kernel.rules import writes
 from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import NeedWait, Step
@@ -161,7 +162,7 @@ def _conclude(
     envelope = envelope_of(step, verified).model_copy(update=own)
     outcome, grounds = authority(envelope, step.policy)
     renderer = Renderer(step, drafts)
-    if _is_overruled(grounds):
+    if _is_overruled(step.state, grounds):
         for draft in drafts:
             draft.withhold("safety_rule" if step.state.flags else "depends_on_unresolved_gap")
         renderer, verified, unverified = Renderer(step, drafts), drafts, []
@@ -180,9 +181,11 @@ def _conclude(
     )
 
 
-def _is_overruled(grounds: Sequence[Ground]) -> bool:
-    """By more than that nothing was left to say."""
+def _is_overruled(state: State, grounds: Sequence[Ground]) -> bool:
+    """By more than that nothing was left to say, or that an earlier turn's write is still unknown."""
     return any(
-        ground.outcome != "ALLOW_DEGRADED" and ground.code != "no_supported_claim"
+        ground.outcome != "ALLOW_DEGRADED"
+        and ground.code != "no_supported_claim"
+        and ground.subject not in state.inherited
         for ground in grounds
     )
