@@ -51,7 +51,7 @@ CUT, HANG = "cut", "hang"
 
 
 class Provider(ThreadingHTTPServer):
-    """Gives `replies` in turn, and then repeats the last."""
+    """Gives `replies` in turn, and then repeats the last. A function is given the request."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -66,6 +66,8 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         reply = server.replies.pop(0) if len(server.replies) > 1 else server.replies[0]
         server.requests.append(json.loads(raw))
+        if callable(reply):
+            reply = reply(json.loads(raw))
         if reply == HANG:
             server.released.wait(60)
         if reply in (CUT, HANG):
