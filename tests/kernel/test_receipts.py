@@ -50,6 +50,13 @@ async def test_with_no_language_model(runtime, status, returned):
     assert ("Done" in result.text) == (result.outcome == "AUTO") == (status == "verified_applied")
 
 
+async def test_a_receipt_keeps_all_of_an_error_and_the_user_is_told_its_message(runtime):
+    error = {"error": {"code": "CLOSED", "message": "The desk is closed."}, "opens": "20:00"}
+    _, result = await cancelled(runtime, error)
+    assert json.loads(result.actions[0].detail) == error
+    assert "The desk is closed." in result.text and "CLOSED" not in result.text
+
+
 async def test_an_owner_can_say_how_its_function_fails(runtime):
     keys = {"failed_when": "reply.rc != 7"}
     assert (await cancelled(runtime, {"rc": 7}, keys=keys))[0] == "verified_applied"

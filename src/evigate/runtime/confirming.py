@@ -52,10 +52,8 @@ def receipt_for(
     if config.failed_when is not None:  # and it did not hold
         return receipt("verified_applied", detail=text_of(result))
     status = confirmations.status_in(result, _write(journal, request))
-    if status in ("failed", "unknown"):
-        cause = "exception" if status == "unknown" else None
-        return receipt(status, cause, text_of(confirmations.message_in(result)))
-    return receipt(status or "unknown", None if status else NOT_PLAIN, text_of(result))
+    cause = {"unknown": "exception", None: NOT_PLAIN}.get(status)
+    return receipt(status or "unknown", cause, text_of(result))
 
 
 async def as_read(

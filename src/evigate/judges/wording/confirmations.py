@@ -82,16 +82,6 @@ def after_error(error: str) -> ReceiptStatus:
     return "unknown" if _UNCERTAIN.search(error[:LONGEST]) else "failed"
 
 
-def message_in(result: Any) -> str:
-    """Give an error's message, where it has one for a person that says as much. Else all of it."""
-    found = result
-    while isinstance(found, Mapping):
-        keys = ("message", "error", "detail", "reason")
-        found = next((found[key] for key in keys if found.get(key)), None)
-    is_all_said = isinstance(found, str) and after_error(found) == after_error(str(result))
-    return found if is_all_said else str(result)
-
-
 def _in_words(text: str, write: Write) -> ReceiptStatus | None:
     if _ERROR.match(text[:200]):
         return after_error(text)

@@ -15,6 +15,7 @@ from evigate.kernel.record.result import Receipt
 from evigate.kernel.record.state import Action, State
 from evigate.text.holdings import unsupported_parts
 from evigate.text.labels import labels
+from evigate.text.json_fields import parsed
 from evigate.text.script import Language, normalise, printable
 
 PAUSED = "paused"  # the tool stopped to ask a person, and is called again after the reply
@@ -59,12 +60,26 @@ def told(action: Action, policy: Policy, language: Language, *, briefly: bool = 
         line += f" {action.denied.message}"
     if receipt and receipt.by in ("lookup", "reviewer"):
         line += " " + say(f"settled.{receipt.by}", language)
-    is_for_people = receipt and receipt.detail and not receipt.detail.startswith(("{", "["))
-    if receipt and is_for_people and action.status != "unknown" and receipt.by != "runtime":
-        line += " " + say(
-            "action.reply", language, text=printable(one_line(receipt.detail or "", 200))
-        )
+    if (
+        receipt
+        and action.status != "unknown"
+        and receipt.by != "runtime"
+        and (said := _for_people(receipt))
+    ):
+        line += " " + say("action.reply", language, text=printable(one_line(said, 200)))
     return line
+
+
+def _for_people(receipt: e.ReceiptRecorded) -> str | None:
+    """Give a result that is prose, or the message in an error. Other JSON is written for a program."""
+    if not (receipt.detail or "").startswith(("{", "[")):
+        return receipt.detail if receipt.detail not in ("true", "false") else None
+    found = parsed(receipt.detail or "") if receipt.status == "failed" else None
+    while isinstance(found, dict):
+        found = next(
+            (found[key] for key in ("message", "error", "detail", "reason") if found.get(key)), None
+        )
+    return found if isinstance(found, str) else None
 
 
 def receipt_of(action: Action, policy: Policy, language: Language) -> Receipt:
