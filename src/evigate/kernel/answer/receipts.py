@@ -14,8 +14,8 @@ from evigate.kernel.record.policy import Policy, in_language
 from evigate.kernel.record.result import Receipt
 from evigate.kernel.record.state import Action, State
 from evigate.text.holdings import unsupported_parts
-from evigate.text.labels import labels
 from evigate.text.json_fields import parsed
+from evigate.text.labels import labels
 from evigate.text.script import Language, normalise, printable
 
 PAUSED = "paused"  # the tool stopped to ask a person, and is called again after the reply
