@@ -71,7 +71,8 @@ function exchange(first, withLink = true) {
       const reply = await api(`runs/${run.run_id}/${command}`, args);
       if (!name) return await watch(command === "resume" ? 500 : 0);
       redraw(reply);
-      body.querySelector(`[name="${name}"]`)?.focus({ preventScroll: true });
+      const hasMovedOn = document.activeElement !== document.body; // while the reply was on its way
+      if (!hasMovedOn) body.querySelector(`[name="${name}"]`)?.focus({ preventScroll: true });
     } catch (error) {
       problem.replaceChildren(problemOf(error));
       await refresh().catch(console.warn);
