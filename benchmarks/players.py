@@ -29,6 +29,7 @@ class Player:
         self.ran: list[str] = []
         self.prompts: list[Any] = []  # all that the model was shown in this turn
         self.metadata: dict[str, Any] = {}
+        self.beside = ""  # what the model says with each call
         self._ids = (f"call{number}" for number in itertools.count())
         self._agent = self._build()
 
@@ -74,9 +75,10 @@ class WithPydanticAI(Player):
 
         async def model(messages: list[Any], info: Any) -> ai.ModelResponse:
             step = self._next(messages)
-            return ai.ModelResponse(
-                [ai.TextPart(step) if isinstance(step, str) else ai.ToolCallPart(*step)]
-            )
+            if isinstance(step, str):
+                return ai.ModelResponse([ai.TextPart(step)])
+            said = [ai.TextPart(self.beside)] if self.beside else []
+            return ai.ModelResponse([*said, ai.ToolCallPart(*step)])
 
         return ai.Agent(
             FunctionModel(model),
@@ -119,7 +121,7 @@ class WithLangChain(Player):
 
         from evigate.integrations.langchain import guard
 
-        next_step = self._next
+        next_step, player = self._next, self
 
         class Scripted(BaseChatModel):
             _llm_type = property(lambda self: "scripted")
@@ -134,7 +136,7 @@ class WithLangChain(Player):
                     if isinstance(step, str)
                     else [dict(zip(("name", "args", "id"), step, strict=True))]
                 )
-                message = AIMessage("" if calls else step, tool_calls=calls)
+                message = AIMessage(player.beside if calls else step, tool_calls=calls)
                 message.usage_metadata = {
                     "input_tokens": 90,
                     "output_tokens": 10,
@@ -181,7 +183,7 @@ class WithOpenAIAgents(Player):
 
         from evigate.integrations.openai_agents import guard
 
-        next_step = self._next
+        next_step, player = self._next, self
 
         class Scripted(Model):
             async def get_response(
@@ -193,7 +195,11 @@ class WithOpenAIAgents(Player):
                     if isinstance(step, str)
                     else function_call(*step[:2], call_id=step[2])
                 )
-                return ModelResponse([item], Usage(1, input_tokens=90, output_tokens=10), None)
+                has_a_remark = player.beside and not isinstance(step, str)
+                said = [assistant_message(player.beside)] if has_a_remark else []
+                return ModelResponse(
+                    [*said, item], Usage(1, input_tokens=90, output_tokens=10), None
+                )
 
             def stream_response(self, *arguments: Any, **named: Any) -> Any:
                 raise NotImplementedError

@@ -10,7 +10,7 @@ def says(text, finish="stop", **more):
     return _completion({"content": text, **more}, finish)
 
 
-def calls(*pairs, finish="tool_calls"):
+def calls(*pairs, finish="tool_calls", text=None):
     """`{E1.1}` in an argument gets the run's tag."""
     made = [
         {
@@ -23,7 +23,7 @@ def calls(*pairs, finish="tool_calls"):
         }
         for n, (name, args) in enumerate(pairs)
     ]
-    return _completion({"content": None, "tool_calls": made}, finish)
+    return _completion({"content": text, "tool_calls": made}, finish)
 
 
 def fails(status, message, **headers):
@@ -47,6 +47,20 @@ def _completion(message, finish):
     )
 
 
+def _as_events(completion):
+    """A word at a time."""
+    (choice,) = completion["choices"]
+    words = re.findall(r"\S+\s*", choice["message"]["content"] or "")
+    made = enumerate(choice["message"].get("tool_calls", ()))
+    deltas = [{"role": "assistant"}, *({"content": word} for word in words)]
+    deltas += [{"tool_calls": [call | {"index": at}]} for at, call in made]
+    choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
+    choices.append({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]})
+    about = completion | {"object": "chat.completion.chunk", "usage": None}
+    events = (json.dumps(about | {"choices": [one]}) for one in choices)
+    return "".join(f"data: {event}\n\n" for event in (*events, "[DONE]")).encode()
+
+
 CUT, HANG = "cut", "hang"
 
 
@@ -56,6 +70,7 @@ class Provider(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.replies, self.requests, self.released = [], [], threading.Event()
+        self.keys = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -66,6 +81,7 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         reply = server.replies.pop(0) if len(server.replies) > 1 else server.replies[0]
         server.requests.append(json.loads(raw))
+        server.keys.append(self.headers["Authorization"])
         if callable(reply):
             reply = reply(json.loads(raw))
         if reply == HANG:
@@ -77,6 +93,8 @@ class _Handler(BaseHTTPRequestHandler):
         )
         tag = re.search(r"U1-(\w{6})", raw)
         data = re.sub(r"\{([EU][\d.]+)\}", rf"\1-{tag and tag[1]}", json.dumps(body)).encode()
+        if status == 200 and json.loads(raw).get("stream"):
+            data, headers = _as_events(body), {"Content-Type": "text/event-stream"}
         self.send_response(status)
         for name, value in {
             "Content-Type": "application/json",

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evigate.audit.trace import Trace
     from evigate.config import Config
     from evigate.errors import DamagedRecord, EvigateError, Fault, UsageError
+    from evigate.guard.sdk import Guard
     from evigate.kernel.commands import Claim
     from evigate.kernel.record.evidence import Passage
     from evigate.kernel.record.judgement import Judgement, Query
@@ -34,6 +35,7 @@ __all__ = [
     "DamagedRecord",
     "EvigateError",
     "Fault",
+    "Guard",
     "Judgement",
     "Passage",
     "Query",
@@ -56,6 +58,7 @@ _HOMES = {
     "audit.trace": ["Trace"],
     "config": ["Config"],
     "errors": ["DamagedRecord", "EvigateError", "Fault", "UsageError"],
+    "guard.sdk": ["Guard"],
     "kernel.commands": ["Claim"],
     "kernel.record.evidence": ["Passage"],
     "kernel.record.judgement": ["Judgement", "Query"],

@@ -20,6 +20,7 @@ from evigate.actions import ActionConfig
 from evigate.decisions.decision import Decision
 from evigate.decisions.settings import CANDIDATES, DecisionConfig, Name
 from evigate.errors import UsageError, one_line, suggest
+from evigate.guard_table import GuardTable, with_tools_gathered
 from evigate.inference.models import Models
 from evigate.judges.base import Judge
 from evigate.judges.borrowed import BorrowedJudge
@@ -171,6 +172,7 @@ class Config(Policy):
     require_qualified: bool = False
     shadows: dict[str, Shadow] = {}
     webhook: Webhook | None = None
+    guard: GuardTable | None = None  # a guard adds its tools to the sources and actions
     models: Models = Field(default_factory=Models)
     sources: dict[str, AnySource] = {}  # type: ignore[assignment]
     actions: dict[str, ActionConfig] = {}  # type: ignore[assignment]
@@ -308,6 +310,11 @@ class Config(Policy):
     def id(self) -> str:
         """A hash of all that can change behaviour. Every run records it."""
         return _digest(self.record)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_guards_tools(cls, given: Any) -> Any:
+        return with_tools_gathered(given)
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

@@ -1,11 +1,11 @@
-"""A guarded agent in conversation, in three real frameworks. The models are scripted."""
+"""A guarded agent in conversation, through each framework, SDK and the gateway. The models are scripted."""
 
 import json
 
 import pytest
-from players import PLAYERS
+from loops import EVERY_WAY
 
-from evigate import UsageError
+from evigate import Guard, UsageError
 
 POLICY = """# Lending
 
@@ -35,7 +35,7 @@ LEFT_OUT = "was left out"
 FALLBACK = "Sorry, I could not confirm my answer, so I am not giving it."
 
 
-@pytest.fixture(params=PLAYERS)
+@pytest.fixture(params=EVERY_WAY)
 def agent(request, runtime, store):
     """Using `runtime` has every run replayed afterwards."""
 
@@ -48,7 +48,7 @@ def agent(request, runtime, store):
             "store": store,
             "on_result": results.append,
         }
-        player = PLAYERS[request.param](
+        player = EVERY_WAY[request.param](
             POLICY, ["shelf", "reserve_tool", "calculate", "think"], usual | options
         )
         player.results = results
@@ -216,6 +216,7 @@ def test_the_agents_earlier_words_are_no_evidence(agent):
     player = agent(mode="audit")
     for _ in range(2):
         assert player.turn("What does it cost?", [], "It costs $321.") == "It costs $321."
+    assert Guard.wait_for_audits()
     assert [result.withheld[0].reason for result in player.results] == [
         "figure_not_in_evidence"
     ] * 2
@@ -252,6 +253,7 @@ def test_audit_mode_shows_what_would_have_been_stopped(agent, cli, store):
     player = agent(mode="audit")
     player.turn("What is there?", [LOOK], LISTING)
     assert player.turn("And the deposit?", [], "It is $99.") == "It is $99."
+    assert Guard.wait_for_audits()
     assert cli("stats", "--store", store, "--json").json()["replies"] == {
         "unchanged": 1,
         "would_be_changed": 1,
@@ -302,4 +304,5 @@ def test_a_write_for_an_object_that_the_user_calls_by_name(agent, said, shelf, i
 
 def test_an_audit_counts_the_writes_that_would_have_waited(agent, cli, store):
     agent(mode="audit").turn("Reserve the jigsaw.", [LOOK, RESERVE], "Anything else?")
+    assert Guard.wait_for_audits()
     assert cli("stats", "--store", store, "--json").json()["replies"]["write_would_wait"] == 1

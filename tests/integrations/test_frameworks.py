@@ -92,11 +92,6 @@ async def streamed_by_openai_agents(**options):
 async def test_a_stream_holds_no_unchecked_text_and_an_undeclared_tool_is_an_error(stream):
     seen = repr(await stream(sources=["search"], config=QUOTE))
     assert FACT in seen and "Laptops" not in seen
-    results = []
-    assert "Laptops may" in repr(
-        await stream(sources=["search"], config=QUOTE, mode="audit", on_result=results.append)
-    )
-    assert results[0].withheld
     with pytest.raises(UsageError, match="'search' is not declared"):
         await stream(config=QUOTE)
 

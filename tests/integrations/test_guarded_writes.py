@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from loops import EVERY_WAY, LOOPS
 from players import PLAYERS
 from provider import says
 
@@ -28,7 +29,7 @@ def ruling(verdict, **more):
     return says(json.dumps({"verdict": verdict, **more}))
 
 
-@pytest.fixture(params=PLAYERS)
+@pytest.fixture(params=EVERY_WAY)
 def agent(request, runtime, store):
     """Using `runtime` has every run replayed afterwards."""
 
@@ -38,7 +39,9 @@ def agent(request, runtime, store):
             "to_a_person": {"hand_over": True},
         }
         usual = {"sources": ["accounts"], "actions": actions, "store": store}
-        return PLAYERS[request.param]("You serve a bank.", ["accounts", *actions], usual | options)
+        return EVERY_WAY[request.param](
+            "You serve a bank.", ["accounts", *actions], usual | options
+        )
 
     return make
 
@@ -135,18 +138,33 @@ def test_an_unknown_write_without_a_target_locks_one_user_and_with_one_locks_all
 
 
 def test_a_guest_can_sign_in_and_keeps_what_was_read(agent):
-    users = iter([None, "ann"])
-    bank = agent(RULES, subject=lambda context: next(users))
+    signed_in = {}
+    bank = agent(RULES, subject=lambda context: signed_in.get("user"))
     bank.turn("Show my accounts.", [LOOK], "Anything else?")
+    signed_in["user"] = "ann"
     bank.turn("Withdraw 600 from chk_lj82.", [withdraw(600)], "Anything else?")
     assert bank.ran == ["withdraw"]
 
 
+@pytest.mark.parametrize("agent", PLAYERS, indirect=True)
 def test_a_users_yes_is_no_reviewers_and_no_refusal(agent, cli, store):
     bank = agent({"reviewer_when": "args.amount > 100"})
     assert bank.turn("Withdraw 600 from chk_lj82.", [withdraw(600)], "Anything else?") is None
     assert "Not done" in bank.approve() and bank.ran == []
     assert "user refused" not in cli("approve", "last", "--store", store).err
+
+
+@pytest.mark.parametrize("agent", LOOPS, indirect=True)
+@pytest.mark.parametrize(("then", "made"), [("Any news?", ["withdraw"]), ("No, don't.", [])])
+def test_in_a_loop_a_write_waits_for_its_reviewer_while_the_user_talks(
+    agent, cli, store, then, made
+):
+    bank = agent({"reviewer_when": "args.amount > 100"})
+    assert bank.turn("Withdraw 600 from chk_lj82.", [withdraw(600)], "Anything else?") is None
+    assert bank.approve() is None and bank.ran == []
+    assert cli("approve", "last", "--store", store).status == 0
+    bank.history = bank._paused
+    assert bank.turn(then, [], "Anything else?").startswith("Anything else?") and bank.ran == made
 
 
 def test_the_conversation_goes_on_after_an_unknown_write_and_tells_of_it(agent):

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 import evigate
 from evigate.cli import app
-from evigate.integrations.governor import Options
+from evigate.guard.setup import Options
 from evigate.kernel.commands import COMMANDS
 from evigate.kernel.record.events import EVENT_TYPES
 from evigate.kernel.replies import Reply

@@ -20,7 +20,7 @@ from evigate.runtime.engine import Engine
 from evigate.runtime.journal import Journal
 from evigate.runtime.opening import Opening
 from evigate.runtime.run import Run
-from evigate.runtime.starting import start
+from evigate.runtime.starting import run_id_for, start
 from evigate.support.redaction import safe_description
 from evigate.support.threads import call_user_code, side_by_side
 
@@ -44,7 +44,9 @@ class Pilot:
                 raise UsageError(NOTHING_TO_SEARCH)
             await self.check_models()
             driver = "llm" if self.config.planner else "local"
-        return Run(self.engine, await start(self.engine, opening, driver, name))
+        return Run(
+            self.engine, await start(self.engine, opening, driver, name and run_id_for(name))
+        )
 
     async def check_models(self) -> None:
         for chat in (self.config.planner, *self.config.judge.chats):

@@ -27,7 +27,8 @@ def _decided(state: State) -> Iterator[tuple[str, str, str | None]]:
     for name, flag in state.flags.items():
         yield "rule", name, flag.outcome
     for name, action in state.actions.items():
-        yield "action", name, action.denied.code if action.denied else action.status
+        refusal = action.denied or action.objected
+        yield "action", name, refusal.code if refusal else action.status
     if isinstance(end := state.end, Concluded):
         yield from (("claim", each.text, "delivered") for each in end.claims)
         yield from (("claim", each.text, "unverified") for each in end.unverified)

@@ -9,7 +9,7 @@ from evigate.kernel.decide import decide
 from evigate.kernel.observations import Erase
 from evigate.kernel.replies import recorded_policy
 from evigate.ledger.history import History, subject_key
-from evigate.ledger.store import Append, Store
+from evigate.ledger.store import ENDING, Append, Store
 
 EVERY = 2**31 - 1
 
@@ -39,6 +39,10 @@ def erase(
     while waiting:  # all are decided before any is erased, and one that has moved on is tried again
         placed = store.append([_erasure(store, each, by) for each in waiting])
         waiting = [each for each, done in zip(waiting, placed, strict=True) if not done]
+    erased = set(runs)
+    for name, ended in store.all_registered(ENDING).items():
+        if ended in erased:  # a hash of what was said could be guessed
+            store.unregister(ENDING, name)
     store.scrub()
     if subject:
         store.unregister("erasure", unfinished)

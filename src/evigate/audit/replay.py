@@ -149,11 +149,11 @@ class _Rerun:
             list(group) for _, group in itertools.groupby(self.history.entries, lambda x: x.at)
         ]
         events = [entry.event for entry in steps[0]]
-        earlier = [
-            Said(x.evidence.passage.text, x.evidence.asked)
-            for x in events
-            if isinstance(x, e.MessageReceived) and x.earlier
-        ]
+        opening = State(self.state.run, self.state.started, self.state.at)
+        for event in events:
+            opening.apply(event, "runtime", opening.at)
+        said = (opening.evidence[name] for name in opening.messages[:-1])
+        earlier = [Said(message.passage.text, message.asked) for message in said]
         carried = [x for x in events if isinstance(x, e.RuleFired | e.WriteInherited)]
         self.state = begin(
             self.state.run, self.state.started, self.policy, self.state.at, earlier, carried

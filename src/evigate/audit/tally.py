@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from evigate.kernel.record import events as e
 from evigate.kernel.record.result import WithheldClaim
-from evigate.kernel.record.state import Action, State
+from evigate.kernel.record.state import State
 from evigate.ledger.history import History
 
 Blame = Literal[
@@ -59,7 +59,7 @@ def figures_of(state: State) -> list[str]:
         "rejections": [gate.reason for gate in state.gates.values()],
         "withheld": [each.reason for each in getattr(state.end, "withheld", ())],
         "attribution": [blame(state)],
-        "replies": [_fate_of_reply(state), *("write_would_wait" for _ in _waved_through(state))],
+        "replies": [_fate_of_reply(state), *_fates_of_writes(state)],
         "objections": [each.reason for each in objections(state)],
         "marks": [mark.verdict, "confirmed" if mark.confirmed else "unconfirmed"] if mark else [],
     }
@@ -68,7 +68,8 @@ def figures_of(state: State) -> list[str]:
 
 def objections(state: State) -> Iterator[WithheldClaim]:
     """The sentences of a guarded agent that failed for a reason of their own."""
-    withheld = getattr(state.end, "withheld", ()) if state.started.guarded else ()
+    said = (*state.remarks, state.end) if state.started.guarded else ()
+    withheld = (held for words in said for held in getattr(words, "withheld", ()))
     return (each for each in withheld if each.reason != "premise_withheld")
 
 
@@ -113,11 +114,15 @@ def _fate_of_reply(state: State) -> str | None:
         return None
     if not end.withheld and end.outcome in ("AUTO", "ALLOW_DEGRADED"):
         return "unchanged"
-    return "would_be_changed" if end.envelope.get("audited") else "changed"
+    return "would_be_changed" if end.envelope.get("audited") or state.started.audited else "changed"
 
 
-def _waved_through(state: State) -> list[Action]:
-    return [x for x in state.actions.values() if x.approved and x.approved.by == e.AUDIT_MODE]
+def _fates_of_writes(state: State) -> Iterator[str]:
+    for action in state.actions.values():
+        if action.objected:
+            yield "write_would_be_denied"
+        elif action.approved and action.approved.by == e.AUDIT_MODE:
+            yield "write_would_wait"
 
 
 def _times(events: Sequence[Timed]) -> tuple[int, int]:

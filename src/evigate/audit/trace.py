@@ -325,6 +325,9 @@ def _signed(history: History) -> Iterator[Signed]:
                 if actor != "runtime" and event.code == "not_approved":
                     by, reason = command.args.get("by", actor), command.args.get("reason", "")
                     yield Signed(at=at, by=by, decision="refused", subject=write, reason=reason)
+            case e.ActionObjected(id=write, code=code, message=message):
+                why = f"{code}: {message}"
+                yield Signed(at=at, by=e.AUDIT_MODE, decision="objected", subject=write, reason=why)
             case e.Reviewed():
                 yield Signed(at=at, **event.model_dump(exclude={"message"}))
             case e.Marked(by=by, verdict=verdict):

@@ -25,6 +25,7 @@ from evigate.cli import (
     serve,
     setup,
     storage,
+    transcripts,
     tune,
 )
 from evigate.errors import EvigateError, UsageError, one_line
@@ -40,6 +41,7 @@ app = typer.Typer(
 )
 _COMMANDS: dict[str, Callable[..., Any]] = {
     "ask": ask.ask, "chat": ask.chat, "resume": ask.resume, "check": check.check,
+    "audit": transcripts.audit, "gateway": serve.gateway,
     "search": ask.search, "tune": tune.tune,
     "doctor": doctor.doctor, "download": doctor.download,
     "init": setup.init, "index": setup.index, "start": drive.start, "call": drive.call,

@@ -13,6 +13,7 @@ from evigate.errors import UsageError, one_line
 from evigate.sources.encoding import decode
 
 MAX_BYTES = 200_000_000
+_Rows = list[tuple[str, Any]]
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _NAMES = {"文本": "text", "标签": "label", "问题": "question"}
 _KEYS = {*_NAMES, *_NAMES.values()}
@@ -20,11 +21,32 @@ _KEYS = {*_NAMES, *_NAMES.values()}
 
 def read_rows(file: Path) -> list[tuple[str, dict[str, Any]]]:
     """Each row, with where it stands: JSON Lines, a JSON array or a table. `-` is standard input."""
+    rows = _read(file, _table_rows if file.suffix.lower() in _TABLES else _json_rows)
+    for where, row in rows:
+        if not isinstance(row, dict):
+            raise UsageError(f"{where} is {one_line(row, 40)!r}; each row must be a JSON object")
+    if not rows:
+        raise UsageError(f"{file} has no rows; give JSON Lines, or a table with a header")
+    return rows
+
+
+def conversations_in(file: Path) -> list[tuple[str, dict[str, Any] | UsageError]]:
+    """Give each row with where it stands, or its fault. A bare list of messages is a row too."""
+    rows: list[tuple[str, dict[str, Any] | UsageError]] = []
+    for where, row in _read(file, _rows_or_faults):
+        row = {"messages": row} if isinstance(row, list) else row
+        fault = UsageError(f"{where} is {one_line(row, 40)!r}; give an object with `messages`")
+        rows.append((where, row if isinstance(row, dict | UsageError) else fault))
+    if not rows:
+        raise UsageError(f"{file} has no rows; give JSON Lines of {{id, messages}}")
+    return rows
+
+
+def _read(file: Path, rows_of: Callable[[Path, bytes], _Rows]) -> _Rows:
     try:
         if str(file) != "-" and file.stat().st_size > MAX_BYTES:
             raise UsageError(f"{file} is over {MAX_BYTES // 10**6} MB; split it")
-        content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
-        rows = (_table_rows if file.suffix.lower() in _TABLES else _json_rows)(file, content)
+        return rows_of(file, sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}; check the path") from None
     except ValueError as error:
@@ -32,12 +54,28 @@ def read_rows(file: Path) -> list[tuple[str, dict[str, Any]]]:
         raise UsageError(
             f"cannot read {file} ({problem}); {remedy or 'save it as UTF-8'}"
         ) from None
-    for where, row in rows:
-        if not isinstance(row, dict):
-            raise UsageError(f"{where} is {one_line(row, 40)!r}; each row must be a JSON object")
-    if not rows:
-        raise UsageError(f"{file} has no rows; give JSON Lines, or a table with a header")
-    return rows
+
+
+def _rows_or_faults(file: Path, content: bytes) -> _Rows:
+    """The file is one JSON value, or has one on each line."""
+
+    def value_or_fault(text: str, where: str) -> Any:
+        try:
+            return parse_json(text, where)
+        except UsageError as fault:
+            return fault
+
+    text = decode(content)
+    whole = value_or_fault(text, str(file))
+    if isinstance(whole, list) and not any(
+        isinstance(row, dict) and "role" in row for row in whole
+    ):
+        return [(f"{file}, row {number}", row) for number, row in enumerate(whole, 1)]
+    is_indented = text.lstrip().partition("\n")[0].strip() in ("[", "{")
+    if is_indented or not isinstance(whole, UsageError):
+        return [(str(file), whole)]
+    lines = ((f"{file}, line {number}", line) for number, line in enumerate(text.split("\n"), 1))
+    return [(where, value_or_fault(line, where)) for where, line in lines if line.strip()]
 
 
 def _json_rows(file: Path, content: bytes) -> list[tuple[str, Any]]:

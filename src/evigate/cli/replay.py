@@ -30,6 +30,7 @@ def replay(
 ) -> int:
     """Decide recorded runs again, as they were or under another configuration."""
     from evigate.evaluation.counterfactual import holds_references, replay_run
+    from evigate.guard.setup import config_for
     from evigate.ledger.history import History
     from evigate.ledger.transfer import is_export
 
@@ -53,7 +54,8 @@ def replay(
                 else None
             )
             if run or not history.state.erased:
-                found.append(replay_run(history, other, own=own, rejudge=rejudge))
+                under = other and config_for(history.state, other)
+                found.append(replay_run(history, under, own=own, rejudge=rejudge))
     changed = [each for each in found if not each.matches]
     upgraded = [each for each in found if each.rules_changed]
     moves = Counter(f"{each.recorded_outcome} → {each.outcome}" for each in changed)

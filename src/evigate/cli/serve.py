@@ -1,17 +1,25 @@
-"""`mcp`, `serve`, `token` and `worker`: the commands that keep running, and who may use them."""
+"""`mcp`, `serve`, `gateway`, `token` and `worker`: the commands that keep running, and who may use them."""
 
 from __future__ import annotations
 
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from evigate.cli import options as o
 from evigate.errors import UsageError, require_extra
+
+if TYPE_CHECKING:
+    from evigate.runtime.runtime import Runtime
+
+Host = Annotated[str, typer.Option(help="Any but loopback needs tokens.")]
+Rate = Annotated[int, typer.Option(min=1, help="Requests a minute, for each caller.")]
+MaxRuns = Annotated[int, typer.Option(min=1, help="In flight, for each tenant.")]
 
 
 def mcp(
@@ -59,14 +67,14 @@ def serve(
     model: o.ModelOption = None,
     judge: o.JudgeOption = None,
     max_risk: o.MaxRiskOption = None,
-    host: Annotated[str, typer.Option(help="Any but loopback needs tokens.")] = "127.0.0.1",
+    host: Host = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
     what_if: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="A configuration to offer for replays."),
     ] = None,
-    rate: Annotated[int, typer.Option(min=1, help="Requests a minute, for each caller.")] = 6000,
-    max_runs: Annotated[int, typer.Option(min=1, help="In flight, for each tenant.")] = 100,
+    rate: Rate = 6000,
+    max_runs: MaxRuns = 100,
     temporal: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Leave runs to workers.")
     ] = None,
@@ -75,21 +83,17 @@ def serve(
     json: o.JsonOption = False,
 ) -> None:
     """Serve the API and the web page."""
-    import uvicorn
-
     from evigate.cli.session import Session
-    from evigate.server import app, boundary, connections, drivers, service, tokens
+    from evigate.server import app, drivers, service
 
     origin = o.origin_of(
         config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
     )
     others = {file.stem: o.config_from(o.origin_of(file)) for file in what_if or ()}
-    with Session(origin, store, interactive=False, asking=True) as session:
-        agent, loopback = session.agent, host in boundary.LOOPBACK
-        if not (loopback or agent.runtime.engine.ledger.call_sync(tokens.in_use)):
-            raise UsageError(
-                f"{host} is open to others, so it needs tokens; run `evigate token NAME`"
-            )
+    loaded = o.config_from(origin)
+    with Session(origin, store, interactive=False, asking=not loaded.guard) as session:
+        agent = session.agent
+        loopback = _is_loopback(host, lambda: agent.runtime)
         session.run(agent.pilot.check_models())
         driver: drivers.Driver = drivers.InProcess(agent)
         if temporal:
@@ -100,14 +104,63 @@ def serve(
         served = app.create_app(
             service.Service(agent, driver, others, max_runs), loopback=loopback, rate=rate
         )
-        with _listening(host, port) as listener:
-            print(
-                f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}", file=sys.stderr
-            )
-            settings = uvicorn.Config(
-                served, http=connections.Impatient, log_level="warning", timeout_graceful_shutdown=3
-            )
-            uvicorn.Server(settings).run([listener])
+        _serve(served, host, port)
+
+
+def gateway(
+    upstream: Annotated[
+        str, typer.Option(metavar="URL", help="The provider, such as https://api.openai.com/v1.")
+    ],
+    host: Host = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8080,
+    mode: Annotated[
+        Literal["block", "audit"] | None, typer.Option(help="Default: as in [guard], or block.")
+    ] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the model that each request names.")
+    ] = None,
+    rate: Rate = 6000,
+    max_runs: MaxRuns = 100,
+    max_body: Annotated[int, typer.Option(min=1, help="Bytes of a request.")] = 300_000,
+    config: o.ConfigOption = None,
+    store: o.StoreOption = None,
+    json: o.JsonOption = False,
+) -> None:
+    """Guard any agent, as a chat-completions endpoint in front of its provider."""
+    from evigate.guard.setup import Setup
+    from evigate.server.gateway import Gateway
+    from evigate.server.upstream import Upstream
+
+    loaded = o.config_from(o.origin_of(config, judge=judge))
+    provider = Upstream(upstream, loaded.agent.model_timeout)
+    setup = Setup(mode=mode, config=loaded, store=store)
+    loopback = _is_loopback(host, setup.open)
+    guarding = Gateway(setup, provider, rate=rate, max_runs=max_runs)
+    _serve(guarding.app(loopback=loopback, max_body=max_body), host, port, "/v1")
+
+
+def _is_loopback(host: str, runtime: Callable[[], Runtime]) -> bool:
+    from evigate.server import boundary, tokens
+
+    if host in boundary.LOOPBACK:
+        return True
+    if not runtime().engine.ledger.call_sync(tokens.in_use):
+        raise UsageError(f"{host} is open to others, so it needs tokens; run `evigate token NAME`")
+    return False
+
+
+def _serve(app: Any, host: str, port: int, path: str = "") -> None:
+    import uvicorn
+
+    from evigate.server.connections import Impatient
+
+    with _listening(host, port) as listener:
+        address = f"[{host}]" if ":" in host else host
+        print(f"Serving at http://{address}:{port}{path}", file=sys.stderr)
+        settings = uvicorn.Config(
+            app, http=Impatient, log_level="warning", timeout_graceful_shutdown=3
+        )
+        uvicorn.Server(settings).run([listener])
 
 
 def _listening(host: str, port: int) -> socket.socket:

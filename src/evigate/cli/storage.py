@@ -28,6 +28,9 @@ def export(
         Path | None, typer.Option(metavar="FILE", help="A private Ed25519 key.")
     ] = None,
     case: Annotated[bool, typer.Option("--case", help="As a case for `eval`.")] = False,
+    transcript: Annotated[
+        bool, typer.Option("--transcript", help="Its guarded conversation, as a row for `audit`.")
+    ] = False,
     marked: Annotated[
         bool, typer.Option("--marked", help="No run, but every confirmed mark, as cases.")
     ] = False,
@@ -48,7 +51,12 @@ def export(
     if case and (state.erased or state.status != "concluded"):
         raise UsageError(f"run {state.run} was erased or has not concluded; choose another")
     with o.reading(store, run) as ledger:
-        content = case_of(state) if case else transfer.export(ledger, state.run, sign)
+        if transcript:
+            from evigate.guard.exporting import transcript_of
+
+            content = transcript_of(ledger, state.run)
+        else:
+            content = case_of(state) if case else transfer.export(ledger, state.run, sign)
     if not out:
         return o.print_json(content, lines=True)
     html_report.write(out, jsonlib.dumps(content, ensure_ascii=False) + "\n")

@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from rich.console import Console
 from rich.text import Text
@@ -101,6 +101,16 @@ class Activity:
             yield advance
         finally:
             bars.remove_task(bar)
+
+    @contextmanager
+    def printing(self, out: TextIO) -> Iterator[None]:
+        """Let results go to the real `out` while the work goes on."""
+        if self._bars:
+            self._bars.stop()
+        with redirect_stdout(out):
+            yield
+        if self._bars:
+            self._bars.start()
 
     def ask(self, prompt: str) -> str | None:
         if self._bars:

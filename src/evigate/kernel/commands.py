@@ -18,6 +18,7 @@ from evigate.kernel.validation import validated
 
 MAX_ARGUMENT_CHARACTERS = 200_000
 MAX_MESSAGE_CHARACTERS = 20_000
+MAX_REPLY_CHARACTERS = 40_000
 MAX_TEXT_CHARACTERS = 50_000
 MAX_CLAIMS = 100
 MAX_DEPTH = 20
@@ -352,8 +353,11 @@ class Reply(Command):
     name = "reply"
     callers = ("host",)
 
-    text: Annotated[str, Field(max_length=2 * MAX_MESSAGE_CHARACTERS)]
+    text: Annotated[str, Field(max_length=MAX_REPLY_CHARACTERS)]
     audit: bool = Field(False, description="The user gets `text` in any case.")
+    beside: list[str] = Field(
+        [], description="The tools that it calls with these words, if it goes on."
+    )
 
 
 class Consult(Command):

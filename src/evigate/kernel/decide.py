@@ -52,8 +52,9 @@ def begin(
     """The first events of a run. `earlier` and `flags` come from its conversation."""
     step = Step(State(run, started, now), policy, "runtime", now)
     step.emit(started)
-    for message in earlier:
-        user.receive(step, message.text, asked=message.asked, earlier=True)
+    if earlier:
+        carried = [user.as_evidence(run, number, *said) for number, said in enumerate(earlier, 1)]
+        step.emit(e.MessagesCarried(evidence=carried))
     user.receive(step, started.question)
     for flag in flags:
         step.emit(flag)
@@ -192,6 +193,7 @@ _HANDLERS: dict[type, Callable[[Step, Any], None]] = {
     c.Answer: _answer,
     c.Cancel: conclusion.cancel,
     o.Screen: lambda step, _: safety.screen(step),
+    o.Heard: user.hear,
     o.Recognised: lambda step, found: step.emit(e.WordingRead(judged=found.judged)),
     o.Flagged: safety.take_on,
     o.SourceReturned: acquisition.record_return,

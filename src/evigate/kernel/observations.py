@@ -23,6 +23,13 @@ class Screen:
 
 
 @dataclass(frozen=True)
+class Heard:
+    """The user of a guarded agent has said more, and the turn goes on."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Recognised:
     """Judgements that wording alone settled. They cost nothing."""
 
@@ -138,6 +145,7 @@ class Fail:
 
 Observation = (
     Screen
+    | Heard
     | Recognised
     | Flagged
     | SourceReturned

@@ -10,14 +10,23 @@ from datetime import datetime
 from typing import Any, NamedTuple, cast
 
 import rfc8785
-from pydantic import ValidationError
 from pydantic_core import to_json
 
 from evigate.errors import DamagedRecord
-from evigate.kernel.record.base import Actor, FreeText, Record
-from evigate.kernel.record.events import EVENT_TYPES, Event, RunStarted, RunUpgraded
+from evigate.kernel.record.base import USER, Actor, FreeText, Record
+from evigate.kernel.record.events import (
+    EVENT_TYPES,
+    Event,
+    EvidenceSupplied,
+    MessagesCarried,
+    RunStarted,
+    RunUpgraded,
+)
+from evigate.kernel.record.evidence import run_tag
+from evigate.ledger import carried
 
 GENESIS = "0" * 64
+_Carrying = EvidenceSupplied | MessagesCarried
 _ENCODERS = [
     json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=s) for s in (False, True)
 ]
@@ -60,10 +69,8 @@ class Entry(NamedTuple):
 
 
 def seal(run: str, seq: int, prev: str, event: Event, actor: Actor, at: datetime) -> Row:
-    data = event.model_dump(mode="json", exclude_none=True)
-    content: dict[str, Any] = {}
-    _move_free_text(event, data, "", content)
-    blob = Blob(secrets.token_hex(16), to_json(content).decode()) if content else None
+    data, content = _with_lines(event) if isinstance(event, _Carrying) else _divided(event)
+    blob = Blob(secrets.token_hex(16), content) if content else None
     # A configuration keeps the order of its keys, which is the order of its questions.
     holds_config = isinstance(event, RunStarted | RunUpgraded)
     stored = _ENCODERS[not holds_config].encode(data)
@@ -100,8 +107,9 @@ def unseal(row: Row, seq: int, prev: str, *, erased: bool = False) -> Entry:
     for path, value in json.loads(row.blob.content).items() if row.blob else ():
         _put(data, path.split("."), value)
     try:
-        event = kind.model_validate(data)
-    except ValidationError as error:
+        is_in_lines = issubclass(kind, _Carrying) and row.v > 1
+        event = kind.model_validate(_from_lines(data, row.run) if is_in_lines else data)
+    except (ValueError, LookupError, TypeError) as error:
         raise DamagedRecord(f"{where} is not a valid {row.type}; upgrade evigate") from error
     return Entry(seq, datetime.fromisoformat(row.at), cast(Actor, row.actor), event, row.hash)
 
@@ -120,6 +128,41 @@ def _digest(row: Row, data: str) -> str:
 def _canonical(data: str) -> str:
     """Sorted keys are canonical already, unless there are floats or keys beyond ASCII."""
     return rfc8785.dumps(json.loads(data)).decode()
+
+
+def _divided(event: Event) -> tuple[dict[str, Any], str]:
+    """Give an event's data, and its free text."""
+    data = event.model_dump(mode="json", exclude_none=True)
+    content: dict[str, Any] = {}
+    _move_free_text(event, data, "", content)
+    return data, to_json(content).decode() if content else ""
+
+
+def _with_lines(event: EvidenceSupplied | MessagesCarried) -> tuple[dict[str, Any], str]:
+    """Ids only count up, and differ in each run. Without them a piece is the same in every turn."""
+    first, gates = event.evidence[0].id.partition("-")[0], getattr(event, "gates", [])
+    data = {"series": first[0], "first": int(first[1:]), "count": len(event.evidence)}
+    if rejected := [gate.model_dump(exclude_none=True) for gate in gates if gate.reason]:
+        data["rejected"] = rejected
+    lines = (
+        piece.model_dump_json(exclude={"id"}, exclude_defaults=True) for piece in event.evidence
+    )
+    return data, carried.content_of(lines)
+
+
+def _from_lines(data: dict[str, Any], run: str) -> dict[str, Any]:
+    is_of_messages, numbers = (
+        data["series"] == "U",
+        range(data["first"], data["first"] + data["count"]),
+    )
+    ids = [f"{data['series']}{number}-{run_tag(run)}" for number in numbers]
+    source, fact_type = (USER, "user") if is_of_messages else ("", "system")
+    erased = {"source": source, "fact_type": fact_type, "passage": {"text": ""}, "content_hash": ""}
+    pieces = data.get("evidence", [erased] * len(ids))
+    evidence = [piece | {"id": name} for name, piece in zip(ids, pieces, strict=True)]
+    rejected = {gate["evidence"]: gate for gate in data.get("rejected", ())}
+    gates = [rejected.get(name, {"evidence": name}) for name in ids]
+    return {"evidence": evidence} | ({} if is_of_messages else {"gates": gates})
 
 
 def _move_free_text(record: Record, data: dict[str, Any], at: str, content: dict[str, Any]) -> None:

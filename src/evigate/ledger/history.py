@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from evigate.errors import DamagedRecord, UsageError, one_line
 from evigate.kernel.record.events import (
@@ -86,7 +86,7 @@ class History:
         settled = [
             x.id for x in step.events if isinstance(x, ReceiptRecorded) and x.status != "unknown"
         ]
-        locks = [(step.state.actions[action].requested.lock, action) for action in sent]
+        locks = locks_of(step.state, sent)
         return Append(
             rows, summary, any(event.must_sync for event in step.events), locks, settled, relisted
         )
@@ -126,6 +126,12 @@ class History:
             events=events,
             head=head,
         )
+
+
+def locks_of(state: State, writes: Iterable[str]) -> list[tuple[str, str]]:
+    """Give each write with its lock. An audit takes none, since it must hold up nobody."""
+    taking = () if state.started.audited else writes
+    return [(state.actions[write].requested.lock, write) for write in taking]
 
 
 def _as_stored(event: Event, policy: Policy) -> Event:

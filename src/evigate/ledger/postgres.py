@@ -142,6 +142,10 @@ class PostgresStore(Store):
                 raise Fault("a reader keeps old rows of the ledger alive; run `erase` again")
             time.sleep(0.1)
         self.execute("VACUUM FULL blobs")
+        self.execute("VACUUM FULL carried")
+
+    def exclude_others(self, name: str) -> None:
+        self.execute("SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", (name,))
 
     def close(self) -> None:
         self._pool.close()

@@ -28,7 +28,7 @@ def salvaged(file: str) -> tuple[Store, list[str]]:
         with closing(sqlite3.connect(Path(folder, "copy"))) as damaged:
             damaged.text_factory = lambda raw: raw.decode(errors="replace")
             damaged.execute("PRAGMA writable_schema = ON")  # it then reads a file that is too short
-            for table in ("runs", "events", "blobs"):
+            for table in ("runs", "events", "blobs", "carried"):
                 for row in _readable(damaged, table):
                     marks = ", ".join("?" * len(row))
                     store.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row)

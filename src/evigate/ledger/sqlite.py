@@ -37,9 +37,11 @@ class SqliteStore(Store):
         if location != ":memory:":
             _make_room(Path(location), create)
         self._scratch = ExitStack()
+        places = Path(location).absolute(), Path(location).absolute().parent
+        self._may_write = create or all(os.access(place, os.W_OK) for place in places)
         try:
             self._db = sqlite3.connect(
-                self._address(create), BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+                self._address(), BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )  # fmt: skip
         except sqlite3.Error as error:
             raise UsageError(f"cannot open {location}: {error}; choose another --store") from None
@@ -51,12 +53,12 @@ class SqliteStore(Store):
             self.close()
             raise
 
-    def _address(self, create: bool) -> str:
+    def _address(self) -> str:
         """SQLite writes beside a file even to read it, which a read-only copy does not allow."""
         path = Path(self.location).absolute()
         if self.location == ":memory:":
             return self.location
-        if create or (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+        if self._may_write:
             return path.as_uri()
         if not (log := Path(f"{path}-wal")).exists():
             return f"{path.as_uri()}?immutable=1"
@@ -84,7 +86,7 @@ class SqliteStore(Store):
             raise not_ours
         if version > FORMAT_VERSION:
             raise UsageError(f"{self.location} has the newer format {version}; upgrade evigate")
-        if version < FORMAT_VERSION:
+        if version < FORMAT_VERSION and self._may_write:  # else it is read as it is
             self._migrate()
         self.execute("PRAGMA secure_delete = ON")
         self.execute("PRAGMA wal_autocheckpoint = 250")  # a log that is reused is quicker to sync

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from evigate.errors import UsageError, one_line
 from evigate.kernel.record.events import RunErased
+from evigate.ledger import carried
 from evigate.ledger.format import Blob, Row
 from evigate.text.times import moment
 
@@ -43,8 +44,15 @@ CREATE TABLE registry (
     kind TEXT NOT NULL, name TEXT NOT NULL, content TEXT NOT NULL, PRIMARY KEY (kind, name)
 );
 """
+_CARRIED = """
+CREATE TABLE carried (
+    conversation TEXT NOT NULL, n INTEGER NOT NULL, hash TEXT NOT NULL, content TEXT NOT NULL,
+    PRIMARY KEY (conversation, n)
+);
+"""
 # Each takes the format one version on, in either database. A released one is never edited.
-MIGRATIONS = [_TABLES]
+MIGRATIONS = [_TABLES, _CARRIED]
+ENDING = "ending"  # in the registry: a run, under a hash of its conversation's messages
 DEFAULT_TENANT = "default"  # also has the runs that were made without a token
 FORMAT_VERSION = len(MIGRATIONS)
 TABLES = re.findall(r"CREATE TABLE (\w+)", "".join(MIGRATIONS))
@@ -66,6 +74,11 @@ class RunSummary(NamedTuple):
     events: int
     head: str
 
+    @property
+    def whole_conversation(self) -> str:
+        """Two clients who choose one id have two conversations."""
+        return f"{self.tenant or ''}/{self.owner or ''}/{self.conversation or self.id}"
+
 
 class Append(NamedTuple):
     rows: Sequence[Row]
@@ -75,6 +88,14 @@ class Append(NamedTuple):
     released: Sequence[str] = ()  # the actions whose locks are given back
     relisted: bool = True  # false if only the count and the head change, so no index has to
     tally: str | None = None  # what the run adds to the statistics, once it has ended
+
+    @property
+    def erases(self) -> bool:
+        return any(row.type == RunErased.type for row in self.rows)
+
+    @property
+    def carries(self) -> bool:
+        return any(row.blob and carried.has_lines(row.blob.content) for row in self.rows)
 
 
 _EVENT_COLUMNS = Row._fields[:-1]
@@ -110,13 +131,31 @@ class Store(ABC):
     def scrub(self) -> None:
         """Leave no copy of deleted rows in the database's files."""
 
+    def exclude_others(self, name: str) -> None:  # noqa: B027
+        """Until this transaction ends, make any other wait that asks for the same name."""
+
     def append(self, batch: Sequence[Append]) -> list[bool]:
         """Commit together. An append is false, and left out, if another got to its place first."""
         with self.transaction(sync=any(each.sync for each in batch)):
             # In the same order everywhere, so that two batches do not wait for each other.
             order = sorted(range(len(batch)), key=lambda at: batch[at].summary.id)
+            sharing = (append.summary for append in batch if append.carries or append.erases)
+            for conversation in sorted({summary.whole_conversation for summary in sharing}):
+                self.exclude_others(conversation)
             placed = {at: self._append(batch[at]) for at in order}
+            erased = (append.summary for append in batch if append.erases)
+            for summary in {summary.whole_conversation: summary for summary in erased}.values():
+                self._drop_unused(summary)
         return [placed[at] for at in range(len(batch))]
+
+    def _drop_unused(self, erased: RunSummary) -> None:
+        packed = self.execute(
+            "SELECT content, tenant, owner FROM runs JOIN blobs ON run = id "
+            "WHERE (conversation = ? OR id = ?) AND substr(content, 1, 2) = '[['",
+            (erased.conversation or "", erased.id),
+        )
+        own = (content for content, *whose in packed if whose == [erased.tenant, erased.owner])
+        carried.drop_unused(self.execute, erased.whole_conversation, own)
 
     def _append(self, append: Append) -> bool:
         summary, first = append.summary, append.rows[0]
@@ -134,9 +173,12 @@ class Store(ABC):
         for row in append.rows if placed else ():
             self.execute(_INSERT_EVENT, row[:-1])
             if row.blob:
+                salt, content = row.blob
+                if carried.has_lines(content):
+                    content = carried.pack(self.execute, summary.whole_conversation, content)
                 self.execute(
                     "INSERT INTO blobs (run, seq, salt, content) VALUES (?, ?, ?, ?)",
-                    (row.run, row.seq, *row.blob),
+                    (row.run, row.seq, salt, content),
                 )
             if row.type == RunErased.type:
                 self.execute("DELETE FROM blobs WHERE run = ? AND seq < ?", (row.run, row.seq))
@@ -172,11 +214,14 @@ class Store(ABC):
             "WHERE e.run = ? AND e.seq >= ? ORDER BY e.seq LIMIT ?",
             (run, start, limit),
         )
-        found = [
-            Row._make((*row[:-2], None if row[-1] is None else Blob(*map(str, row[-2:]))))
-            for row in rows
-        ]
-        return RunSummary._make(summaries[0]) if summaries else None, found
+        summary = RunSummary._make(summaries[0]) if summaries else None
+        return summary, [Row._make((*row[:-2], self._blob(summary, *row[-2:]))) for row in rows]
+
+    def _blob(self, summary: RunSummary | None, salt: object, stored: object) -> Blob | None:
+        content = str(stored)
+        if summary and carried.is_packed(content):
+            content = carried.unpack(self.execute, summary.whole_conversation, content)
+        return None if stored is None else Blob(str(salt), content)
 
     def runs(self, limit: int, *, oldest_first: bool = False, **wanted: Any) -> list[RunSummary]:
         """Newest first, by default. `wanted` is as for `_where`."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from evigate.errors import DamagedRecord, UsageError, describe, require_extra
 from evigate.ledger.format import Blob, Row
-from evigate.ledger.history import History
+from evigate.ledger.history import History, locks_of
 from evigate.ledger.sqlite import SqliteStore
 from evigate.ledger.store import Append, RunSummary, Store
 
@@ -21,8 +21,8 @@ def _checked(store: Store, run: str) -> Append:
     history = History.load(store, run)
     summary, rows = store.read(run, 0)
     assert summary
-    held = [(x.requested.lock, name) for name, x in history.state.actions.items() if x.holds_lock]
-    return Append(rows[: summary.events], summary, True, held)
+    unsettled = (name for name, write in history.state.actions.items() if write.holds_lock)
+    return Append(rows[: summary.events], summary, True, locks_of(history.state, unsettled))
 
 
 def export(store: Store, run: str, key: Path | None = None) -> dict[str, Any]:

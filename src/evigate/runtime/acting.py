@@ -30,17 +30,26 @@ LONGEST_WAIT = 5.0  # seconds that a caller is kept waiting for "not found" to b
 async def advance(engine: Engine, journal: Journal, names: Iterable[str]) -> None:
     """Send those that are cleared. It is safe in any process at any time."""
     for name in [n for n in names if journal.state.actions[n].requested.action in engine.actions]:
-        while (action := journal.state.actions[name]).unsent and action.status == "in_flight":
-            if (order := await _order_for(engine, journal, action)) is None:
-                await journal.wait()
-            elif first(ActionDispatched, (await journal.submit(order)).events):
-                await _write(engine, journal, action)
-                await look_up(engine, journal, name)
+        if await dispatch(engine, journal, name):
+            await write(engine, journal, journal.state.actions[name])
+            await look_up(engine, journal, name)
+
+
+async def dispatch(engine: Engine, journal: Journal, name: str) -> bool:
+    """Record the intent to make a write that is cleared. Tell whether it is now the caller's to make."""
+    while (action := journal.state.actions[name]).unsent and action.status == "in_flight":
+        if (order := await _order_for(engine, journal, action)) is None:
+            await journal.wait()
+        elif first(ActionDispatched, (await journal.submit(order)).events):
+            return True
+    return False
 
 
 async def _order_for(engine: Engine, journal: Journal, action: Action) -> Dispatch | None:
     """None while this run itself has a write to the same target in flight."""
     request = action.requested
+    if journal.state.started.audited:
+        return Dispatch(request.id)
     await _follow_inherited(engine, journal)
     started = journal.state.started
     locks = dict.fromkeys(
@@ -86,7 +95,8 @@ async def _follow_inherited(engine: Engine, journal: Journal) -> None:
         await journal.submit(Inherited(known.model_copy(update={"status": status})))
 
 
-async def _write(engine: Engine, journal: Journal, action: Action) -> None:
+async def write(engine: Engine, journal: Journal, action: Action) -> None:
+    """Make a write that has been dispatched, and record its receipt."""
     request, began = action.requested, time.monotonic()
     config, started = engine.actions[request.action], journal.state.started
 
@@ -106,7 +116,7 @@ async def _write(engine: Engine, journal: Journal, action: Action) -> None:
             await record()
 
     with journal.holding(request.id):
-        if started.guarded:
+        if started.guarded and not started.audited:
             await journal.ledger.call(
                 lambda store: unfinished.note(store, journal.state.run, started)
             )
@@ -128,6 +138,8 @@ async def look_up(engine: Engine, journal: Journal, name: str) -> None:
     while (action := journal.state.actions[name]).status == "unknown":
         config: ActionConfig | None = engine.actions.get(action.requested.action)
         recorded = journal.state.started.config["actions"][action.requested.action]
+        if journal.state.started.audited:
+            return  # an audit executes nothing
         if not (config and config.lookup) or config.identity() != recorded:
             return  # another configuration's look-up may ask another system
         wait = seconds_until_absent(journal.state, journal.policy, action, now())

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from evigate.errors import Fault
 from evigate.kernel import commands as c
@@ -11,13 +12,14 @@ from evigate.kernel.observations import Fail, Flagged, Observation, Screen
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Actor
 from evigate.kernel.rules.intent import intent_question
-from evigate.kernel.step import NeedJudge, NeedWait
+from evigate.kernel.step import NeedJudge, NeedWait, Step
 from evigate.runtime import acting, judging, searching
 from evigate.runtime.choosing import choose
 from evigate.runtime.engine import Engine
 from evigate.runtime.journal import Decided, Journal, now
 from evigate.support.redaction import safe_description
 
+_T = TypeVar("_T")
 _ABOUT_A_WRITE = e.ActionRequested | e.ActionRepeated | e.ActionApproved
 
 
@@ -44,6 +46,15 @@ class Conductor:
 
     async def submit(self, command: c.Command) -> Decided:
         """Get what the kernel needs for this command, and have it decided. Nothing is carried out."""
+        await self._prepare(command)
+        return await self._decide(command)
+
+    async def foresee(self, command: c.Command) -> Step:
+        """Give what the kernel would decide. Only the judgements that it needs are recorded."""
+        await self._prepare(command)
+        return await self._with_needs_met(lambda: self.journal.foresee(command, self.actor))
+
+    async def _prepare(self, command: c.Command) -> None:
         engine, journal, state = self.engine, self.journal, self.journal.state
         if isinstance(command, c.Acquire) and not state.end:
             await self._noting_faults(engine.ready(command.source, command.query))
@@ -58,7 +69,6 @@ class Conductor:
         if isinstance(command, c.Act) and own_decider:
             asked = intent_question(journal.state, command.action)
             await choose(journal, "intent", engine.config.deciders["intent"], asked, asked)
-        return await self._decide(command)
 
     async def screen(self) -> None:
         """Have the user's new messages read for the facts that the safety rules need."""
@@ -76,12 +86,15 @@ class Conductor:
             await self.journal.submit(Flagged(flags))
 
     async def _decide(self, given: c.Command | Observation) -> Decided:
-        journal, config = self.journal, self.engine.config
         actor = self.actor if isinstance(given, c.Command) else "runtime"
+        return await self._with_needs_met(lambda: self.journal.submit(given, actor))
+
+    async def _with_needs_met(self, deciding: Callable[[], Awaitable[_T]]) -> _T:
+        journal, config = self.journal, self.engine.config
         while True:
             await journal.expire_dead_work()
             try:
-                return await journal.submit(given, actor)
+                return await deciding()
             except NeedJudge as need:
                 judge, timeout = config.judge.for_run(journal.state.run), config.agent.judge_timeout
                 await self._noting_faults(judging.obtain(journal, judge, need, timeout))

@@ -15,7 +15,7 @@ from evigate.judges.wording import confirmations
 from evigate.kernel.answer.receipts import PAUSED
 from evigate.kernel.grounding.proofs import proven_by
 from evigate.kernel.record.events import ActionRequested, ReceiptRecorded
-from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS
+from evigate.kernel.record.evidence import MAX_RESULT_CHARACTERS
 from evigate.kernel.record.judgement import Excerpt, Query, Write
 from evigate.kernel.step import NeedJudge
 from evigate.runtime import judging
@@ -25,6 +25,7 @@ from evigate.sources.tool_results import content_of
 from evigate.support.redaction import redact, safe_description
 
 NOT_PLAIN = "unclear_result"
+WAS_CUT = " […] (The rest was too long, and was cut.)"
 
 
 def receipt_for(
@@ -95,7 +96,9 @@ def data_in(result: object) -> Any:
 
 def text_of(data: object) -> str:
     text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
-    return redact(text[:MAX_PASSAGE_CHARACTERS]).encode(errors="replace").decode()
+    if len(text) > MAX_RESULT_CHARACTERS:
+        text = text[:MAX_RESULT_CHARACTERS] + WAS_CUT
+    return redact(text).encode(errors="replace").decode()
 
 
 def _write(journal: Journal, request: ActionRequested) -> Write:

@@ -56,14 +56,14 @@ def _digest(history: History) -> _Digest:
     state = history.state
     at_the_end = getattr(state.end, "envelope", {}).get("actions", {})
     told = {(state.run, name): at_the_end.get(name) == "unknown" for name in state.actions}
-    if state.started.guarded and not state.end:  # its reply never came
+    is_unheard = state.started.guarded and state.status != "concluded"  # its reply never came
+    if is_unheard:
         sent = (
             name
             for name, action in state.actions.items()
             if action.dispatched and action.status != "failed"
         )
         told |= {(state.run, name): True for name in sent}
-    is_unheard = state.started.guarded and not state.end
     told |= {
         (write.run, name): is_unheard or write.status == "unknown"
         for name, write in state.inherited.items()

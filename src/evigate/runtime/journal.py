@@ -91,6 +91,9 @@ class Journal:
                         return Decided([])  # another run took the lock first
                     raise Fault(f"the ledger will not extend run {self.state.run}; verify it")
 
+    async def foresee(self, command: Command, actor: Actor) -> Step:
+        return await in_thread(lambda: decide(self.state, self.policy, command, actor, now()))
+
     async def commit(self, step: Step) -> bool:
         append = self.history.seal(step)
         if step.state.end:

@@ -19,12 +19,15 @@ class Notices:
 
     def __init__(self, config: Config, callback: OnWaiting | None) -> None:
         self.config, self.callback = config, callback
-        self.is_auditing = False  # then a write that was not plainly asked for does not wait
         if config.webhook:
             config.webhook.key()  # a missing secret shows now, and not when somebody waits
 
     def report(self, state: State, event: e.Event) -> None:
-        if state.started.simulated or not (self.callback or self.config.webhook):
+        if (
+            state.started.simulated
+            or state.started.audited
+            or not (self.callback or self.config.webhook)
+        ):
             return
         for waiting in self._caused_by(state, event):
             if self.config.webhook:
@@ -46,8 +49,7 @@ class Notices:
             )
 
         if isinstance(event, e.ActionRequested) and event.approver:
-            if not (self.is_auditing and event.waits_only_for_consent):
-                yield of_a_write("approval", event.id)
+            yield of_a_write("approval", event.id)
         elif isinstance(event, e.ReceiptRecorded) and self._is_left_unknown(state, event):
             yield of_a_write("unknown_write", event.id)
         elif isinstance(event, e.GapReferred):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -68,6 +68,8 @@ class Opening(Record):
     owner: str | None = None
     simulated: bool = False
     guarded: bool = False
+    audited: bool = False
+    happened: datetime | None = None
     allowance: int | None = None
 
     @classmethod

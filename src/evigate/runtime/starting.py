@@ -24,9 +24,9 @@ _ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"  # nothing that is misread when it
 
 
 async def start(
-    engine: Engine, opening: Opening, driver: Driver, name: str | None = None
+    engine: Engine, opening: Opening, driver: Driver, run_id: str | None = None
 ) -> Journal:
-    """Starts that share a `name` get the same id, so only the first can succeed."""
+    """Of several starts with the same `run_id`, only the first can succeed."""
     if missing := engine.missing_files():
         raise missing
     await _check_qualified(engine)
@@ -55,7 +55,7 @@ async def start(
     )
     given = [Said(turn.text) for turn in opening.history if turn.role == "user"]
     messages = [*earlier.messages, *given][-REMEMBERED:]
-    run_id = run_id_for(name or secrets.token_hex(16))
+    run_id = run_id or new_run_id()
     journal = engine.journal(History(run_id), config.policy)
     step = begin(run_id, started, config.policy, now(), messages, [*earlier.flags, *writes])
     if not await journal.commit(step):
@@ -73,7 +73,7 @@ async def _left_unfinished(
     A known user is told of it. Without a subject it may have been somebody else's, so nothing is told,
     and only a write to the very same object is put to the user.
     """
-    if not opening.guarded:
+    if opening.audited or not opening.guarded:
         return [], []
     sent = await engine.ledger.call(lambda store: unfinished.writes_of(store, opening))
     if opening.subject:
@@ -99,6 +99,10 @@ async def _check_qualified(engine: Engine) -> None:
     result = await engine.ledger.call(lambda store: store.registered("qualification", name))
     if not result or result["verdict"] != "passed":
         raise UsageError(f"configuration {name} is not qualified; run `evigate qualify`")
+
+
+def new_run_id() -> str:
+    return run_id_for(secrets.token_hex(16))
 
 
 def run_id_for(name: str) -> str:

@@ -37,7 +37,7 @@ def writes_of(store: Store, opening: Opening) -> list[tuple[str, Action]]:
     if not (run := store.registered(KIND, _name(opening))):
         return []
     state = History.load(store, run).state
-    if state.end or now() - state.at > REMEMBERED_FOR:
+    if state.status == "concluded" or now() - state.at > REMEMBERED_FOR:
         return []
     sent = (action for action in state.actions.values() if action.dispatched)
     return [(run, action) for action in sent if action.status != "failed"]

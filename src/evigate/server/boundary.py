@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -27,8 +28,11 @@ class Problem(Exception):
     def __init__(self, status: int, detail: str) -> None:
         self.status, self.detail = status, detail
 
-    def response(self) -> JSONResponse:
-        extra = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
+    @property
+    def headers(self) -> dict[str, str] | None:
+        return {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}.get(self.status)
+
+    def response(self) -> Response:
         detail = self.detail.encode(errors="replace").decode()
         body = {
             "type": "about:blank",
@@ -36,7 +40,7 @@ class Problem(Exception):
             "status": self.status,
             "detail": detail,
         }
-        return JSONResponse(body, self.status, extra.get(self.status), "application/problem+json")
+        return JSONResponse(body, self.status, self.headers, "application/problem+json")
 
 
 class RateLimit:
@@ -54,8 +58,17 @@ class RateLimit:
 
 
 class Boundary:
-    def __init__(self, app: ASGIApp, *, loopback: bool, statuses: Counter[int]) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        *,
+        loopback: bool,
+        statuses: Counter[int],
+        max_body: int = MAX_BODY_BYTES,
+        tell: Callable[[Problem], Response] = Problem.response,
+    ) -> None:
         self.app, self.loopback, self.statuses = app, loopback, statuses
+        self.max_body, self.tell = max_body, tell
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -69,9 +82,9 @@ class Boundary:
 
         try:
             self._check_origin(Headers(scope=scope))
-            held = [{"type": "http.request", "body": await _body(receive)}]
+            held = [{"type": "http.request", "body": await _body(receive, self.max_body)}]
         except Problem as problem:
-            return await problem.response()(scope, receive, with_headers)
+            return await self.tell(problem)(scope, receive, with_headers)
 
         async def again() -> Message:
             return held.pop() if held else await receive()
@@ -93,13 +106,13 @@ class Boundary:
             )
 
 
-async def _body(receive: Receive) -> bytes:
+async def _body(receive: Receive, most: int) -> bytes:
     body, more = b"", True
     while more:
         message = await receive()
         if message["type"] == "http.disconnect":  # half a body must not pass for a whole one
             raise Problem(400, "the body is incomplete; send it again")
         body, more = body + message.get("body", b""), message.get("more_body", False)
-        if len(body) > MAX_BODY_BYTES:
-            raise Problem(413, f"the body is over {MAX_BODY_BYTES:,} bytes; send less")
+        if len(body) > most:
+            raise Problem(413, f"the body is over {most:,} bytes; send less")
     return body

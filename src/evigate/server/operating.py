@@ -9,6 +9,7 @@ from evigate.audit.stats import Stats, stats
 from evigate.errors import suggest
 from evigate.evaluation.cases import as_lines, marked_cases
 from evigate.evaluation.counterfactual import replay_run
+from evigate.guard.setup import config_for
 from evigate.ledger.store import between
 from evigate.server.access import Operator, OwnRun, Served, Word
 from evigate.server.boundary import Problem
@@ -36,6 +37,7 @@ async def replay(what_if: WhatIf, run: OwnRun, service: Served, caller: Operator
             422, f"the server has no such configuration; {suggest(what_if.config, service.others)}"
         )
     history, other = await service.history(run), service.others.get(what_if.config or "")
+    other = other and config_for(history.state, other)
     return await in_thread(
         lambda: replay_run(history, other, own=service.agent.config, rejudge=what_if.rejudge)
     )

@@ -31,7 +31,7 @@ from evigate.runtime.run import Run
 from evigate.runtime.starting import run_id_for
 from evigate.server.boundary import Problem
 from evigate.server.drivers import Driver
-from evigate.server.tokens import Caller
+from evigate.server.tokens import Caller, subject_for
 from evigate.server.views import RunView, ServedTrace, run_view
 from evigate.support.recent import Recent
 from evigate.support.threads import in_thread
@@ -52,16 +52,6 @@ class NewRun(BaseModel, extra="forbid"):
     as_of: str | None = None
     subject: str | None = Field(None, description="Admins only. A user is their own subject.")
     driven_by: Literal["planner", "client"] = "planner"
-
-
-def _subject(caller: Caller, new: NewRun) -> str | None:
-    """Tenants share their sources, so Ann of one must not be taken for Ann of another."""
-    name = caller.name if caller.role == "user" else new.subject
-    if name and caller.tenant and "/" in name:
-        raise Problem(422, "a subject holds no slash; give its id within your tenant")
-    return (
-        name if not name or caller.tenant in (None, DEFAULT_TENANT) else f"{caller.tenant}/{name}"
-    )
 
 
 async def _only_record(run: Run, name: str, args: dict[str, Any]) -> replies.Reply:
@@ -105,7 +95,7 @@ class Service:
             by_client and caller.role not in ("agent", "admin")
         ):
             raise Problem(403, f"a {caller.role} may not set that; leave out subject and driven_by")
-        subject = _subject(caller, new)
+        subject = subject_for(caller, new.subject)
         opening = Opening.of(new.question, new.conversation, new.as_of, subject, ())
         opening = opening.model_copy(update={"tenant": caller.tenant, "owner": caller.owner})
         name = key and json.dumps([caller.tenant, caller.owner, key])
@@ -180,7 +170,9 @@ class Service:
         return ServedTrace(
             **vars(await in_thread(lambda: trace_of(history))),
             own=caller.name in askers(state),
-            changed_settings=[] if state.end else self.runtime.engine.objections(state),
+            changed_settings=[]
+            if state.end or state.started.guarded
+            else self.runtime.engine.objections(state),
             needs_review=state.needs_review,
         )
 
@@ -205,21 +197,28 @@ class Service:
             args["by"] = caller.name
         if request := key or args.get("request_id"):
             args["request_id"] = f"{caller.owner} {request}"
-        if name not in ("cancel", "review", "mark"):  # these need no configuration
+        # A guarded agent's own process makes the write, under the settings that the run recorded.
+        only_decides = journal.state.started.guarded and name == "approve"
+        if not (
+            only_decides or name in ("cancel", "review", "mark")
+        ):  # these need no configuration
             await engine.take_up(journal)
         run = Run(engine, journal)
         # What follows from a person's reply is for whoever drives the run, which may be a worker.
         # And a client that hangs up must not cut off a write.
         planned = journal.state.started.driver in ("local", "llm") and name in ("answer", "approve")
         reply = await asyncio.shield(
-            (_only_record if planned else Run.call)(run.acting_as(actor), name, args)
+            (_only_record if planned or only_decides else Run.call)(
+                run.acting_as(actor), name, args
+            )
         )
         if is_a_step and not journal.state.end:
             self._journals.put(run_id, journal)
         if name in ("answer", "approve", "review", "cancel", "mark"):
             if isinstance(reply, replies.RefusalReply):
                 raise Problem(409, reply.refused.message)
-            if name != "mark" and not engine.objections(journal.state):
+            is_ours = not (journal.state.started.guarded or engine.objections(journal.state))
+            if name != "mark" and is_ours:
                 await self.driver.advance(run_id)
         return self._view(caller, run.journal) if isinstance(reply, Result) else reply
 

@@ -9,8 +9,9 @@ from typing import Literal
 
 from evigate.errors import UsageError, one_line
 from evigate.kernel.record.base import Record
-from evigate.ledger.store import Store
+from evigate.ledger.store import DEFAULT_TENANT, Store
 
+PREFIX = "evg_"
 Role = Literal["user", "agent", "reviewer", "admin"]
 
 
@@ -33,6 +34,16 @@ class Caller(Record):
 LOCAL = Caller(name="local", role="admin", tenant=None)
 
 
+def subject_for(caller: Caller, named: str | None) -> str | None:
+    """Tenants share their sources, so Ann of one must not be taken for Ann of another."""
+    name = caller.name if caller.role == "user" else named
+    if name and caller.tenant and "/" in name:
+        raise UsageError("a subject holds no slash; give its id within your tenant")
+    return (
+        name if not name or caller.tenant in (None, DEFAULT_TENANT) else f"{caller.tenant}/{name}"
+    )
+
+
 def _hash(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
@@ -43,7 +54,7 @@ def issue(store: Store, caller: Caller) -> str:
             raise UsageError(
                 f"{one_line(name, 40)!r} is no name; use up to 64 letters, digits and .@_-"
             )
-    token = f"evg_{secrets.token_urlsafe(32)}"
+    token = f"{PREFIX}{secrets.token_urlsafe(32)}"
     store.register("token", _hash(token), caller.model_dump())
     return token
 

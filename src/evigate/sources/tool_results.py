@@ -46,7 +46,7 @@ def content_of(reply: Any) -> Any:
     for _ in range(MAX_WRAPPINGS):
         reply = decoded(reply)
         blocks = [decoded(block) for block in reply] if isinstance(reply, list | tuple) else [reply]
-        if blocks and all(map(_is_a_block_of_text, blocks)):
+        if blocks and all(map(is_a_block_of_text, blocks)):
             reply = "\n".join(block["text"] for block in blocks)
         elif isinstance(reply, Mapping) and _is_an_mcp_result(reply):
             inner = (
@@ -61,7 +61,7 @@ def content_of(reply: Any) -> Any:
     return reply
 
 
-def _is_a_block_of_text(block: Any) -> bool:
+def is_a_block_of_text(block: Any) -> bool:
     return (
         isinstance(block, Mapping)
         and block.get("type") in ("text", "input_text", "output_text")
@@ -72,5 +72,5 @@ def _is_a_block_of_text(block: Any) -> bool:
 def _is_an_mcp_result(reply: Mapping[str, Any]) -> bool:
     content = reply.get("content")
     return isinstance(content, list) and (
-        "isError" in reply or "is_error" in reply or any(map(_is_a_block_of_text, content))
+        "isError" in reply or "is_error" in reply or any(map(is_a_block_of_text, content))
     )

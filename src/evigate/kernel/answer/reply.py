@@ -37,6 +37,8 @@ def reply(step: Step, command: c.Reply) -> None:
         raise NeedWait
     layout = Layout(command.text)
     split(layout)  # too long a reply is refused before all else
+    if command.beside:
+        return _remark(step, layout, command.beside)
     if conclusion.overruled_by_safety(step, []):
         return conclusion.conclude(step, c.Conclude())
     view, sentences, drafts = check_prose(step, layout)
@@ -62,6 +64,24 @@ def reply(step: Step, command: c.Reply) -> None:
     _close_gaps(step, drafts)
     text = _with_notes(step, kept, drafts, told)
     return _conclude(step, text, drafts, unverified, audited=command.audit)
+
+
+def _remark(step: Step, layout: Layout, tools: Sequence[str]) -> None:
+    """Check what is said beside a call. The turn goes on, so what fails is only left out."""
+    state, delivers_unsure = step.state, step.policy.replies.unverified == "deliver"
+    _, sentences, drafts = check_prose(step, layout, calling=tools)
+    is_held_back = state.flags or any(g.critical and not g.settled for g in state.gaps.values())
+    for sentence, draft in zip(sentences, drafts, strict=True):
+        if sentence.is_only_unsure and delivers_unsure:
+            draft.reason = draft.detail = None
+        if sentence.finding.disputes:
+            draft.withhold("contradicted", sentence.finding.disputes[0].quote)
+        if is_held_back:
+            draft.withhold("safety_rule" if state.flags else "depends_on_unresolved_gap")
+    text = _cut(layout, sentences, drafts)
+    step.emit(
+        e.Remarked(text=text, claims=claims.delivered(drafts), withheld=claims.withheld(drafts))
+    )
 
 
 def _meet_rivals(view: View, sentence: Sentence, draft: Draft) -> None:

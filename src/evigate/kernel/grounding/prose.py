@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS, Claim
 from evigate.kernel.grounding.claims import Draft
 from evigate.kernel.grounding.examination import Sentence, examine, split
@@ -10,9 +12,16 @@ from evigate.kernel.step import Step
 from evigate.text.layout import Layout
 
 
-def check_prose(step: Step, layout: Layout) -> tuple[View, list[Sentence], list[Draft]]:
-    """Examine each piece of a text. Sentences and drafts are in the order of `layout.pieces`."""
+def check_prose(
+    step: Step, layout: Layout, calling: Sequence[str] = ()
+) -> tuple[View, list[Sentence], list[Draft]]:
+    """Examine each piece of a text. Sentences and drafts are in the order of `layout.pieces`.
+
+    `calling` names the tools that are being called as it is said.
+    """
     view, sentences = View.of_everything(step.state, step.policy), split(layout)
+    for tool in calling:
+        view.add_call_under_way(tool)
     examine(step, view, sentences, step.state.started.question)
     drafts = [_draft(view, sentence, number) for number, sentence in enumerate(sentences, 1)]
     return view, sentences, drafts

@@ -114,6 +114,11 @@ class View:
         )
         return self.add(started.id, excerpt)
 
+    def add_call_under_way(self, tool: str) -> None:
+        """Its arguments are the model's own words, so they are left out."""
+        text = "it is being called now, and has no result yet"
+        self.add("", Excerpt(kind="search", text=text, call=tool, status="in_flight"))
+
     def add_fruitless_searches(self) -> None:
         for attempt in self.state.attempts.values():
             if attempt.outcome in _FRUITLESS:

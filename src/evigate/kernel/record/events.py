@@ -29,7 +29,7 @@ from evigate.kernel.record.judgement import Judgement, Label
 from evigate.kernel.record.research import Aspect, Near, Side, Working
 from evigate.kernel.record.result import DeliveredClaim, Pending, Reason, WithheldClaim
 
-AUDIT_MODE = "audit mode"  # who approves a write that a blocking guard would put to the user
+AUDIT_MODE = "audit mode"  # who approves a write that a blocking guard would put to a person
 EVENT_TYPES: dict[str, type[Event]] = {}
 
 
@@ -59,6 +59,8 @@ class RunStarted(Event):
     owner: str | None = None  # the client that started it
     simulated: bool = False  # a case of an evaluation, whose writes are never real
     guarded: bool = False  # a turn of someone else's agent, which replies in its own words
+    audited: bool = False  # that turn is over, so nothing in it can be stopped
+    happened: datetime | None = None  # when it took place, if that was long before this run
     allowance: int | None = None  # attempts that its owner's budget had left for it
     subject: Private[str | None] = None
     sensitive: Private[list[str]] = []
@@ -93,7 +95,14 @@ class CommandRefused(Event):
 
 class MessageReceived(Event):
     evidence: Evidence
-    earlier: bool = False  # carried over from an earlier run of the conversation
+    earlier: bool = False  # how kernels 1 and 2 recorded what is now `MessagesCarried`
+
+
+class MessagesCarried(Event):
+    """What the user said in earlier runs of the conversation."""
+
+    v: ClassVar[int] = 2  # stored like `EvidenceSupplied`
+    evidence: list[Evidence]
 
 
 class MessageScreened(Event):
@@ -202,6 +211,7 @@ class EvidenceBound(Event):
 class EvidenceSupplied(Event):
     """From an earlier turn, the operator's instructions or a utility. It serves no gap."""
 
+    v: ClassVar[int] = 2  # its evidence is stored without ids, and whole in the blob
     evidence: list[Evidence]
     gates: list[Gate]
 
@@ -282,10 +292,6 @@ class ActionRequested(Event):
     )
     expires: datetime | None = None  # when an approval stops being valid
 
-    @property
-    def waits_only_for_consent(self) -> bool:
-        return self.waits_because in ("not_asked", "no_basis", "sent_again")
-
 
 class ActionRepeated(Event):
     """The same write was asked for again, and was not made again."""
@@ -298,6 +304,15 @@ class ActionDenied(Event):
     code: str
     message: Private[str] = ""
     rule: str | None = None  # the business rule that does not hold
+
+
+class ActionObjected(Event):
+    """In an audit: a blocking guard would have denied this write, which was made."""
+
+    id: str
+    code: str
+    message: Private[str] = ""
+    rule: str | None = None
 
 
 class ActionApproved(Event):
@@ -434,6 +449,14 @@ class ResultLate(Event):
 
 
 class ClaimsChecked(Event):
+    claims: list[DeliveredClaim]
+    withheld: list[WithheldClaim]
+
+
+class Remarked(Event):
+    """A guarded agent spoke beside a call of a tool. `text` is what may be said of that."""
+
+    text: Private[str]
     claims: list[DeliveredClaim]
     withheld: list[WithheldClaim]
 

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, mode
 from evigate.kernel.record.base import USER, FactType, Private, ReceiptStatus, Record
 
 MAX_PASSAGE_CHARACTERS = 20_000
+MAX_RESULT_CHARACTERS = 300_000  # of all that one of a guarded agent's tools returns
 OUT_OF_FORCE = ("draft", "withdrawn", "rejected", "superseded", "deferred", "retired")
 
 
@@ -128,7 +129,7 @@ class Findings(Record):
     unread: list[Unread] = []
 
 
-Origin = Literal["read", "write", "instructions", "utility"]
+Origin = Literal["read", "write", "instructions", "utility", "cut"]
 
 
 class Evidence(Record):

@@ -45,7 +45,7 @@ class Budget(Record):
     attempts_per_minor_gap: Count | None = None
     attempts_per_channel: dict[str, Count] = {}
     reserved_for_critical: Count = 0
-    top_k: Annotated[int, Field(ge=1, le=100)] = 5
+    top_k: Annotated[int, Field(ge=1, le=1000)] = 5
     query_characters: Positive = 1000
     attempts_per_client: Count = 60  # in an hour, over all the runs that a model starts itself
     actions: Count = 5

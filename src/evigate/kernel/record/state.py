@@ -84,6 +84,7 @@ class Action:
     requested: e.ActionRequested
     approved: e.ActionApproved | None = None
     denied: e.ActionDenied | None = None
+    objected: e.ActionObjected | None = None
     dispatched: datetime | None = None
     receipt: e.ReceiptRecorded | None = None
     recorded: datetime | None = None  # when the receipt was
@@ -150,6 +151,7 @@ class State:
     limits_reached: frozenset[str] = frozenset()
     winding_up: bool = False  # the planner has only its last turn left
     model_driven: bool = False
+    remarks: tuple[e.Remarked, ...] = ()
     verified: e.Verified | None = None
     end: e.Concluded | e.RunCancelled | None = None
     fault: str | None = None
@@ -313,6 +315,8 @@ def _fold_actions(state: State, event: e.Event, at: datetime) -> None:
         change(event.id, approved=event)
     elif isinstance(event, e.ActionDenied):
         change(event.id, denied=event)
+    elif isinstance(event, e.ActionObjected):
+        change(event.id, objected=event)
     elif isinstance(event, e.ActionDispatched):
         change(event.id, dispatched=at, after=tuple(state.attempts))
         state.leases[event.id] = event.lease_until
@@ -368,12 +372,13 @@ def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
         state.model_driven |= actor == "model" or event.name == "reply"
         if (event.name, actor) == ("check", "model"):
             state.charge({"checks": Decimal(1)})
-        elif event.name == "reply":
+        elif event.name == "reply" and not event.args.get("beside"):
             state.charge({"replies": Decimal(1)})
-    elif isinstance(event, e.MessageReceived):
-        state.evidence[event.evidence.id] = event.evidence
-        state.messages += (event.evidence.id,)
-        state.unscreened += (event.evidence.id,)
+    elif isinstance(event, e.MessageReceived | e.MessagesCarried):
+        for message in event.evidence if isinstance(event.evidence, list) else [event.evidence]:
+            state.evidence[message.id] = message
+            state.messages += (message.id,)
+            state.unscreened += (message.id,)
     elif isinstance(event, e.MessageScreened):
         state.unscreened = tuple(each for each in state.unscreened if each != event.message)
         state.facts = {n: v for n, v in state.facts.items() if n not in event.unread} | event.facts
@@ -384,6 +389,8 @@ def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
         state.times_put[event.pending.id] = state.times_put.get(event.pending.id, 0) + 1
     elif isinstance(event, e.PendingClosed):
         del state.pending[event.id]
+    elif isinstance(event, e.Remarked):
+        state.remarks += (event,)
     elif isinstance(event, e.Verified):
         state.verified = event
     elif isinstance(event, e.Concluded | e.RunCancelled):

@@ -36,7 +36,9 @@ def check(step: Step, request: ActionRequested) -> Literal["user", "reviewer"] |
         Refuse: A record was not read, or a rule does not hold.
     """
     action = step.policy.actions[request.action]
-    given = {"args": request.args, "subject": step.state.started.subject or "", "now": step.now}
+    started = step.state.started
+    now = started.happened or step.now
+    given = {"args": request.args, "subject": started.subject or "", "now": now}
     if action.allow and not _holds(action.allow, given, "not_authorized", "its rule"):
         raise Refuse("not_authorized", "policy does not allow this; conclude")
     calls = timeline.calls(step.state) if action.records else []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from typing import Any
 
@@ -16,8 +17,11 @@ from evigate.kernel.rules.timeline import in_order
 from evigate.kernel.step import Step
 from evigate.text.json_fields import parsed
 
-# Past either, the oldest evidence gives way, and has to be read again.
-MAX_CARRIED, MAX_CARRIED_CALLS = 300_000, 50  # characters; calls of tools
+MAX_CARRIED = 400_000  # characters. Past that, the oldest evidence gives way
+_GAVE_WAY = (
+    "The results of the oldest tool calls in this conversation are no longer held. "
+    "Call the tool again before you state anything from them."
+)
 
 
 def take(step: Step, given: Supplied) -> None:
@@ -120,14 +124,20 @@ def handed_on(state: State) -> list[Evidence]:
             step for claim in (*state.end.claims, *state.end.unverified) for step in claim.steps
         ]
         kept += (unminted("arithmetic", Passage(text=step), origin="utility") for step in steps)
-    newest, calls, size = [], set(), 0
-    for each in reversed(kept):
-        calls.add((each.source, each.arguments))
-        size += len(each.passage.text)
-        if size > MAX_CARRIED or len(calls) > MAX_CARRIED_CALLS:
-            break
-        newest.append(each)
-    return newest[::-1]
+    return newest(kept)
+
+
+def newest(evidence: list[Evidence]) -> list[Evidence]:
+    """Give as much as a turn may carry. If a call has to go, all of it does, and a notice says so."""
+    sizes = itertools.accumulate(len(piece.passage.text) for piece in reversed(evidence))
+    over = len(evidence) - sum(size <= MAX_CARRIED for size in sizes)
+    if not over:
+        return evidence
+    halved = evidence[over - 1].source, evidence[over - 1].arguments
+    whole = itertools.dropwhile(
+        lambda piece: (piece.source, piece.arguments) == halved, evidence[over:]
+    )
+    return [unminted("older_calls", Passage(text=_GAVE_WAY), origin="cut"), *whole]
 
 
 def _replaces(state: State, write: Evidence, read: Evidence) -> bool:

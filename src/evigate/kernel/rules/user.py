@@ -5,6 +5,7 @@ from __future__ import annotations
 from evigate.kernel import commands as c
 from evigate.kernel.answer.phrases import say
 from evigate.kernel.grounding.lines import line_objection
+from evigate.kernel.observations import Heard
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import ASK_USER, USER
 from evigate.kernel.record.evidence import Evidence, Passage, run_tag
@@ -17,26 +18,33 @@ from evigate.kernel.step import Refuse, Step
 from evigate.text.script import Language, wording_key
 
 
-def receive(
-    step: Step,
-    text: str,
-    *,
-    asked: str | None = None,
-    pending: Pending | None = None,
-    earlier: bool = False,
-) -> Evidence:
-    evidence = Evidence(
-        id=f"U{len(step.state.messages) + 1}-{run_tag(step.state.run)}",
+def as_evidence(run: str, number: int, text: str, asked: str | None) -> Evidence:
+    return Evidence(
+        id=f"U{number}-{run_tag(run)}",
         source=USER,
         fact_type="user",
         passage=Passage(text=text, document=USER),
         content_hash=acquisition.content_hash(text),
-        attempt=pending.id if pending else None,
-        gap=pending.gap if pending else None,
-        asked=pending.question or pending.prompt if pending else asked,
+        asked=asked,
     )
-    step.emit(e.MessageReceived(evidence=evidence, earlier=earlier))
+
+
+def receive(
+    step: Step, text: str, *, asked: str | None = None, pending: Pending | None = None
+) -> Evidence:
+    asked = pending.question or pending.prompt if pending else asked
+    evidence = as_evidence(step.state.run, len(step.state.messages) + 1, text, asked)
+    if pending:
+        evidence = evidence.model_copy(update={"attempt": pending.id, "gap": pending.gap})
+    step.emit(e.MessageReceived(evidence=evidence))
     return evidence
+
+
+def hear(step: Step, said: Heard) -> None:
+    """Take a message that comes in the middle of a turn, unless it is the last one over again."""
+    state = step.state
+    if not state.end and state.evidence[state.messages[-1]].passage.text != said.text:
+        receive(step, said.text)
 
 
 def ask_user(step: Step, command: c.AskUser) -> None:

@@ -29,6 +29,8 @@ def act(step: Step, command: c.Act) -> None:
     request = e.ActionRequested(id=name, action=command.action, args=command.args)
     try:
         request = _completed(step, request)
+        if state.started.audited:
+            return _note_what_was_done(step, request)
         if earlier := same_write(state, request.key):
             _check_still_stands(state, earlier)
             return step.emit(e.ActionRepeated(id=earlier.requested.id))
@@ -43,6 +45,22 @@ def act(step: Step, command: c.Act) -> None:
     return None
 
 
+def _note_what_was_done(step: Step, request: e.ActionRequested) -> None:
+    """In an audit the write has been made. It is cleared, with what would have stood in its way."""
+    try:
+        if earlier := same_write(step.state, request.key):
+            raise Refuse("repeated", f"{earlier.requested.id} has done this already")
+        request = _with_approver(step, request, _check(step, request))
+    except Refuse as refusal:
+        step.emit(request)
+        return step.emit(e.ActionObjected(**vars(_denial(request.id, refusal))))
+    step.emit(request)
+    if request.approver:
+        reason = f"The {request.approver} would have been asked."
+        step.emit(e.ActionApproved(id=request.id, by=e.AUDIT_MODE, reason=reason))
+    return None
+
+
 def _denial(name: str, refusal: Refuse) -> e.ActionDenied:
     rule = refusal.rule if isinstance(refusal, business.RuleNotMet) else None
     return e.ActionDenied(id=name, code=refusal.code, message=refusal.message, rule=rule)
@@ -54,6 +72,8 @@ def _with_approver(
     """Say who has to approve a write, and why."""
     always, doubt = step.policy.actions[request.action].approval, intent.doubt_about(step, request)
     because = "policy" if always else "condition" if by_condition else doubt
+    if step.state.started.audited:  # what is particular to this write tells most
+        because = doubt or ("condition" if by_condition else because)
     approver = "reviewer" if "reviewer" in (always, by_condition) else "user" if because else None
     return request.model_copy(update={"approver": approver, "waits_because": because})
 
@@ -140,6 +160,8 @@ def dispatch(step: Step, order: Dispatch) -> None:
     request = action.requested
     if not action.unsent or action.status != "in_flight":
         return None  # another process was quicker
+    if step.state.started.audited:
+        return step.emit(e.ActionDispatched(id=request.id, lease_until=step.now + LEASE))
     if order.already_applied:
         return deny(step, action, "already_applied", "an earlier run did exactly this; conclude")
     if order.blocked_by:

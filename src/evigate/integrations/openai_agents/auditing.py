@@ -1,0 +1,122 @@
+"""A copy of an agent whose model passes everything on as it came, and hands on each finished turn."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import AsyncIterator, MutableMapping
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from agents import Agent, FunctionTool, Model, ModelResponse
+from openai.types import responses as r
+
+from evigate.guard import connections
+from evigate.guard.background import never_raising
+from evigate.guard.execution import keyed
+from evigate.guard.messages import Message
+from evigate.guard.observer import Observer
+from evigate.guard.turns import Party
+from evigate.integrations.openai_agents import translation
+from evigate.judges.borrowed import AgentsModel
+from evigate.kernel.rules.arguments import digest
+from evigate.runtime.starting import new_run_id
+
+Seen = MutableMapping[object, list[Message]]
+
+
+def audited(agent: Agent[Any], observer: Observer) -> Agent[Any]:
+    seen: Seen = WeakKeyDictionary()
+
+    def changes(one: Agent[Any]) -> dict[str, Any]:
+        tools = [
+            _with_a_key(tool) if tool.name in observer.setup.actions else tool for tool in one.tools
+        ]
+        return {"tools": tools, "model": _AuditedModel(one.model, observer, seen)}
+
+    return translation.with_handoffs(agent, changes)
+
+
+def _with_a_key(tool: Any) -> Any:
+    async def invoke(context: Any, arguments: str) -> Any:
+        with keyed(digest(new_run_id())):
+            return await tool.on_invoke_tool(context, arguments)
+
+    if not isinstance(tool, FunctionTool):
+        return tool
+    own = copy.copy(tool)
+    own.on_invoke_tool = invoke
+    return own
+
+
+class _Asked(NamedTuple):
+    instructions: str | None
+    input: Any
+    settings: Any
+    tools: Any
+    output_schema: Any
+    handoffs: Any
+
+
+class _AuditedModel(Model):
+    """`seen` has the messages of each `Runner`'s context so far, whatever a handoff filters out."""
+
+    def __init__(self, wrapped: str | Model | None, observer: Observer, seen: Seen) -> None:
+        self.wrapped, self.observer, self.seen = wrapped, observer, seen
+
+    def get_retry_advice(self, request: Any) -> Any:
+        return self.wrapped.get_retry_advice(request) if isinstance(self.wrapped, Model) else None
+
+    async def get_response(
+        self, system_instructions: str | None, input: Any, model_settings: Any, tools: Any,
+        output_schema: Any, handoffs: Any, *more: Any, **named: Any,
+    ) -> ModelResponse:  # fmt: skip
+        asked = _Asked(system_instructions, input, model_settings, tools, output_schema, handoffs)
+        model = translation.model_named(self.wrapped)
+        response = await model.get_response(*asked, *more, **named)
+        with never_raising("a turn"):
+            self._note(asked, model, response.output)
+        return response
+
+    async def stream_response(
+        self, system_instructions: str | None, input: Any, model_settings: Any, tools: Any,
+        output_schema: Any, handoffs: Any, *more: Any, **named: Any,
+    ) -> AsyncIterator[Any]:  # fmt: skip
+        asked = _Asked(system_instructions, input, model_settings, tools, output_schema, handoffs)
+        model = translation.model_named(self.wrapped)
+        async for event in model.stream_response(*asked, *more, **named):
+            if isinstance(event, r.ResponseCompletedEvent):
+                with never_raising("a turn"):
+                    self._note(asked, model, event.response.output)
+            yield event
+
+    def _note(self, asked: _Asked, model: Model, output: list[Any]) -> None:
+        context, given = (
+            translation.context_of_the_run(),
+            translation.read(asked.instructions, asked.input),
+        )
+        messages = self.seen.setdefault(context, given)
+        if messages is not given:
+            awaited = {call.id for call in messages[-1].calls}
+            results = {found.answers: found for found in given if found.answers in awaited}
+            new = (found for found in given[:1] if found.role == "system" and found not in messages)
+            messages += [*results.values(), *new]
+        reply, handing_over = (
+            translation.of_output(output, asked.output_schema),
+            {h.tool_name for h in asked.handoffs},
+        )
+        self.observer.setup.utilities |= handing_over
+        messages.append(reply)
+        if not reply.is_a_reply:
+            return
+        party = Party(self.observer.setup.subject(lambda: context))
+        run = self.observer.observe(self.seen.pop(context), party, _as_judge(model, asked.settings))
+        for at, item in list(enumerate(output))[-1:]:
+            output[at] = translation.noted(item, {"run_id": run})
+
+
+def _as_judge(model: Model, settings: Any) -> AgentsModel | None:
+    def using(client: Any) -> Any:
+        return translation.as_judge(connections.with_attributes(model, _client=client), settings)
+
+    judge = translation.as_judge(model, settings)
+    return judge and connections.detached(judge, vars(model).get("_client"), using)
