@@ -15,7 +15,8 @@ from evigate.server.upstream import Upstream
 
 def judged_locally(options):
     """The scripted model could not judge."""
-    config = options.get("config", {})
+    if isinstance(config := options.get("config", {}), str):
+        return options
     return options | {"config": config | {"agent": {"judge": "local"} | config.get("agent", {})}}
 
 

@@ -21,10 +21,9 @@ QUOTE = {"agent": {"judge": "quote"}}
 @pytest.fixture(params=EVERY_WAY)
 def agent(request, runtime, store):
     def make(**options):
-        player = EVERY_WAY[request.param](
+        return EVERY_WAY[request.param](
             "", ["look"], {"sources": ["look"], "store": store} | options
         )
-        return player
 
     return make
 
@@ -121,10 +120,8 @@ def test_a_hundred_turns_store_their_evidence_once(store):
 
 
 @on_every_store
-def test_shared_evidence_is_exported_whole_and_erased_with_the_last_run_that_has_it(
-    cli, store
-):
-    converse(store, 2, "bob")
+def test_shared_evidence_is_exported_whole_and_erased_with_the_last_run_that_has_it(cli, store):
+    converse(store, 1, "bob")
     converse(store, 4)
     runs = [run["run_id"] for run in cli("runs", "--json", "--store", store).json()]
     cli("export", runs[0], "--out", "run.json", "--store", store)
@@ -136,7 +133,7 @@ def test_shared_evidence_is_exported_whole_and_erased_with_the_last_run_that_has
 
     cli("erase", runs[1], "--store", store)
     assert (
-        "OR0x3" in held() and "OR1x3" not in held() and cli("verify", "--store", store).status == 0
+        "OR1x3" in held() and "OR2x3" not in held() and cli("verify", "--store", store).status == 0
     )
     cli("erase", "--subject", "ann", "--store", store)
     assert "ann" not in held() and "bob" in held() and cli("verify", "--store", store).status == 0

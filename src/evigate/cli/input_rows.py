@@ -72,7 +72,7 @@ def _rows_or_faults(file: Path, content: bytes) -> _Rows:
     ):
         return [(f"{file}, row {number}", row) for number, row in enumerate(whole, 1)]
     is_indented = text.lstrip().partition("\n")[0].strip() in ("[", "{")
-    if is_indented or not isinstance(whole, UsageError):
+    if is_indented or ("\n" in text.strip() and not isinstance(whole, UsageError)):
         return [(str(file), whole)]
     lines = ((f"{file}, line {number}", line) for number, line in enumerate(text.split("\n"), 1))
     return [(where, value_or_fault(line, where)) for where, line in lines if line.strip()]

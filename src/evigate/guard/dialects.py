@@ -38,7 +38,7 @@ class Dialect(ABC):
         Raises:
             UsageError: The request asks for what cannot be checked.
         """
-        for key in (key for key in self.unchecked if request.get(key)):
+        for key in (key for key in self.unchecked if request.get(key) not in (None, False)):
             raise UsageError(f"{key} would bypass the checks; remove it")
         if request.get("n") not in (None, 1):
             raise UsageError("only one choice can be checked; remove n")

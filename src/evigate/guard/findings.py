@@ -87,7 +87,8 @@ def stopped_by(
 def _was_replaced(end: e.Concluded) -> bool:
     """Tell whether the user would have been given other words for a reason beyond the sentences'."""
     is_overruled = any(held.reason in _OVERRULED for held in end.withheld)
-    return is_overruled or (not end.withheld and not end.envelope.get("audited"))
+    is_by_a_rule = any(reason.code.startswith("rule_") for reason in end.reasons)
+    return is_overruled or (is_by_a_rule and end.outcome in ("ESCALATE", "BLOCK"))
 
 
 def _explained(held: WithheldClaim) -> str:

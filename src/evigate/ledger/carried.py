@@ -1,7 +1,7 @@
 """What each turn of a conversation carries on from the last is kept once.
 
-The blob of such an event is a list with one piece of evidence to a line. In the database the lines
-are rows of the table `carried`, numbered within their conversation, and the blob holds only ranges
+The blob of such an event is a list of `lines`. In the database they are
+rows of the table `carried`, numbered within their conversation, and the blob holds only ranges
 of those numbers. It is put together again as it is read, so hashes and exports know nothing of this.
 """
 

@@ -13,20 +13,16 @@ import rfc8785
 from pydantic_core import to_json
 
 from evigate.errors import DamagedRecord
-from evigate.kernel.record.base import USER, Actor, FreeText, Record
+from evigate.kernel.record.base import Actor, FreeText, Record
 from evigate.kernel.record.events import (
     EVENT_TYPES,
     Event,
-    EvidenceSupplied,
-    MessagesCarried,
     RunStarted,
     RunUpgraded,
 )
-from evigate.kernel.record.evidence import run_tag
-from evigate.ledger import carried
+from evigate.ledger import lines
 
 GENESIS = "0" * 64
-_Carrying = EvidenceSupplied | MessagesCarried
 _ENCODERS = [
     json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=s) for s in (False, True)
 ]
@@ -68,15 +64,27 @@ class Entry(NamedTuple):
     hash: str
 
 
-def seal(run: str, seq: int, prev: str, event: Event, actor: Actor, at: datetime) -> Row:
-    data, content = _with_lines(event) if isinstance(event, _Carrying) else _divided(event)
+def seal(
+    run: str,
+    seq: int,
+    prev: str,
+    event: Event,
+    actor: Actor,
+    at: datetime,
+    *,
+    is_guarded: bool = False,
+) -> Row:
+    if lines.suit(event, is_guarded=is_guarded):
+        version, (data, content) = lines.VERSION, lines.divided(event)
+    else:
+        version, (data, content) = event.v, _divided(event)
     blob = Blob(secrets.token_hex(16), content) if content else None
     # A configuration keeps the order of its keys, which is the order of its questions.
     holds_config = isinstance(event, RunStarted | RunUpgraded)
     stored = _ENCODERS[not holds_config].encode(data)
     refs = f'["{blob.hash}"]' if blob else "[]"
     when = at.isoformat(timespec="microseconds")
-    hashed = run, seq, event.type, event.v, when, actor, stored, refs, prev
+    hashed = run, seq, event.type, version, when, actor, stored, refs, prev
     canonical = stored if stored.isascii() and not holds_config else _canonical(stored)
     return Row(*hashed, _digest(Row(*hashed, "", None), canonical), blob)
 
@@ -102,13 +110,13 @@ def unseal(row: Row, seq: int, prev: str, *, erased: bool = False) -> Entry:
     if row.blob and refs != [row.blob.hash]:
         raise DamagedRecord(f"{where} has text that was edited: the blob's hash does not match")
     kind = EVENT_TYPES.get(row.type)
-    if kind is None or row.v > kind.v:
+    is_in_lines = kind is not None and issubclass(kind, lines.Lined) and row.v == lines.VERSION
+    if kind is None or (row.v > kind.v and not is_in_lines):
         raise DamagedRecord(f"{where} is a {row.type} v{row.v}, which is unknown; upgrade evigate")
     for path, value in json.loads(row.blob.content).items() if row.blob else ():
         _put(data, path.split("."), value)
     try:
-        is_in_lines = issubclass(kind, _Carrying) and row.v > 1
-        event = kind.model_validate(_from_lines(data, row.run) if is_in_lines else data)
+        event = kind.model_validate(lines.joined(data, row.run) if is_in_lines else data)
     except (ValueError, LookupError, TypeError) as error:
         raise DamagedRecord(f"{where} is not a valid {row.type}; upgrade evigate") from error
     return Entry(seq, datetime.fromisoformat(row.at), cast(Actor, row.actor), event, row.hash)
@@ -136,33 +144,6 @@ def _divided(event: Event) -> tuple[dict[str, Any], str]:
     content: dict[str, Any] = {}
     _move_free_text(event, data, "", content)
     return data, to_json(content).decode() if content else ""
-
-
-def _with_lines(event: EvidenceSupplied | MessagesCarried) -> tuple[dict[str, Any], str]:
-    """Ids only count up, and differ in each run. Without them a piece is the same in every turn."""
-    first, gates = event.evidence[0].id.partition("-")[0], getattr(event, "gates", [])
-    data = {"series": first[0], "first": int(first[1:]), "count": len(event.evidence)}
-    if rejected := [gate.model_dump(exclude_none=True) for gate in gates if gate.reason]:
-        data["rejected"] = rejected
-    lines = (
-        piece.model_dump_json(exclude={"id"}, exclude_defaults=True) for piece in event.evidence
-    )
-    return data, carried.content_of(lines)
-
-
-def _from_lines(data: dict[str, Any], run: str) -> dict[str, Any]:
-    is_of_messages, numbers = (
-        data["series"] == "U",
-        range(data["first"], data["first"] + data["count"]),
-    )
-    ids = [f"{data['series']}{number}-{run_tag(run)}" for number in numbers]
-    source, fact_type = (USER, "user") if is_of_messages else ("", "system")
-    erased = {"source": source, "fact_type": fact_type, "passage": {"text": ""}, "content_hash": ""}
-    pieces = data.get("evidence", [erased] * len(ids))
-    evidence = [piece | {"id": name} for name, piece in zip(ids, pieces, strict=True)]
-    rejected = {gate["evidence"]: gate for gate in data.get("rejected", ())}
-    gates = [rejected.get(name, {"evidence": name}) for name in ids]
-    return {"evidence": evidence} | ({} if is_of_messages else {"gates": gates})
 
 
 def _move_free_text(record: Record, data: dict[str, Any], at: str, content: dict[str, Any]) -> None:

@@ -76,8 +76,9 @@ class History:
         rows: list[Row] = []
         for seq, event in enumerate(step.events, len(self.entries)):
             prev = rows[-1].hash if rows else self.head
+            stored, is_guarded = _as_stored(event, step.policy), step.state.started.guarded
             rows.append(
-                seal(self.run, seq, prev, _as_stored(event, step.policy), step.actor, step.now)
+                seal(self.run, seq, prev, stored, step.actor, step.now, is_guarded=is_guarded)
             )
         self.started = self.started or rows[0].at
         summary = self._summary(step.state, rows[-1].seq + 1, rows[-1].hash)

@@ -22,7 +22,6 @@ from pydantic_ai.capabilities import AbstractCapability, durable_operation
 from pydantic_ai.exceptions import ToolFailed, ToolFailedError, ToolRetryError
 from pydantic_ai.models import Model
 
-from evigate.errors import UsageError
 from evigate.guard import turns
 from evigate.guard.calls import call_behind, error_for_the_model
 from evigate.guard.execution import Execution, keyed
@@ -41,15 +40,16 @@ class Blocking(AbstractCapability[Any]):
 
     def __init__(self, governor: Governor) -> None:
         self.governor = governor
+        commands = governor.setup.commands
+        tools = [Tool.from_schema(_never, c.name, c.description, c.parameters) for c in commands]
+        self.toolset = FunctionToolset[Any](tools, id="evigate")
         self.run: str | None = None  # each run of the agent has a copy of its own
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         return copy.copy(self)
 
     def get_toolset(self) -> FunctionToolset[Any]:
-        commands = self.governor.setup.commands
-        tools = [Tool.from_schema(_never, c.name, c.description, c.parameters) for c in commands]
-        return FunctionToolset(tools, id="evigate")
+        return self.toolset
 
     def get_wrapper_model(self, model: Model) -> Model:
         return GovernedModel(model, self.governor)

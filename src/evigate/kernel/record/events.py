@@ -101,7 +101,6 @@ class MessageReceived(Event):
 class MessagesCarried(Event):
     """What the user said in earlier runs of the conversation."""
 
-    v: ClassVar[int] = 2  # stored like `EvidenceSupplied`
     evidence: list[Evidence]
 
 
@@ -211,7 +210,6 @@ class EvidenceBound(Event):
 class EvidenceSupplied(Event):
     """From an earlier turn, the operator's instructions or a utility. It serves no gap."""
 
-    v: ClassVar[int] = 2  # its evidence is stored without ids, and whole in the blob
     evidence: list[Evidence]
     gates: list[Gate]
 
