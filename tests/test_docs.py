@@ -10,6 +10,7 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
+from provider import calls, says
 from support import ROOT, python, write
 
 from evigate import Config
@@ -54,7 +55,13 @@ def run_console(cli, code):
 
 
 @pytest.mark.parametrize(("kind", "code"), EXAMPLES)
-def test_example(cli, clone, kind, code):
+def test_example(cli, clone, kind, code, request):
+    if "OpenAI()" in code:
+        hours = calls(("opening_hours", {})), says("The shop is open from 9 to 18.")
+        ruling = (
+            '{"sentences": [{"n": 1, "verdict": "supported", "proof": [[2, "open from 9 to 18"]]}]}'
+        )
+        request.getfixturevalue("provider").replies = [*hours, says(ruling)]
     if kind == "python":
         exec(compile(code, write("example.py", code), "exec"), {"__name__": "__main__"})
     elif kind == "toml":

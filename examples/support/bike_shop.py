@@ -1,6 +1,5 @@
-"""The agent of shop.py, under `guard`, with the rules in rules.toml."""
+"""The agent of shop.py, under `guard`, with the tools and rules in evigate.toml."""
 
-import tomllib
 from pathlib import Path
 
 from pydantic_ai import Agent
@@ -8,6 +7,5 @@ from shop import POLICY, cancel_order, list_orders, model, talk
 
 from evigate.integrations.pydantic_ai import guard
 
-rules = tomllib.loads(Path(__file__).with_name("rules.toml").read_text(encoding="utf-8"))
-guarded = guard(sources=["list_orders"], actions=rules)
+guarded = guard(config=Path(__file__).with_name("evigate.toml"))
 talk(Agent(model, instructions=POLICY, tools=[list_orders, cancel_order], capabilities=[guarded]))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, write
 
-FIRST_RELEASE = "4b22ffd"
+FIRST_RELEASE, SECOND_RELEASE = "4b22ffd", "f9b8cdd"
 CONFIG = """
 agent.judge = "quote"
 sources.guide = { type = "documents", path = "guide.md" }
@@ -32,8 +32,11 @@ def pay(key, to: str):
 
 @pytest.fixture(scope="session")
 def first_release(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("first-release")
-    archive = ["git", "archive", "-o", folder / "src.tar", FIRST_RELEASE, "src"]
+    return source_of(FIRST_RELEASE, tmp_path_factory.mktemp("first-release"))
+
+
+def source_of(release, folder):
+    archive = ["git", "archive", "-o", folder / "src.tar", release, "src"]
     if subprocess.run(archive, cwd=ROOT, capture_output=True).returncode:
         pytest.skip("this copy has no git history")
     with tarfile.open(folder / "src.tar") as tar:
@@ -97,3 +100,42 @@ def test_what_todays_rules_would_decide_otherwise_is_no_mismatch(old, cli):
     assert {"kind": "gap", "subject": "G1"} | changed in done.json()["rules_changed"]
     assert cli("trace", "last", "--json").json()["text"] == was["text"]
     assert "RULES CHANGED" in cli("replay").out
+
+
+GUARDED = """
+import json, sys
+from pathlib import Path
+from pydantic_ai import Agent, ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.function import FunctionModel
+from evigate.integrations.pydantic_ai import guard
+
+FACT, saved = "The deposit is 40 euros.", Path("history.json")
+history = ModelMessagesTypeAdapter.validate_json(saved.read_text()) if saved.exists() else []
+model = FunctionModel(lambda seen, _: ModelResponse([TextPart(FACT) if seen[1:] else ToolCallPart("search")]))
+
+def search() -> str:
+    return FACT
+
+agent = Agent(model, tools=[search], capabilities=[guard(sources=["search"], config={"agent": {"judge": "quote"}})])
+for question in "What is the deposit?", "Is that so?":
+    result = agent.run_sync(question, message_history=history)
+    history = result.all_messages()
+    assert result.output == FACT
+saved.write_bytes(result.all_messages_json())
+"""
+
+
+def test_a_guarded_conversation_of_format_1_goes_on_and_can_be_read_without_migrating(
+    cli, tmp_path, monkeypatch
+):
+    earlier = os.environ | {"PYTHONPATH": str(source_of(SECOND_RELEASE, tmp_path))}
+    subprocess.run([sys.executable, write("agent.py", GUARDED)], env=earlier, check=True)
+    before = Path(".evigate/runs.db").read_bytes()
+    with monkeypatch.context() as read_only:
+        read_only.setattr(os, "access", lambda *given: False)
+        assert (
+            cli("verify", "--json").json()["ok"] and Path(".evigate/runs.db").read_bytes() == before
+        )
+    subprocess.run([sys.executable, "agent.py"], check=True)
+    assert cli("verify", "--json").json()["runs"] == 4 and cli("replay").status == 0
+    assert len(json.loads(cli("export", "last", "--transcript").out)["messages"]) == 10

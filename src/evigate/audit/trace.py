@@ -168,6 +168,8 @@ class Trace(Result):
     decisions: list[e.ChoiceMade]
     reviews: list[e.Reviewed]
     approvals: list[e.ActionApproved]
+    objections: list[e.ActionObjected] = []  # in an audit: the writes that would have been denied
+    remarks: list[e.Remarked] = []  # what a guarded agent said beside its calls
     success_wording: list[str]  # seen in audit mode
     facts: dict[str, str]
     flags: list[e.RuleFired]
@@ -215,6 +217,8 @@ def trace_of(history: History) -> Trace:
         decisions=list(state.choices.values()),
         reviews=list(state.reviews),
         approvals=[each.approved for each in state.actions.values() if each.approved],
+        objections=[write.objected for write in state.actions.values() if write.objected],
+        remarks=list(state.remarks),
         success_wording=[
             x.event.text for x in history.entries if isinstance(x.event, e.SuccessWordingSeen)
         ],
@@ -325,9 +329,6 @@ def _signed(history: History) -> Iterator[Signed]:
                 if actor != "runtime" and event.code == "not_approved":
                     by, reason = command.args.get("by", actor), command.args.get("reason", "")
                     yield Signed(at=at, by=by, decision="refused", subject=write, reason=reason)
-            case e.ActionObjected(id=write, code=code, message=message):
-                why = f"{code}: {message}"
-                yield Signed(at=at, by=e.AUDIT_MODE, decision="objected", subject=write, reason=why)
             case e.Reviewed():
                 yield Signed(at=at, **event.model_dump(exclude={"message"}))
             case e.Marked(by=by, verdict=verdict):

@@ -170,8 +170,18 @@ def _add_actions(root: Tree, trace: Trace) -> None:
         )
         for approval in (x for x in trace.approvals if x.id == each.id):
             node.add(_line(f"approved by {approval.by}", _dim(approval.reason)))
+        for objection in (found for found in trace.objections if found.id == each.id):
+            node.add(
+                _line(
+                    "would have been denied", plain(objection.code, "red"), _dim(objection.message)
+                )
+            )
         if each.detail:
             node.add(_dim(each.detail))
+    for held in (held for remark in trace.remarks for held in remark.withheld):
+        root.add(
+            _line(plain("beside a call", "bold"), plain(held.reason, "red"), one_line(held.text))
+        )
     for text in trace.success_wording:
         root.add(_line(plain("success wording, let through", "bold"), one_line(text)))
     for review in trace.reviews:
