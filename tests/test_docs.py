@@ -1,5 +1,6 @@
 """Every example in the manual is run. In a console block, each line shown must be printed."""
 
+import asyncio
 import importlib
 import inspect
 import os
@@ -63,7 +64,8 @@ def test_example(cli, clone, kind, code, request):
         )
         request.getfixturevalue("provider").replies = [*hours, says(ruling)]
     if kind == "python":
-        exec(compile(code, write("example.py", code), "exec"), {"__name__": "__main__"})
+        with asyncio.Runner():  # or the loop that Pydantic AI makes for `run_sync` is never closed
+            exec(compile(code, write("example.py", code), "exec"), {"__name__": "__main__"})
     elif kind == "toml":
         assert Config.load(write("evigate.toml", code)).policy
     else:
