@@ -346,7 +346,9 @@ def _naming_problems(config: Config) -> Iterator[str]:
         *config.required_gaps,
         *config.rules,
     ):
-        if name in (USER, safety.MESSAGE) or not re.fullmatch(r"[\w-]{1,64}", name):
+        is_a_tool = name in config.sources or name in config.actions  # MCP allows it more
+        form = r"[\w./-]{1,128}" if is_a_tool else r"[\w-]{1,64}"
+        if name in (USER, safety.MESSAGE) or not re.fullmatch(form, name):
             yield f"the name {name!r} is reserved, or not letters, digits, _ and -; choose another"
     for name in config.facts.keys() & config.required_gaps.keys():
         yield f"{name!r} is both a fact and a required gap; rename one"

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
+from evigate.errors import suggest
 from evigate.kernel.record.base import Record
 from evigate.kernel.record.policy import Localised
 
@@ -52,6 +53,15 @@ def with_tools_gathered(config: Any) -> Any:
         tools, tables = as_tables(guard.get(kind, {})), config.get(kind, {})
         if not (isinstance(tools, Mapping) and isinstance(tables, Mapping)):
             continue
+        for name, keys in tables.items():
+            if (
+                name not in tools
+                and isinstance(keys, Mapping)
+                and keys.keys().isdisjoint(implementations)
+            ):
+                raise ValueError(
+                    f"{kind}.{name} is not among the {kind} of [guard]; {suggest(name, tools)}"
+                )
         moved = {
             name: {**keys, **tools[name]}
             for name, keys in tables.items()

@@ -133,7 +133,7 @@ def test_with_expectations_it_is_a_test(audit):
     ("bad", "told"),
     [
         ("{oops", "line 2 is not JSON"),
-        ("7", "line 2 is '7'"),
+        ("7", "line 2 is 7"),
         ('{"id": "x"}', "line 2 (x): the messages are missing"),
         ('{"messages": [{"role": "assistant", "text": "Hi"}]}', "line 2: message 0 is not in"),
         (row("x", expect=[{"mesage": 1}]), "did you mean 'message'"),
@@ -152,6 +152,22 @@ def test_a_file_may_be_one_indented_value_in_any_encoding(cli, audit):
         file = write("log.json", json.dumps(value, indent=2).encode("utf-16"))
         assert "figure_not_in_evidence" in cli("audit", file).out
     one_clear_line(cli("audit", write("log.json", "")), "no rows")
+
+
+def test_a_result_may_be_logged_as_python_wrote_it_and_a_name_may_have_a_dot(audit):
+    write("evigate.toml", CONFIG.replace("get_order", "shop.get_order"))
+    logged = row("a").replace(json.dumps(ORDER), json.dumps(str(json.loads(ORDER))))
+    assert "{'order_id'" in logged
+    assert audit(logged.replace("get_order", "shop.get_order")).found == {"a": []}
+
+
+def test_a_misspelt_table_and_an_empty_key_get_one_line(cli, provider, monkeypatch):
+    file = write("log.jsonl", row("a"))
+    write("evigate.toml", CONFIG.replace("[actions.refund]", "[actions.refnd]"))
+    one_clear_line(cli("audit", file), "did you mean 'refund'")
+    write("evigate.toml", CONFIG)
+    monkeypatch.setenv("OPENAI_API_KEY", "")
+    one_clear_line(cli("audit", file, "--judge", "openai:mock"), "set OPENAI_API_KEY")
 
 
 def test_with_no_table_it_proposes_one_that_works(cli):

@@ -244,9 +244,7 @@ def test_a_source_may_return_a_number_or_a_record(agent, question, args, result,
 
 def test_the_agents_tokens_are_budgeted(agent):
     player = agent(config={"budget": {"tokens": 100}})
-    assert (
-        "cannot answer" in player.turn("What is there?", [LOOK], LISTING) and player.prompts == []
-    )
+    assert player.turn("What is there?", [LOOK], LISTING) == FALLBACK and player.prompts == []
 
 
 def test_audit_mode_shows_what_would_have_been_stopped(agent, cli, store):

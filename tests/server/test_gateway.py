@@ -167,12 +167,10 @@ def test_a_denied_call_never_reaches_the_client_and_the_model_is_told_why(upstre
 
 
 def test_a_model_that_will_not_stop_calling_is_stopped(upstream):
-    upstream.replies = [calls(("refund", {"order": "B3", "amount": 500}))]
+    upstream.replies = [LOOK, calls(("refund", {"order": "B3", "amount": 500}))]
     client = Client(upstream)
-    assert "Not done" in client.say("Refund 500 for B3.") and (
-        client.ran,
-        len(upstream.requests),
-    ) == ([], 5)
+    (told,) = client.say("Refund 500 for B3.").splitlines()
+    assert told.startswith("Not done") and (client.ran, len(upstream.requests)) == (["orders"], 6)
 
 
 @pytest.mark.parametrize(

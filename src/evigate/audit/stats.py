@@ -21,6 +21,7 @@ SUBTOTAL_EVERY = 1000  # runs
 _BATCH = 20_000
 _TABLES = (
     "outcomes", "attempts", "stop_reasons", "rejections", "withheld", "attribution", "replies", "marks",
+    "guard", "objections", "denials", "pauses",
 )  # fmt: skip
 
 
@@ -52,6 +53,11 @@ class Stats(Record):
     withheld: dict[str, int]
     attribution: dict[str, int]
     replies: dict[str, int] = {}  # of guarded agents
+    guard: dict[str, int] = {}  # their turns with a catch, a repair, a denial or a pause
+    days: dict[str, dict[str, int]] = {}  # the same by the day in UTC
+    objections: dict[str, int] = {}
+    denials: dict[str, int] = {}  # by the rule, or else the code
+    pauses: dict[str, int] = {}
     marks: dict[str, int] = {}
     stopped: list[Stopped] = []  # the latest sentences of theirs that failed, for each reason
     tokens: int
@@ -109,11 +115,13 @@ class _Count:
     def _size(self, before: str, **since: str) -> tuple[int, int]:
         return self.read(lambda store: store.size(**self.wanted | since | {"before": before}))
 
-    def _tallies(self, rows: list[tuple[str, str, str | None]]) -> list[tuple[str, Tally]]:
+    def _tallies(self, rows: list[tuple[str, str, str | None]]) -> list[tuple[str, str, Tally]]:
         """A run that has no stored tally is read."""
         stored = json.loads(f"[{','.join(tally or 'null' for _, _, tally in rows)}]")
-        found = ((x[0], tally or self._read(x[0])) for x, tally in zip(rows, stored, strict=True))
-        return [(run, tally) for run, tally in found if tally]
+        found = (
+            (*row[:2], tally or self._read(row[0])) for row, tally in zip(rows, stored, strict=True)
+        )
+        return [(run, started, tally) for run, started, tally in found if tally]
 
     def _read(self, run: str) -> Tally | None:
         try:
@@ -160,6 +168,7 @@ def stats(read: Reader, wanted: dict[str, Any], *, remember: bool = False) -> St
         damaged_runs=count.damaged[:20],
         verified=count.verified,
         **tables,
+        days=dict(sorted(totals.days.items())),
         stopped=stopped,
         tokens=totals.tokens,
         money=sum((Decimal(amount) * runs for amount, runs in totals.money.items()), Decimal(0)),

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from evigate.kernel.answer.reply import CUT_WITH_ANOTHER
 from evigate.kernel.record import events as e
 from evigate.kernel.record.result import WithheldClaim
 from evigate.kernel.record.state import State
@@ -59,18 +60,55 @@ def figures_of(state: State) -> list[str]:
         "rejections": [gate.reason for gate in state.gates.values()],
         "withheld": [each.reason for each in getattr(state.end, "withheld", ())],
         "attribution": [blame(state)],
-        "replies": [_fate_of_reply(state), *_fates_of_writes(state)],
-        "objections": [each.reason for each in objections(state)],
         "marks": [mark.verdict, "confirmed" if mark.confirmed else "unconfirmed"] if mark else [],
     }
+    if state.started.guarded:
+        tables |= _guarded(state)
+    if state.marks and not state.erased:
+        tables["guard_marks"] = ["any", *(mark.verdict for mark in state.marks.values())]
     return [f"{table}:{code}" for table, codes in tables.items() for code in codes if code]
 
 
 def objections(state: State) -> Iterator[WithheldClaim]:
-    """The sentences of a guarded agent that failed for a reason of their own."""
-    said = (*state.remarks, state.end) if state.started.guarded else ()
-    withheld = (held for words in said for held in getattr(words, "withheld", ()))
-    return (each for each in withheld if each.reason != "premise_withheld")
+    """Give each sentence of a guarded agent that failed for a reason of its own, also in a draft."""
+    withheld = (held for words in state.words for held in words.checked.withheld)
+    own = {(held.text, held.reason): held for held in withheld if held.reason != CUT_WITH_ANOTHER}
+    return iter(own.values())
+
+
+def _denials(state: State) -> list[str]:
+    """A person's refusal is none."""
+    refusals = (write.denied or write.objected for write in state.actions.values())
+    return [
+        no.rule or no.code for no in refusals if no and no.code not in ("not_approved", "not_sent")
+    ]
+
+
+def _pauses(state: State) -> list[str]:
+    writes = (
+        write.requested.waits_because or "policy"
+        for write in state.actions.values()
+        if write.requested.approver
+    )
+    return [*writes, *("question" for name in state.times_put if name not in state.actions)]
+
+
+def _guarded(state: State) -> dict[str, Sequence[str | None]]:
+    """`guard` counts a turn once for each thing that befell it."""
+    fate, denials, pauses = _fate_of_reply(state), _denials(state), _pauses(state)
+    befell = {
+        "caught": fate not in (None, "unchanged") or any(objections(state)),
+        "repaired": fate == "repaired",
+        "denied": denials,
+        "paused": pauses,
+    }
+    return {
+        "guard": [name for name, has in befell.items() if has],
+        "replies": [fate, *_fates_of_writes(state)],
+        "objections": [held.reason for held in objections(state)],
+        "denials": denials,
+        "pauses": pauses,
+    }
 
 
 def label_of(state: State) -> str:
@@ -113,8 +151,8 @@ def _fate_of_reply(state: State) -> str | None:
     if not (state.started.guarded and isinstance(end := state.end, e.Concluded)):
         return None
     if not end.withheld and end.outcome in ("AUTO", "ALLOW_DEGRADED"):
-        return "unchanged"
-    return "would_be_changed" if end.envelope.get("audited") or state.started.audited else "changed"
+        return "repaired" if any(words.kind == "draft" for words in state.words) else "unchanged"
+    return "would_be_changed" if state.is_audited else "changed"
 
 
 def _fates_of_writes(state: State) -> Iterator[str]:

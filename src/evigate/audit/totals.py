@@ -22,22 +22,32 @@ class Totals(BaseModel):
     money: Counter[str] = Counter()
     times: dict[str, tuple[Counter[int], Counter[int]]] = {}  # by branch: first output, and end
     objected: dict[str, list[str]] = {}  # the latest runs, for each of a guard's reasons
+    days: dict[str, Counter[str]] = {}  # what befell guarded turns, by the day in UTC
     tokens: int = 0
     unpriced: int = 0
 
-    def add(self, runs: Sequence[tuple[str, Tally]]) -> None:
-        """Runs that are older than those before, newest first."""
+    def add(self, runs: Sequence[tuple[str, str, Tally]]) -> None:
+        """Each with its start. Runs that are older than those before, newest first."""
         tokens = unpriced = 0
-        for run, (figures, own_tokens, money, own_unpriced, branch, first_output, end) in runs:
+        for run, started, (
+            figures,
+            own_tokens,
+            money,
+            own_unpriced,
+            branch,
+            first_output,
+            end,
+        ) in runs:
             tokens, unpriced = tokens + own_tokens, unpriced + own_unpriced
             self.money[money] += 1
             if branch:
                 first_outputs, ends = self._times(branch)
                 first_outputs[first_output] += 1
                 ends[end] += 1
-            if "replies:changed" in figures or "replies:would_be_changed" in figures:
+            if befell := [figure[6:] for figure in figures if figure.startswith("guard:")]:
+                self.days.setdefault(started[:10], Counter()).update(befell)
                 self._note({x: [run] for x in figures if x.startswith("objections:")})
-        self.figures.update(itertools.chain.from_iterable(tally[0] for _, tally in runs))
+        self.figures.update(itertools.chain.from_iterable(tally[0] for *_, tally in runs))
         self.tokens, self.unpriced = self.tokens + tokens, self.unpriced + unpriced
 
     def include(self, older: Totals) -> None:
@@ -46,6 +56,8 @@ class Totals(BaseModel):
         for branch, theirs in older.times.items():
             for own, other in zip(self._times(branch), theirs, strict=True):
                 own.update(other)
+        for day, counts in older.days.items():
+            self.days.setdefault(day, Counter()).update(counts)
         self._note(older.objected)
         self.tokens, self.unpriced = self.tokens + older.tokens, self.unpriced + older.unpriced
 

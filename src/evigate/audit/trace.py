@@ -8,6 +8,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from evigate.audit.guarded_turn import GuardedTurn, guarded_turn
 from evigate.audit.narration import dialogue_of
 from evigate.kernel import replies
 from evigate.kernel.record import events as e
@@ -141,6 +142,7 @@ class Trace(Result):
         model_steps: Each call to a language model or a judge.
         writes: Each write, with its whole arguments.
         signed: What people decided, and when.
+        turn: For a guarded agent, each step in order, with its drafts and what became of each sentence.
     """
 
     question: str
@@ -156,6 +158,8 @@ class Trace(Result):
     writes: list[TracedWrite] = []
     signed: list[Signed] = []
     mark: e.Marked | None = None
+    marks_made: int = 0
+    turn: GuardedTurn | None = None
     budget: Budget
     gaps: list[TracedGap]  # type: ignore[assignment]
     attempts: list[TracedAttempt]
@@ -169,7 +173,6 @@ class Trace(Result):
     reviews: list[e.Reviewed]
     approvals: list[e.ActionApproved]
     objections: list[e.ActionObjected] = []  # in an audit: the writes that would have been denied
-    remarks: list[e.Remarked] = []  # what a guarded agent said beside its calls
     success_wording: list[str]  # seen in audit mode
     facts: dict[str, str]
     flags: list[e.RuleFired]
@@ -218,7 +221,8 @@ def trace_of(history: History) -> Trace:
         reviews=list(state.reviews),
         approvals=[each.approved for each in state.actions.values() if each.approved],
         objections=[write.objected for write in state.actions.values() if write.objected],
-        remarks=list(state.remarks),
+        turn=guarded_turn(history) if state.started.guarded else None,
+        marks_made=state.marks_made,
         success_wording=[
             x.event.text for x in history.entries if isinstance(x.event, e.SuccessWordingSeen)
         ],
@@ -331,6 +335,8 @@ def _signed(history: History) -> Iterator[Signed]:
                     yield Signed(at=at, by=by, decision="refused", subject=write, reason=reason)
             case e.Reviewed():
                 yield Signed(at=at, **event.model_dump(exclude={"message"}))
-            case e.Marked(by=by, verdict=verdict):
+            case e.RunCancelled(by=str(by), reason=reason):
+                yield Signed(at=at, by=by, decision="cancelled", reason=reason)
+            case e.Marked(by=by, verdict=verdict, about=None):
                 decision = f"{'confirmed' if event.confirmed else 'marked'}_{verdict}"
                 yield Signed(at=at, by=by, decision=decision, reason=event.answer or "")

@@ -142,7 +142,7 @@ def stats(
     if found.verified < found.runs:
         print(f"Checked for damage: {found.verified:,}. `evigate verify` checks them all.")
     for name, counts in found:
-        if counts and isinstance(counts, dict) and name != "latency":
+        if counts and isinstance(counts, dict) and name not in ("latency", "days"):
             print()
             show_table([name.replace("_", " "), "count"], counts.items())
     if found.stopped:

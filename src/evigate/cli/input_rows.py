@@ -35,7 +35,9 @@ def conversations_in(file: Path) -> list[tuple[str, dict[str, Any] | UsageError]
     rows: list[tuple[str, dict[str, Any] | UsageError]] = []
     for where, row in _read(file, _rows_or_faults):
         row = {"messages": row} if isinstance(row, list) else row
-        fault = UsageError(f"{where} is {one_line(row, 40)!r}; give an object with `messages`")
+        fault = UsageError(
+            f"{where} is {one_line(json.dumps(row, default=str), 40)}; give an object with `messages`"
+        )
         rows.append((where, row if isinstance(row, dict | UsageError) else fault))
     if not rows:
         raise UsageError(f"{file} has no rows; give JSON Lines of {{id, messages}}")

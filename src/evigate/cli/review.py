@@ -58,12 +58,13 @@ def review(
 def cancel(
     run: o.RunId,
     reason: Why = "cancelled",
+    by: By = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
 ) -> int:
     """End a run without an answer."""
-    return _send(run, "cancel", {"reason": reason}, config, store, json)
+    return _send(run, "cancel", {"reason": reason, "by": by or o.login()}, config, store, json)
 
 
 def _send(
@@ -90,5 +91,13 @@ def _send(
         if isinstance(reply, RefusalReply):
             raise UsageError(reply.refused.message)
         result = session.run(session.agent.resume(history.run) if goes_on else opened.result())
-        session.show(result, json)
+        is_left_to_an_agent = command == "approve" and history.state.started.guarded and not json
+        if is_left_to_an_agent:
+            print(
+                "Approved. The write is made when its agent goes on."
+                if args["approved"]
+                else "Refused."
+            )
+        else:
+            session.show(result, json)
     return int(result.status == "failed")

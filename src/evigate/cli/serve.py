@@ -84,6 +84,7 @@ def serve(
 ) -> None:
     """Serve the API and the web page."""
     from evigate.cli.session import Session
+    from evigate.ledger.ledger import location_of
     from evigate.server import app, drivers, service
 
     origin = o.origin_of(
@@ -91,7 +92,10 @@ def serve(
     )
     others = {file.stem: o.config_from(o.origin_of(file)) for file in what_if or ()}
     loaded = o.config_from(origin)
-    with Session(origin, store, interactive=False, asking=not loaded.guard) as session:
+    has_a_ledger = "://" in location_of(store) or Path(location_of(store)).is_file()
+    with Session(
+        origin, store, interactive=False, asking=not (loaded.guard or has_a_ledger)
+    ) as session:
         agent = session.agent
         loopback = _is_loopback(host, lambda: agent.runtime)
         session.run(agent.pilot.check_models())

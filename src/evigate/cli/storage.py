@@ -37,7 +37,7 @@ def export(
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
-) -> None:
+) -> int:
     """Write a run as one file, which `verify`, `trace` and `replay` take in place of its id."""
     from evigate.evaluation.cases import case_of
     from evigate.ledger import transfer
@@ -46,36 +46,51 @@ def export(
     if marked == bool(run):
         raise UsageError("it is not clear what to export; give either a run or --marked")
     if not run:
-        return _export_marked(out, store, json)
+        return _export_marked(out, store, json, transcripts=transcript)
     state = o.history_of(store, run).state
     if case and (state.erased or state.status != "concluded"):
         raise UsageError(f"run {state.run} was erased or has not concluded; choose another")
     with o.reading(store, run) as ledger:
         if transcript:
+            from evigate.audit.finding import reader_of
             from evigate.guard.exporting import transcript_of
 
-            content = transcript_of(ledger, state.run)
+            content = transcript_of(reader_of(ledger), state.run)
         else:
             content = case_of(state) if case else transfer.export(ledger, state.run, sign)
     if not out:
-        return o.print_json(content, lines=True)
+        o.print_json(content, lines=True)
+        return 0
     html_report.write(out, jsonlib.dumps(content, ensure_ascii=False) + "\n")
-    return o.print_json({"run_id": state.run, "file": str(out)}) if json else print(f"Wrote {out}.")
+    o.print_json({"run_id": state.run, "file": str(out)}) if json else print(f"Wrote {out}.")
+    return 0
 
 
-def _export_marked(out: Path | None, store: str | None, json: bool) -> None:
+def _export_marked(out: Path | None, store: str | None, json: bool, *, transcripts: bool) -> int:
     from evigate.audit.finding import reader_of
     from evigate.evaluation.cases import as_lines, marked_cases
+    from evigate.guard.exporting import marked_transcripts
     from evigate.support import html_report
 
     with o.reading(store) as ledger:
-        if not (cases := marked_cases(reader_of(ledger), {})):
-            raise UsageError("no mark is confirmed; do that on the Review page of `evigate serve`")
-    if not out:
-        return print(as_lines(cases), end="")
-    html_report.write(out, as_lines(cases))
-    wrote = {"cases": len(cases), "file": str(out)}
-    return o.print_json(wrote) if json else print(f"Wrote {out}. Cases: {len(cases):,}.")
+        rows, damaged = (marked_transcripts if transcripts else marked_cases)(reader_of(ledger), {})
+    if not (rows or damaged):
+        raise UsageError("no mark is confirmed; do that on the page of `evigate serve`")
+    kind = "transcripts" if transcripts else "cases"
+    if out:
+        html_report.write(out, as_lines(rows))
+    if out and json:
+        o.print_json({kind: len(rows), "file": str(out)})
+    else:
+        print(
+            f"Wrote {out}. {kind.capitalize()}: {len(rows):,}.\n" if out else as_lines(rows), end=""
+        )
+    if damaged:
+        print(
+            f"evigate: left out, as damaged: {', '.join(damaged[:20])}; see `evigate verify`",
+            file=sys.stderr,
+        )
+    return int(bool(damaged))
 
 
 def erase(

@@ -7,6 +7,7 @@ from collections import Counter
 from rich.text import Text
 from rich.tree import Tree
 
+from evigate.audit.guarded_turn import Step
 from evigate.audit.trace import Trace, TracedAttempt, TracedEvidence, TracedGap
 from evigate.cli.terminal import STYLES, plain
 from evigate.errors import one_line
@@ -62,7 +63,29 @@ def tree_of(trace: Trace) -> Tree:
     for flag in trace.flags:
         root.add(_line(f"rule {flag.rule}", plain(flag.outcome, "red"), flag.error))
     _add_decision(root, trace)
+    for step in trace.turn.steps if trace.turn else ():
+        _add_words(root, step)
+    for signed in (signed for signed in trace.signed if signed.decision == "cancelled"):
+        root.add(_line(plain(f"cancelled by {signed.by}", "bold"), _dim(signed.reason)))
     return root
+
+
+def _add_words(root: Tree, step: Step) -> None:
+    cut = [sentence for sentence in step.stretches if sentence.fate == "cut"]
+    if step.kind == "reply":
+        root.add(_line(plain("the user saw", "bold"), one_line(step.text, 2000)))
+    elif cut:
+        title = "a draft, sent back" if step.kind == "draft" else "beside a call"
+        written = "".join(stretch.text for stretch in step.stretches)
+        node = root.add(_line(plain(title, "bold"), one_line(written, 2000)))
+        for sentence in cut:
+            node.add(
+                _line(
+                    one_line(sentence.text), plain(sentence.reason, "red"), _dim(sentence.why or "")
+                )
+            )
+    if step.blocked:
+        root.add(_line(plain("blocking would have given", "bold"), one_line(step.blocked, 2000)))
 
 
 def _add_gap(
@@ -178,10 +201,6 @@ def _add_actions(root: Tree, trace: Trace) -> None:
             )
         if each.detail:
             node.add(_dim(each.detail))
-    for held in (held for remark in trace.remarks for held in remark.withheld):
-        root.add(
-            _line(plain("beside a call", "bold"), plain(held.reason, "red"), one_line(held.text))
-        )
     for text in trace.success_wording:
         root.add(_line(plain("success wording, let through", "bold"), one_line(text)))
     for review in trace.reviews:

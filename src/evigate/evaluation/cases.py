@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
-from evigate.audit.finding import Reader, Search, find
-from evigate.errors import DamagedRecord, one_line
+from evigate.audit.finding import Exported, Reader, exported
+from evigate.errors import one_line
 from evigate.kernel.answer.nearest import likeliest
 from evigate.kernel.record.base import ActionStatus, Outcome, ReceiptStatus, Record
 from evigate.kernel.record.events import Concluded
@@ -120,14 +120,9 @@ def _bare(words: str) -> str:
     return re.sub(r"[\s`*]+", "", unicodedata.normalize("NFKC", words).casefold())
 
 
-def marked_cases(read: Reader, wanted: dict[str, Any]) -> list[dict[str, Any]]:
-    """The runs whose marks a reviewer has confirmed, oldest first."""
-    cases = []
-    for _, record in find(read, Search(wanted, figure="marks:confirmed", oldest_first=True)):
-        if isinstance(record, DamagedRecord):
-            raise record
-        cases.append(case_of(record.state))
-    return cases
+def marked_cases(read: Reader, wanted: dict[str, Any]) -> Exported:
+    """Give the runs whose marks a reviewer has confirmed, oldest first."""
+    return exported(read, wanted, "marks:confirmed", lambda history: [case_of(history.state)])
 
 
 def as_lines(cases: list[dict[str, Any]]) -> str:

@@ -13,6 +13,7 @@ from evigate.guard.calls import NO_OBJECT, Calls, call_behind, error_for_the_mod
 from evigate.guard.dialects import Dialect, Json
 from evigate.guard.governor import Governor, Model, Outcome, Response
 from evigate.guard.messages import Call
+from evigate.guard.replies import end_without_a_reply
 from evigate.guard.resuming import Resumption
 from evigate.guard.turns import Party
 from evigate.judges.borrowed import AgentsModel, Written
@@ -80,6 +81,7 @@ class Exchange:
         """Give what is due before the model is asked again: a prompt, or a write that was approved."""
         calls = await self.governor.calls(run_id)
         run, state = calls.run, calls.run.journal.state
+        self.setup.lend(run.id, self.judge)
         await run.conductor.screen()
         if run.journal.state.flags or state.end:
             return None
@@ -103,7 +105,7 @@ class Exchange:
                 return self._saying(outcome, outcome.text, [])
             if response := await self._with_allowed_calls(outcome, outcome.response):
                 return response
-        await (await self.governor.calls(run_id, "host")).run.conclude()
+        await end_without_a_reply((await self.governor.calls(run_id, "host")).run)
         outcome = await self.governor.step(run_id, self.messages, self._model())
         return self._saying(outcome, outcome.text, [])
 

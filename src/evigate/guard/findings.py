@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from evigate.errors import one_line
 from evigate.guard.calls import as_json
 from evigate.guard.messages import Message
-from evigate.kernel.answer.advice import advice_on
+from evigate.kernel.answer.advice import fault_in
 from evigate.kernel.answer.reply import CUT_WITH_ANOTHER
 from evigate.kernel.grounding.view import View
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import Record
 from evigate.kernel.record.judgement import Excerpt
-from evigate.kernel.record.result import WithheldClaim
 from evigate.kernel.record.state import State
 from evigate.kernel.replies import recorded_policy
 from evigate.ledger.history import History
@@ -49,7 +48,7 @@ def since(history: History, seen: int, message: Message) -> Iterator[Finding]:
     """Give the findings among the events from `seen` on, which all come of `message`."""
     state = history.state
     for entry in history.entries[seen:]:
-        for kind, reason, text, detail in stopped_by(state, entry.event, message):
+        for kind, reason, text, detail in _stopped_by(state, entry.event, message):
             evidence = _bearing_on(state, f"{text} {detail}", kind, reason)
             yield Finding(
                 message=message.place,
@@ -61,15 +60,15 @@ def since(history: History, seen: int, message: Message) -> Iterator[Finding]:
             )
 
 
-def stopped_by(
+def _stopped_by(
     state: State, event: e.Event, message: Message
 ) -> Iterator[tuple[str, str, str, str]]:
     """Give the kind, reason, text and detail of all that an event objects to."""
     if isinstance(event, e.Remarked | e.Concluded):
         own = [held for held in event.withheld if held.reason != CUT_WITH_ANOTHER]
         for held in (held for held in own if held.reason not in _OVERRULED):
-            yield "reply", held.reason, held.text, _explained(held)
-        if isinstance(event, e.Concluded) and _was_replaced(event):
+            yield "reply", held.reason, held.text, fault_in(held)
+        if isinstance(event, e.Concluded) and was_replaced(event):
             yield "reply", event.reasons[0].code, message.text, event.reasons[0].message
     elif isinstance(event, e.ActionObjected | e.ActionDenied):
         request = state.actions[event.id].requested
@@ -84,20 +83,11 @@ def stopped_by(
         yield "look-up", event.cause or event.outcome, call, event.detail or ""
 
 
-def _was_replaced(end: e.Concluded) -> bool:
+def was_replaced(end: e.Concluded) -> bool:
     """Tell whether the user would have been given other words for a reason beyond the sentences'."""
     is_overruled = any(held.reason in _OVERRULED for held in end.withheld)
     is_by_a_rule = any(reason.code.startswith("rule_") for reason in end.reasons)
     return is_overruled or (is_by_a_rule and end.outcome in ("ESCALATE", "BLOCK"))
-
-
-def _explained(held: WithheldClaim) -> str:
-    """The advice for the agent says what is wrong, and then what to do. Only the first is of use here."""
-    advice = advice_on(held.model_copy(update={"detail": held.detail and "\0"}))
-    fault = advice.partition(";")[0]
-    if held.detail and "\0" not in fault:
-        fault += ": \0"
-    return fault.replace("\0", held.detail or "")
 
 
 def _bearing_on(state: State, text: str, kind: str, reason: str) -> list[Shown]:

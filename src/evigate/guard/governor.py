@@ -17,7 +17,7 @@ from evigate.errors import EvigateError, UsageError
 from evigate.guard import turns
 from evigate.guard.calls import Calls, call_behind
 from evigate.guard.messages import Call, Message, latest_results
-from evigate.guard.replies import remark, send_reply, would_pass_whole
+from evigate.guard.replies import end_without_a_reply, remark, send_reply, would_pass_whole
 from evigate.guard.setup import ASK_USER, Setup
 from evigate.judges.borrowed import AgentsModel
 from evigate.judges.wording.short_replies import is_greeting
@@ -219,7 +219,7 @@ class Governor:
             if not (faults := await send_reply(run, message)):
                 return _ended(await run.result(), response)
             response = await self._mended(run, model, response, faults)
-        return _ended(await run.conclude())
+        return _ended(await end_without_a_reply(run))
 
     async def _mended(
         self, run: Run, model: Model[_T], draft: Response[_T], faults: str

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 
 from evigate.text.json_fields import words_of
@@ -10,6 +11,7 @@ from evigate.text.json_fields import words_of
 _READS = frozenset(
     "get list search find lookup look read fetch query retrieve show view describe count".split()  # noqa: SIM905
 )
+_READS_IN_CHINESE = ("查", "获取", "搜索", "读取", "列出")
 _NEITHER = frozenset("calculate calculator calc compute convert think scratchpad".split())  # noqa: SIM905
 
 
@@ -17,9 +19,13 @@ def proposed_table(tools: Iterable[str]) -> str:
     """Any tool that is not plainly something else is taken for an action, since that is checked most."""
     kinds: dict[str, list[str]] = {"sources": [], "actions": [], "utilities": []}
     for name in sorted(set(tools)):
-        words = words_of(name) or [""]
+        words = words_of(re.split(r"__|[./]", name)[-1]) or [""]
         does_more = not {"and", "or"}.isdisjoint(words)
-        reads = not does_more and (words[0] in _READS or words[-1] in ("search", "lookup"))
+        reads = not does_more and (
+            words[0] in _READS
+            or name.startswith(_READS_IN_CHINESE)
+            or words[-1] in ("search", "lookup")
+        )
         kinds["sources" if reads else "utilities" if words[0] in _NEITHER else "actions"].append(
             name
         )

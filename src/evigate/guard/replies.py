@@ -31,11 +31,18 @@ async def send_reply(run: Run, message: Message) -> str | None:
         if isinstance(reply, replies.Checked):
             return prompts.repair(reply)
         if not isinstance(reply, Result):
-            await run.conclude()
+            await end_without_a_reply(run)
     except UsageError:
         if not run.journal.state.end:  # else another process has ended it
             raise
     return None
+
+
+async def end_without_a_reply(run: Run) -> Result:
+    """End a turn in which the agent gets no word in. The user is told of its writes, or gets the fallback."""
+    if run.journal.state.started.guarded:
+        await run.acting_as("host").conductor.carry_out(Reply(text=""))
+    return await run.conclude()
 
 
 async def would_pass_whole(run: Run, message: Message) -> Result | None:

@@ -112,7 +112,9 @@ class Guard:
         )
 
         def party() -> Party:
-            return Party(subject or self._setup.subject(lambda: request), conversation)
+            return Party(
+                self._setup.subject(lambda: request) if subject is None else subject, conversation
+            )
 
         if isinstance(self._way, Observer):
             return await _audited(self._way, api, client, request, party)
@@ -190,6 +192,7 @@ async def _audited(
 ) -> Any:
     dialect, native = api.dialect, await call_user_code(attrgetter(api.method)(client), **request)
     with background.never_raising("a turn"):
+        native.evigate = {"run_id": None, "outcome": None}
         given = request | {dialect.history: plain(request[dialect.history])}
         if (reply := dialect.message_in(plain(native), given)).is_a_reply:
             judge = as_judge(dialect, given, _sender(api, client))
@@ -197,7 +200,9 @@ async def _audited(
                 judge = connections.detached(
                     judge, client, lambda own: as_judge(dialect, given, _sender(api, own))
                 )
-            observer.observe([*dialect.messages(given), reply], party(), judge, by_ending=True)
+            native.evigate["run_id"] = observer.observe(
+                [*dialect.messages(given), reply], party(), judge, by_ending=True
+            )
     return native
 
 

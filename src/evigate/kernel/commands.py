@@ -271,7 +271,9 @@ class Review(Command):
     name = "review"
     callers = ("reviewer", "host")
 
-    subject: Name | None = Field(None, description="An action, a rule or a gap. Default: the run.")
+    subject: Name | None = Field(
+        None, description="An action, a rule, a gap or the run. Default: the run."
+    )
     decision: Text = Field(
         description="For an action, applied or failed. For a rule, clear. For a conflict, the "
         "number of the side that holds. Otherwise the answer, which the user sees."
@@ -292,6 +294,16 @@ class Mark(Command):
     answer: Text | None = Field(None, description="Words that the right answer holds.")
     confirm: bool = Field(False, description="Only for a reviewer or the host.")
     by: Name | None = Field(None, description="Who says so.")
+    about: Name | None = Field(
+        None,
+        description="In a guarded turn: a sentence's key or a write's id. `verdict` is then on the guard.",
+    )
+    seen: int | None = Field(
+        None,
+        ge=0,
+        le=10**9,
+        description="The `marks_made` that you saw. Refused if there are more.",
+    )
 
 
 class Claim(Record):
@@ -385,6 +397,7 @@ class Cancel(Command):
     callers = ("user", "host", "reviewer")
 
     reason: Text = "cancelled"
+    by: Name | None = Field(None, description="Who cancels.")
 
 
 def parse_command(name: str, args: Mapping[str, Any]) -> Command:

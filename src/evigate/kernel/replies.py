@@ -317,7 +317,10 @@ def result(state: State, head: str) -> Result:
         fields["nearest"] = [
             citation_of(state.evidence[name], likeliest(state, name)) for name in end.nearest
         ]
-        blocks = [end.text, section("since", receipts.updates(state, policy), state.language)]
+        blocks = [
+            text_shown(state),
+            section("since", receipts.updates(state, policy), state.language),
+        ]
     else:  # every receipt is shown, however the run stands
         sent = [each.text for each in fields["actions"] if each.status != "awaiting_approval"]
         asked = "\n".join(each.prompt for each in state.pending.values())
@@ -327,6 +330,12 @@ def result(state: State, head: str) -> Result:
             fields["reasons"] = [Reason(code="fault", message=state.fault)]
     blocks = [say("erased", "en")] if state.erased else blocks
     return Result(**fields | {"text": "\n\n".join(filter(None, blocks))})
+
+
+def text_shown(state: State) -> str:
+    """Give what the user got at the end of a run. In an audit that is not what the kernel decided."""
+    replies = (words.text for words in state.words if words.kind == "reply" and state.is_audited)
+    return next(replies, getattr(state.end, "text", ""))
 
 
 def recorded_policy(state: State) -> Policy:

@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from evigate.errors import DamagedRecord, Fault, UsageError
 from evigate.ledger.store import FORMAT_VERSION, MIGRATIONS, Store
+from evigate.text.folding import without_accents
 
 APPLICATION_ID = 0x45564754  # "EVGT"
 BUSY_SECONDS = 30
@@ -46,6 +47,7 @@ class SqliteStore(Store):
         except sqlite3.Error as error:
             raise UsageError(f"cannot open {location}: {error}; choose another --store") from None
         self._db.text_factory = lambda raw: raw.decode(errors="replace")  # the hash will object
+        self._db.create_function("translate", 3, _without_accents, deterministic=True)
         self._synced: bool | None = None
         try:
             self._check_format(create)
@@ -153,6 +155,11 @@ class SqliteStore(Store):
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return DamagedFile(self.location)
         return Fault(f"the ledger {self.location} failed: {error}; check the file and its disk")
+
+
+def _without_accents(text: object, varied: str, plain: str) -> str:
+    """It stands in for PostgreSQL's `translate`, which is used for nothing else."""
+    return without_accents(str(text))
 
 
 def _make_room(path: Path, create: bool) -> None:

@@ -49,8 +49,10 @@ CREATE TABLE carried (
     conversation TEXT NOT NULL, n INTEGER NOT NULL, hash TEXT NOT NULL, content TEXT NOT NULL,
     PRIMARY KEY (conversation, n)
 );
+DELETE FROM registry WHERE kind IN ('tally', 'subtotal');
 """
 # Each takes the format one version on, in either database. A released one is never edited.
+# The second drops the statistics' sums, which are made again with what guards did in them.
 MIGRATIONS = [_TABLES, _CARRIED]
 ENDING = "ending"  # in the registry: a run, under a hash of its conversation's messages
 DEFAULT_TENANT = "default"  # also has the runs that were made without a token

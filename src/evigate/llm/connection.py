@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, Protocol, cast
 
+from openai import OpenAIError
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelResponse
@@ -172,7 +173,7 @@ def _named(model: str) -> Model:
     except ImportError:
         extra = f'".[{provider}]"' if provider in _EXTRAS else f'"pydantic-ai-slim[{provider}]"'
         raise UsageError(f"{provider} needs a package; run: pip install {extra}") from None
-    except exceptions.UserError as error:
+    except (exceptions.UserError, OpenAIError) as error:
         key = re.search(r"\b\w+_(?:KEY|TOKEN|URL)\b", str(error))
         step = f"set {key[0]}" if key else f"write it like {EXAMPLE} or ollama:qwen3"
         problem = "has no key" if key else f"is not usable ({one_line(error, 100)})"

@@ -17,6 +17,8 @@ from evigate.kernel.record.events import (
 )
 from evigate.kernel.record.evidence import Evidence, Turn
 from evigate.kernel.record.state import State
+from evigate.kernel.replies import text_shown
+from evigate.kernel.rules.safety import standing_flags
 from evigate.kernel.rules.supplied import handed_on
 from evigate.ledger.history import History
 from evigate.ledger.store import Store
@@ -104,7 +106,7 @@ class Conversations:
 
     def flags_raised(self, store: Store, started: RunStarted) -> list[RuleFired]:
         """In any run of the conversation, and not cleared since."""
-        return _standing_flags(_in_order(self._runs_of(store, started)[0]))
+        return standing_flags(_in_order(self._runs_of(store, started)[0]))
 
     def inheritance(self, store: Store, opening: Opening) -> Inheritance:
         assert opening.conversation
@@ -125,7 +127,7 @@ class Conversations:
         return Inheritance(
             messages=[said for said in messages if said.text],
             turns=[turn for run in runs for turn in run.turns],
-            flags=_standing_flags(events),
+            flags=standing_flags(events),
             evidence=handed_on(last.state) if last and opening.guarded else [],
             sensitive=[word for run in runs for word in run.sensitive],
             writes=sorted({*locked, *_last_told_unknown(runs)}),
@@ -137,21 +139,11 @@ def _in_order(runs: list[_Digest]) -> list[Event]:
     return [event for _, event in sorted(timed, key=lambda each: each[0])]
 
 
-def _standing_flags(events: list[Event]) -> list[RuleFired]:
-    flags: dict[str, RuleFired] = {}
-    for event in events:
-        if isinstance(event, RuleFired):
-            flags[event.rule] = event
-        elif isinstance(event, RuleCleared):
-            flags.pop(event.rule, None)
-    return list(flags.values())
-
-
 def _turns_of(state: State) -> list[Turn]:
     claims = state.end.claims if isinstance(state.end, Concluded) else []
     told = " ".join(claim.text for claim in claims)[:2000]
     if state.started.guarded and isinstance(state.end, Concluded):  # what it proposed comes last
-        told = state.end.text[-4000:]
+        told = text_shown(state)[-4000:]
     turns = Turn(role="user", text=state.started.question), Turn(role="assistant", text=told)
     greeted = isinstance(state.end, Concluded) and state.end.envelope.get("no_question")
     return [] if greeted else [turn for turn in turns if turn.text]

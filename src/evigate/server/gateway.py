@@ -18,7 +18,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from evigate.errors import EvigateError, Fault, UsageError
+from evigate.errors import EvigateError, UsageError
 from evigate.guard import background, marks
 from evigate.guard.background import never_raising
 from evigate.guard.dialects import ChatCompletions, Json
@@ -32,10 +32,11 @@ from evigate.server.boundary import Boundary, Problem, RateLimit
 from evigate.server.tokens import Caller
 from evigate.server.upstream import Refusal, Upstream, as_events, from_events, headers_of
 from evigate.support.redaction import safe_description
-from evigate.support.threads import in_thread, within
+from evigate.support.threads import in_thread
 
 CONVERSATION = "x-conversation-id"
 MAX_DEPTH = 100
+PATIENCE = 0.1  # seconds
 _CHAT = ChatCompletions()
 
 
@@ -46,10 +47,12 @@ class Gateway:
         self.rate, self.in_flight = RateLimit(rate), Counter[str | None]()
         self.client = upstream.client()
         self.needs_tokens = False
+        self._looking: asyncio.Future[None] | None = None
 
     def app(self, *, loopback: bool, max_body: int) -> Starlette:
         @asynccontextmanager
         async def lifespan(app: Starlette) -> AsyncIterator[None]:
+            await self._as_anyone()
             async with self.client:
                 yield
             await in_thread(lambda: background.finish(background.SECONDS_AT_EXIT))
@@ -100,25 +103,35 @@ class Gateway:
 
     async def _caller(self, request: Request) -> Caller:
         token = request.headers.get("authorization", "").partition(" ")[2].strip()
-        try:
-            ledger = (await in_thread(self.setup.open)).engine.ledger
-            caller = await within(5, ledger.call(lambda store: tokens.caller_with(store, token)))
-            self.needs_tokens |= caller is not tokens.LOCAL
-        except (EvigateError, TimeoutError) as error:
-            # An audit must not fail for want of its ledger, but it lets nobody in who needs a token.
-            if (
-                self.needs_tokens
-                or token.startswith(tokens.PREFIX)
-                or not isinstance(self.way, Observer)
-            ):
-                raise Fault(safe_description(error)) from None
-            caller = tokens.LOCAL
+        is_open = not (self.needs_tokens or token.startswith(tokens.PREFIX))
+        if is_open and isinstance(self.way, Observer):
+            caller: Caller | None = await self._as_anyone()
+        else:
+            caller = await self._holder_of(token)
         self.rate.count(
             _owner(request, caller) if caller else request.client and request.client.host
         )
         if caller is None or (caller is tokens.LOCAL and self.needs_tokens):
             raise Problem(401, "the token is missing or not valid; `evigate token` makes one")
         return caller
+
+    async def _holder_of(self, token: str) -> Caller | None:
+        ledger = (await in_thread(self.setup.open)).engine.ledger
+        caller = await ledger.call(lambda store: tokens.caller_with(store, token))
+        self.needs_tokens |= caller is not tokens.LOCAL
+        return caller
+
+    async def _as_anyone(self) -> Caller:
+        """Look whether tokens have come into use, but let no ledger that is slow or down hold up an audit."""
+
+        async def look() -> None:
+            with suppress(EvigateError):  # the audit of the turn meets the same fault, and logs it
+                await self._holder_of("")
+
+        if self._looking is None or self._looking.done():
+            self._looking = asyncio.ensure_future(look())
+        await asyncio.wait([self._looking], timeout=PATIENCE)
+        return tokens.LOCAL
 
     def _headers(self, request: Request, caller: Caller) -> dict[str, str]:
         return self.upstream.headers(request.headers, has_a_token=caller is not tokens.LOCAL)

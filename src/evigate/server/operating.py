@@ -4,16 +4,18 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
+from evigate.audit.finding import Exported
 from evigate.audit.replay import Replay
 from evigate.audit.stats import Stats, stats
 from evigate.errors import suggest
 from evigate.evaluation.cases import as_lines, marked_cases
 from evigate.evaluation.counterfactual import replay_run
+from evigate.guard.exporting import marked_transcripts
 from evigate.guard.setup import config_for
 from evigate.ledger.store import between
 from evigate.server.access import Operator, OwnRun, Served, Word
 from evigate.server.boundary import Problem
-from evigate.server.views import ServedTrace
+from evigate.server.views import Conversation, ServedTrace, conversation_around
 from evigate.support.threads import in_thread
 
 router = APIRouter(prefix="/v1")
@@ -28,6 +30,12 @@ class WhatIf(BaseModel, extra="forbid"):
 async def get_trace(run: OwnRun, service: Served, caller: Operator) -> ServedTrace:
     """Its record has just been checked. A damaged one gives 409."""
     return await service.trace(caller, run)
+
+
+@router.get("/runs/{run_id}/conversation")
+async def get_conversation(run: OwnRun, service: Served, caller: Operator) -> Conversation:
+    """A guarded turn with up to 25 turns on either side."""
+    return await in_thread(lambda: conversation_around(service.reader, run))
 
 
 @router.post("/runs/{run_id}/replay")
@@ -59,8 +67,22 @@ async def get_stats(
 @router.get("/cases", responses={200: {"content": {"application/jsonl": {}}}})
 async def get_cases(service: Served, caller: Operator) -> Response:
     """The confirmed marks, as cases for `evigate eval` and `evigate tune`."""
-    cases = await in_thread(lambda: marked_cases(service.reader, {"within": caller.tenant}))
-    return Response(as_lines(cases), media_type="application/jsonl")
+    return _as_file(
+        await in_thread(lambda: marked_cases(service.reader, {"within": caller.tenant}))
+    )
+
+
+@router.get("/transcripts", responses={200: {"content": {"application/jsonl": {}}}})
+async def get_transcripts(service: Served, caller: Operator) -> Response:
+    """The guarded turns that have marks, as transcripts for `evigate audit`."""
+    return _as_file(
+        await in_thread(lambda: marked_transcripts(service.reader, {"within": caller.tenant}))
+    )
+
+
+def _as_file(exported: Exported) -> Response:
+    damaged = {"X-Evigate-Damaged": str(len(exported.damaged))}
+    return Response(as_lines(exported.rows), headers=damaged, media_type="application/jsonl")
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -8,8 +8,16 @@ from importlib.resources import files as package_files
 
 from evigate.audit.trace import Trace
 
-_RUN_VIEW = ("words.js", "parts.js", "answer.js", "run.js")
-_SERVED = ("api.js", "ask.js", "review.js", "audit.js", "main.js")
+_RUN_VIEW = ("words.js", "parts.js", "answer.js", "turn.js", "run.js")
+_SERVED = (
+    "api.js",
+    "ask.js",
+    "review.js",
+    "conversation.js",
+    "audit.js",
+    "statistics.js",
+    "main.js",
+)
 _SHELL = """<!doctype html><html lang="en"><meta charset="utf-8">{head}
 <meta name="viewport" content="width=device-width, initial-scale=1"><title>evigate</title>
 <link rel="icon" href="data:,">

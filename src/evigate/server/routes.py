@@ -32,8 +32,12 @@ async def health(service: Served) -> dict[str, str]:
 
 @router.get("/me")
 async def me(service: Served, caller: Calling) -> dict[str, Any]:
-    """The caller, and the names of the configurations that a replay may use."""
-    return caller.model_dump() | {"configs": list(service.others) if caller.operator else []}
+    """The caller, the configurations that a replay may use, and whether there is anything to ask."""
+    config, others = service.agent.config, list(service.others) if caller.operator else []
+    return caller.model_dump() | {
+        "configs": others,
+        "can_ask": bool(config.sources or config.actions),
+    }
 
 
 @router.post("/runs", status_code=201)
@@ -83,7 +87,7 @@ async def list_runs(
     found = find(
         service.reader, Search(wanted, words, figure, caller.operator, oldest_first), cursor
     )
-    rows = await in_thread(lambda: list(map(row_of, islice(found, limit + 1))))
+    rows = await in_thread(lambda: [row_of(run, figure) for run in islice(found, limit + 1)])
     return {"runs": rows[:limit], "next": rows[limit - 1]["started"] if rows[limit:] else None}
 
 

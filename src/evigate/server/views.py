@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from evigate.audit.finding import Reader, load, turns_beside
+from evigate.audit.guarded_turn import GuardedTurn, guarded_turn
 from evigate.audit.narration import dialogue_of
 from evigate.audit.trace import Trace
+from evigate.errors import DamagedRecord
 from evigate.judges.wording.questions import wanted
 from evigate.kernel import replies
 from evigate.kernel.record.base import MarkVerdict, Record
@@ -19,6 +22,8 @@ from evigate.server.tokens import Caller
 from evigate.sources.base import Source
 from evigate.sources.documents.source import DocumentsSource
 from evigate.sources.status import with_standing
+
+AROUND = 25  # turns
 
 
 class MarkView(Record):
@@ -43,12 +48,48 @@ class ServedTrace(Trace):
     needs_review: bool = False
 
 
+class Neighbour(Record):
+    heading: str | None
+    text: str | None  # null for the passage that was asked about
+
+
 class Surroundings(Record):
     """The text around a passage, as its document reads today."""
 
     before: str = ""
     after: str = ""
+    passages: list[Neighbour] = []  # the same and the passage itself, each under its heading
     changed: bool = False  # the passage is no longer in it
+
+
+class DamagedTurn(Record):
+    run_id: str
+    damaged: bool = True
+
+
+class Conversation(Record):
+    """`earlier` and `later` name the next run on either side that is left out."""
+
+    turns: list[GuardedTurn | DamagedTurn]
+    earlier: str | None
+    later: str | None
+
+
+def conversation_around(read: Reader, run: str) -> Conversation:
+    names = [turn.id for turn in turns_beside(read, load(read, run))]
+    first, last = max(0, names.index(run) - AROUND), names.index(run) + AROUND
+
+    def turn_of(name: str) -> GuardedTurn | DamagedTurn:
+        try:
+            return guarded_turn(load(read, name))
+        except DamagedRecord:
+            return DamagedTurn(run_id=name)
+
+    return Conversation(
+        turns=list(map(turn_of, names[first : last + 1])),
+        earlier=names[first - 1] if first else None,
+        later=next(iter(names[last + 1 :]), None),
+    )
 
 
 def run_view(caller: Caller, journal: Journal, question_evidence: str) -> RunView:
@@ -99,12 +140,16 @@ async def surroundings(
         return Surroundings(changed=True)
     at, as_of = whole.index(passage), state.started.as_of
     before, after = (
-        "\n\n".join(
-            each.text
-            for each in part
+        [
+            Neighbour(heading=near.locator.heading, text=near.text)
+            for near in part
             if caller.operator
-            or not objection(journal.policy, evidence.source, each, as_of, evidence.snapshot)
-        )
+            or not objection(journal.policy, evidence.source, near, as_of, evidence.snapshot)
+        ]
         for part in (whole[max(0, at - 2) : at], whole[at + 1 : at + 3])
     )
-    return Surroundings(before=before, after=after)
+    return Surroundings(
+        before="\n\n".join(near.text or "" for near in before),
+        after="\n\n".join(near.text or "" for near in after),
+        passages=[*before, Neighbour(heading=passage.locator.heading, text=None), *after],
+    )

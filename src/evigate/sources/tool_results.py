@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import dataclasses
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
@@ -12,13 +14,17 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 MAX_WRAPPINGS = 5
+MAX_LITERAL = 1_000_000  # characters
 
 
 def decoded(reply: Any) -> Any:
-    """Some frameworks have turned a tool's result into JSON text by now."""
+    """Some frameworks have turned a tool's result into JSON text by now, and others into its `str`."""
     if isinstance(reply, str) and reply.lstrip().startswith(("[", "{", "null")):
         with suppress(ValueError, RecursionError):
             return json.loads(reply)
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if len(reply) <= MAX_LITERAL and re.match(r"\s*\[?\{'", reply):
+                return ast.literal_eval(reply.strip())
     return reply.model_dump(mode="json") if hasattr(reply, "model_dump") else reply
 
 

@@ -13,33 +13,38 @@ from openai.types import responses as r
 from evigate.guard import connections
 from evigate.guard.background import never_raising
 from evigate.guard.execution import keyed
-from evigate.guard.messages import Message
+from evigate.guard.messages import Message, Returned
 from evigate.guard.observer import Observer
 from evigate.guard.turns import Party
 from evigate.integrations.openai_agents import translation
 from evigate.judges.borrowed import AgentsModel
 from evigate.kernel.rules.arguments import digest
 from evigate.runtime.starting import new_run_id
+from evigate.sources.tool_results import as_data
+from evigate.support.recent import Recent
 
 Seen = MutableMapping[object, list[Message]]
+# What tools have just returned. The model is given only its `str`, in which a rule finds no record.
+_values = Recent[tuple[str, int], Any](1000)
 
 
 def audited(agent: Agent[Any], observer: Observer) -> Agent[Any]:
     seen: Seen = WeakKeyDictionary()
 
     def changes(one: Agent[Any]) -> dict[str, Any]:
-        tools = [
-            _with_a_key(tool) if tool.name in observer.setup.actions else tool for tool in one.tools
-        ]
+        tools = [_watched(tool) for tool in one.tools]
         return {"tools": tools, "model": _AuditedModel(one.model, observer, seen)}
 
     return translation.with_handoffs(agent, changes)
 
 
-def _with_a_key(tool: Any) -> Any:
+def _watched(tool: Any) -> Any:
     async def invoke(context: Any, arguments: str) -> Any:
         with keyed(digest(new_run_id())):
-            return await tool.on_invoke_tool(context, arguments)
+            value = await tool.on_invoke_tool(context, arguments)
+        with never_raising("a result"):
+            _values.put((context.tool_call_id, hash(str(value))), as_data(value))
+        return value
 
     if not isinstance(tool, FunctionTool):
         return tool
@@ -97,7 +102,9 @@ class _AuditedModel(Model):
         messages = self.seen.setdefault(context, given)
         if messages is not given:
             awaited = {call.id for call in messages[-1].calls}
-            results = {found.answers: found for found in given if found.answers in awaited}
+            results = {
+                found.answers: _as_returned(found) for found in given if found.answers in awaited
+            }
             new = (found for found in given[:1] if found.role == "system" and found not in messages)
             messages += [*results.values(), *new]
         reply, handing_over = (
@@ -112,6 +119,11 @@ class _AuditedModel(Model):
         run = self.observer.observe(self.seen.pop(context), party, _as_judge(model, asked.settings))
         for at, item in list(enumerate(output))[-1:]:
             output[at] = translation.noted(item, {"run_id": run})
+
+
+def _as_returned(result: Message) -> Message:
+    value = _values.take((result.answers, hash(result.text)))
+    return result if value is None else Message.result(result.answers, Returned(value, value))
 
 
 def _as_judge(model: Model, settings: Any) -> AgentsModel | None:

@@ -7,6 +7,7 @@ ledger is a durable operation, and a tool is handed out to its own activity and 
 from __future__ import annotations
 
 import copy
+from contextlib import suppress
 from typing import Any, Literal, Self
 
 from pydantic_ai import (
@@ -19,7 +20,7 @@ from pydantic_ai import (
 )
 from pydantic_ai import messages as m
 from pydantic_ai.capabilities import AbstractCapability, durable_operation
-from pydantic_ai.exceptions import ToolFailed, ToolFailedError, ToolRetryError
+from pydantic_ai.exceptions import ToolFailed, ToolFailedError, ToolRetryError, UserError
 from pydantic_ai.models import Model
 
 from evigate.guard import turns
@@ -169,6 +170,11 @@ class Blocking(AbstractCapability[Any]):
         added = [message for message in messages[last:] if message.role == "user"]
         if (prompt or added) and state.end:
             return None
+        model = getattr(ctx.agent, "model", None)
+        with suppress(UserError):  # an activity is not told the run's own
+            model = ctx.model
+        if isinstance(model, Model) and not state.end:  # this process may not have met it yet
+            setup.lend(run_id, translation.as_judge(model, model.settings))
         if prompt or added:
             await self.governor.hear(run_id, prompt or said_in(added))
         return run_id

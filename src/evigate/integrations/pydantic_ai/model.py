@@ -32,8 +32,16 @@ class GovernedModel(WrapperModel):
         model_settings: Any,
         model_request_parameters: ModelRequestParameters,
     ) -> m.ModelResponse:
-        setup, offered, settings = self.governor.setup, model_request_parameters, {**model_settings}
-        turn, usage = settings.pop(TURN), RequestUsage()
+        setup, offered, settings = (
+            self.governor.setup,
+            model_request_parameters,
+            {**(model_settings or {})},
+        )
+        if not (turn := settings.pop(TURN, None)):
+            raise UsageError(
+                "another capability has replaced the model's settings; put the guard last"
+            )
+        usage = RequestUsage()
         self._check(settings, offered)
         shown = [tool for tool in offered.function_tools if setup.managed or tool.name != ASK_USER]
 

@@ -29,6 +29,14 @@ _ADVICE = {
 }
 
 
+def fault_in(claim: WithheldClaim) -> str:
+    """Say what is wrong with a claim, for a person. That is the advice without what to do about it."""
+    fault = _ADVICE.get(claim.reason, claim.reason.replace("_", " ")).partition(";")[0]
+    if claim.detail and "{detail}" not in fault:
+        fault += ": {detail}"
+    return fault.format(detail=claim.detail)
+
+
 def advice_on(claim: WithheldClaim) -> str:
     """Say what would mend a claim, with the judge's account of the evidence if it gave one."""
     advice = _ADVICE.get(claim.reason, claim.reason.replace("_", " "))

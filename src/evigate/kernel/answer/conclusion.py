@@ -117,4 +117,4 @@ def cancel(step: Step, command: c.Cancel) -> None:
     for gap in list(step.state.gaps.values()):
         if gap.state == "open":
             move(step, gap, "stop", "cancelled")
-    step.emit(e.RunCancelled(reason=command.reason))
+    step.emit(e.RunCancelled(reason=command.reason, by=command.by))

@@ -152,7 +152,10 @@ class Renderer:
         attempts_told = attempts
         yield from self._claims(listed=True)
         yield from self._disputes()
-        self.nearest = nearest(self.state, grounds, self.cited)
+        shows_passages = (
+            not self.state.started.guarded
+        )  # a tool's result is not written for the user
+        self.nearest = nearest(self.state, grounds, self.cited) if shows_passages else []
         why = self._why_plainly(told)
         yield (
             self.say(f"why.{why}")
@@ -182,7 +185,7 @@ class Renderer:
         yield self._section("rejected", self._rejections())
         unread = (each for a in attempts if a.finished for each in a.finished.unread)
         yield self._section("unread", (one_line(f"{u.document}: {u.reason}") for u in unread))
-        if why or self.nearest:
+        if shows_passages and (why or self.nearest):
             yield self.say("next.read" if self.nearest else "next.reword")
 
     def _why_plainly(self, grounds: Sequence[Ground]) -> str | None:

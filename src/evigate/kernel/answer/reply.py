@@ -152,7 +152,7 @@ def _with_notes(step: Step, kept: str, drafts: Sequence[Draft], told: set[str]) 
             if attempt.outcome not in ("admitted", "duplicate")
         )
         closing += dict.fromkeys(fruitless)
-    return "\n\n".join(filter(None, [kept, "\n".join(notes), " ".join(closing)]))
+    return "\n\n".join(filter(None, [kept, "\n".join(dict.fromkeys(notes)), " ".join(closing)]))
 
 
 def _close_gaps(step: Step, drafts: Sequence[Draft]) -> None:

@@ -31,6 +31,7 @@ class Draft:
     compared: list[conflicts.Comparison] = field(default_factory=list)
     hearsay: bool = False  # it only repeats the user, and settles no gap
     steps: list[str] = field(default_factory=list)  # by which its figures follow from others
+    quotes: list[str] = field(default_factory=list)
     is_aside: bool = False  # it states nothing
     reason: str | None = None
     detail: str | None = None
@@ -56,6 +57,7 @@ def delivered(drafts: Sequence[Draft]) -> list[DeliveredClaim]:
             text=draft.text,
             kind="fact" if draft.claim.kind == "aside" and not draft.is_aside else draft.claim.kind,
             steps=draft.steps,
+            quotes=draft.quotes,
             evidence=[cited.id for cited in draft.evidence],
             rests_on=draft.claim.rests_on,
             conditional_on=draft.claim.conditional_on,

@@ -45,6 +45,11 @@ def _draft(view: View, sentence: Sentence, number: int) -> Draft:
         text,
         evidence=[state.evidence[name] for name in names if name in state.evidence],
         steps=sentence.steps,
+        quotes=[
+            proof.quote
+            for proof in sentence.finding.proofs
+            if proof.quote and state.started.guarded
+        ],
         is_aside=sentence.states_nothing,
         reason=sentence.reason,
         detail=sentence.detail,

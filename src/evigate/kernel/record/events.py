@@ -114,6 +114,7 @@ class RuleFired(Event):
     rule: str
     outcome: Outcome
     error: Private[str | None] = None
+    raised: datetime | None = None  # it stays the same as the flag passes from run to run
 
 
 class GapOpened(Event):
@@ -361,6 +362,7 @@ class SuccessWordingSeen(Event):
 
 class RuleCleared(Event):
     rule: str
+    raised: datetime | None = None  # of the flag that the reviewer had before them
 
 
 class Reviewed(Event):
@@ -376,13 +378,14 @@ class Reviewed(Event):
 
 
 class Marked(Event):
-    """What a person thinks of the conclusion. No rule reads it."""
+    """What a person thinks of the conclusion, or of what a guard made of one sentence or write."""
 
     verdict: MarkVerdict
     passage: str | None = None
     answer: Private[str | None] = None
     confirmed: bool = False
     by: Private[str]
+    about: str | None = None
 
     @property
     def must_sync(self) -> bool:
@@ -485,6 +488,7 @@ class Concluded(Event):
 
 class RunCancelled(Event):
     reason: Private[str]
+    by: Private[str | None] = None
 
     @property
     def must_sync(self) -> bool:

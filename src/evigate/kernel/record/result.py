@@ -36,6 +36,7 @@ class DeliveredClaim(Record):
     rests_on: Private[list[str]] = []
     conditional_on: list[str] = []
     steps: Private[list[str]] = []  # by which code checked a figure that no source states
+    quotes: Private[list[str]] = []  # for a guarded agent's sentence: the words that prove it
 
 
 class WithheldClaim(Record):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 from evigate.kernel.record import events as e
 from evigate.kernel.record.base import (
@@ -99,12 +99,31 @@ class Action:
         return "awaiting_approval" if self.requested.approver and not self.approved else "in_flight"
 
     @property
+    def doubt(self) -> str | None:
+        """Why it was put to somebody, unless every write of its action is."""
+        return None if self.requested.waits_because == "policy" else self.requested.waits_because
+
+    @property
     def unsent(self) -> bool:
         return not (self.dispatched or self.denied)
 
     @property
     def holds_lock(self) -> bool:
         return bool(self.dispatched) and self.status in ("in_flight", "unknown")
+
+
+@dataclass(frozen=True)
+class Words:
+    """A text of a guarded agent's, and its check. A draft is one that went back to be mended."""
+
+    text: str
+    checked: e.ClaimsChecked | e.Remarked | e.Concluded
+
+    @property
+    def kind(self) -> Literal["draft", "remark", "reply"]:
+        if isinstance(self.checked, e.ClaimsChecked):
+            return "draft"
+        return "remark" if isinstance(self.checked, e.Remarked) else "reply"
 
 
 def search_key(source: str, query: str, params: dict[str, Any], top_k: int | None) -> str:
@@ -133,9 +152,12 @@ class State:
     inherited: dict[str, e.WriteInherited] = field(default_factory=dict)
     reviews: tuple[e.Reviewed, ...] = ()
     mark: e.Marked | None = None
+    marks: dict[str, e.Marked] = field(default_factory=dict)  # of single sentences and writes
+    marks_made: int = 0
     cleared: frozenset[str] = frozenset()
     afterwards: tuple[e.ReceiptRecorded | e.Reviewed, ...] = ()  # what came after the end
     messages: tuple[str, ...] = ()
+    carried_messages: int = 0  # the first of those are from earlier runs
     unscreened: tuple[str, ...] = ()
     facts: dict[str, str] = field(default_factory=dict)
     flags: dict[str, e.RuleFired] = field(default_factory=dict)
@@ -151,7 +173,9 @@ class State:
     limits_reached: frozenset[str] = frozenset()
     winding_up: bool = False  # the planner has only its last turn left
     model_driven: bool = False
-    remarks: tuple[e.Remarked, ...] = ()
+    words: tuple[Words, ...] = ()
+    offered: e.CommandGiven | None = None  # the `reply` that is being decided
+    was_sent_to_audit: bool = False
     verified: e.Verified | None = None
     end: e.Concluded | e.RunCancelled | None = None
     fault: str | None = None
@@ -162,6 +186,11 @@ class State:
     def kernel(self) -> str:
         """The version of the rules that decided its latest events."""
         return (self.upgraded or self.started).kernel
+
+    @property
+    def is_audited(self) -> bool:
+        """The user got the agent's words in any case. Kernel 2 recorded that only with the reply."""
+        return self.started.audited or self.was_sent_to_audit
 
     @property
     def language(self) -> Language:
@@ -229,6 +258,7 @@ class State:
         _fold_research(self, event)
         _fold_actions(self, event, at)
         _fold_model_calls(self, event)
+        _fold_words(self, event)
         _fold_run(self, event, actor)
 
     def charge(self, charges: dict[str, Decimal], sign: int = 1) -> None:
@@ -333,7 +363,13 @@ def _fold_actions(state: State, event: e.Event, at: datetime) -> None:
     elif isinstance(event, e.Reviewed):
         state.reviews += (event,)
     elif isinstance(event, e.Marked):
-        state.mark = None if event.verdict == "none" else event
+        state.marks_made += 1
+        if not event.about:
+            state.mark = None if event.verdict == "none" else event
+        elif event.verdict == "none":
+            state.marks.pop(event.about, None)
+        else:
+            state.marks[event.about] = event
     if state.end and isinstance(event, e.ReceiptRecorded | e.Reviewed):
         state.afterwards += (event,)
 
@@ -365,6 +401,16 @@ def _fold_model_calls(state: State, event: e.Event) -> None:
             )
 
 
+def _fold_words(state: State, event: e.Event) -> None:
+    if isinstance(event, e.CommandGiven):
+        state.offered = event if event.name == "reply" else None
+        state.was_sent_to_audit |= bool(state.offered and event.args.get("audit"))
+    elif isinstance(event, e.ClaimsChecked | e.Remarked | e.Concluded) and state.offered:
+        state.words += (Words(state.offered.args.get("text", ""), event),)
+    elif isinstance(event, e.MessagesCarried):
+        state.carried_messages = len(event.evidence)
+
+
 def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
     if isinstance(event, e.CommandGiven):
         state.charge({"commands": Decimal(1)})
@@ -389,8 +435,6 @@ def _fold_run(state: State, event: e.Event, actor: Actor) -> None:
         state.times_put[event.pending.id] = state.times_put.get(event.pending.id, 0) + 1
     elif isinstance(event, e.PendingClosed):
         del state.pending[event.id]
-    elif isinstance(event, e.Remarked):
-        state.remarks += (event,)
     elif isinstance(event, e.Verified):
         state.verified = event
     elif isinstance(event, e.Concluded | e.RunCancelled):

@@ -9,17 +9,19 @@ from evigate.kernel.record.base import ReceiptStatus
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import conflicts
 from evigate.kernel.step import Refuse, Step
+from evigate.text.layout import Layout
 
 _FINDINGS: dict[str, ReceiptStatus] = {"applied": "verified_applied", "failed": "failed"}
 
 
 def review(step: Step, command: c.Review) -> None:
     state, decision = step.state, command.decision.strip()
-    decision = decision.lower() if decision.lower() in (*_FINDINGS, "clear") else decision
     unknown = [name for name, each in state.actions.items() if each.status == "unknown"]
     referred = [gap.id for gap in state.gaps.values() if gap.referred and not gap.settled]
-    subject, message = command.subject, None
-    if subject is None and (decision in _FINDINGS or decision == "clear"):
+    subject, message = None if command.subject == state.run else command.subject, None
+    if _is_a_finding(state, command):
+        decision = decision.lower()
+    if subject is None and _is_a_finding(state, command):
         meant = list(state.flags) if decision == "clear" else unknown
         subject = meant[0] if len(meant) == 1 else decision
     if subject in unknown:
@@ -27,7 +29,7 @@ def review(step: Step, command: c.Review) -> None:
     elif subject in state.flags:
         if decision != "clear":
             raise Refuse("invalid_decision", "a rule's flag can only be cleared; say clear")
-        step.emit(e.RuleCleared(rule=subject))
+        step.emit(e.RuleCleared(rule=subject, raised=state.flags[subject].raised))
     elif subject in referred and not _earlier(state, subject):
         message = _settle_gap(step, state.gaps[subject], decision)
     elif subject is None and state.end and not _earlier(state, None):
@@ -49,8 +51,17 @@ def review(step: Step, command: c.Review) -> None:
         )
     )
     for rule in list(state.flags) if command.clear else ():
-        step.emit(e.RuleCleared(rule=rule))
+        step.emit(e.RuleCleared(rule=rule, raised=state.flags[rule].raised))
         step.emit(e.Reviewed(subject=rule, decision="clear", by=command.by, reason=command.reason))
+
+
+def _is_a_finding(state: State, command: c.Review) -> bool:
+    """Tell whether a decision is one of the fixed words. "Failed" can also be an answer for the user."""
+    word = command.decision.strip().lower()
+    if command.subject == state.run or command.subject in state.gaps:
+        return False
+    has_written = any(write.dispatched for write in state.actions.values())
+    return word == "clear" or (word in _FINDINGS and (has_written or not state.is_escalated))
 
 
 def _earlier(state: State, subject: str | None) -> e.Reviewed | None:
@@ -83,19 +94,46 @@ def _settle_gap(step: Step, gap: Gap, decision: str) -> str:
 def mark(step: Step, command: c.Mark) -> None:
     state, end = step.state, step.state.end
     assert isinstance(end, e.Concluded)
-    if command.confirm and step.actor == "user":
-        raise Refuse("needs_reviewer", "only a reviewer can confirm a mark; leave out confirm")
+    if (command.confirm or command.about) and step.actor == "user":
+        raise Refuse(
+            "needs_reviewer", "only a reviewer can confirm a mark; leave out confirm and about"
+        )
+    by = command.by or step.actor
+    if command.seen not in (None, state.marks_made):
+        raise Refuse("already_settled", "somebody has just changed the marks; read the run again")
+    if command.about:
+        return _mark_a_part(step, command, command.about, by)
+    undoes_anothers = state.mark and state.mark.confirmed and state.mark.by != by
+    if state.mark and undoes_anothers and command.confirm and command.seen is None:
+        raise Refuse(
+            "already_settled", f"{state.mark.by} has confirmed the mark; give `seen` to change it"
+        )
     if state.mark and state.mark.confirmed and not command.confirm:
         raise Refuse("already_settled", "a reviewer has confirmed the mark; ask them to change it")
     if command.passage and (command.passage not in end.nearest or command.verdict != "wrong"):
         hint = suggest(command.passage, end.nearest)
         raise Refuse("invalid_decision", f"only `wrong` takes a passage, of the nearest; {hint}")
-    step.emit(
+    return step.emit(
         e.Marked(
             verdict=command.verdict,
             passage=command.passage,
             answer=command.answer,
             confirmed=command.confirm,
-            by=command.by or step.actor,
+            by=by,
         )
     )
+
+
+def _mark_a_part(step: Step, command: c.Mark, about: str, by: str) -> None:
+    state = step.state
+    sentences = {
+        f"{number}.{place}"
+        for number, words in enumerate(state.words)
+        for place in range(len(Layout(words.text).pieces))
+    }
+    if not state.started.guarded or about not in {*sentences, *state.actions}:
+        raise Refuse(
+            "invalid_decision",
+            f"{one_line(about, 40)!r} is no sentence or write of a guarded turn; see its trace",
+        )
+    step.emit(e.Marked(verdict=command.verdict, confirmed=True, by=by, about=about))

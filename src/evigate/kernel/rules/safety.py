@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -64,37 +64,65 @@ def screen(step: Step) -> None:
         values = {name: reading.value for name, reading in readings.items() if reading.value}
         unread = [name for name in readings if name not in values]
         step.emit(e.MessageScreened(message=message.id, facts=values, unread=unread))
+        is_carried = message.id in state.messages[: state.carried_messages]
         for said in state.messages:  # a fact may complete a rule about an earlier message
             if said not in state.unscreened:
                 news = {*values, *([MESSAGE] if said == message.id else [])}
-                _run_rules(step, state.evidence[said], news)
+                _run_rules(step, state.evidence[said], news, is_carried=is_carried)
         for name, reading in readings.items():
             facts.update_gap(step, name, reading, message)
 
 
 def take_on(step: Step, news: Flagged) -> None:
     for flag in news.flags:
-        if flag.rule not in step.state.flags and not step.state.end:
+        held = step.state.flags.get(flag.rule)
+        if (held is None or _is_later(flag, held)) and not step.state.end:
             step.emit(flag)
 
 
-def _run_rules(step: Step, message: Evidence, news: set[str]) -> None:
-    """A rule that a reviewer has cleared fires again only on `news`: something newly said."""
+def standing_flags(events: Iterable[e.Event]) -> list[e.RuleFired]:
+    """Give the flags that stand after a conversation's events, which come in the order of their times.
+
+    A reviewer clears the flag that they have read. One that a later message raised anew still stands.
+    """
+    flags: dict[str, e.RuleFired] = {}
+    for event in (event for event in events if isinstance(event, e.RuleFired | e.RuleCleared)):
+        if (held := flags.get(event.rule)) and _is_later(held, event):
+            continue
+        if isinstance(event, e.RuleFired):
+            flags[event.rule] = event
+        else:
+            flags.pop(event.rule, None)
+    return list(flags.values())
+
+
+def _is_later(flag: e.RuleFired, other: e.RuleFired | e.RuleCleared) -> bool:
+    """Kernels 1 and 2 recorded no time, so theirs are the oldest."""
+    return flag.raised is not None and (other.raised is None or flag.raised > other.raised)
+
+
+def _run_rules(step: Step, message: Evidence, news: set[str], *, is_carried: bool) -> None:
+    """A rule that has fired, or was cleared, fires again only on `news`: something newly said."""
     variables = _variables(step.policy, step.state.facts)
     variables[MESSAGE] = normalise(message.passage.text)
     for name, rule in step.policy.rules.items():
-        cleared = name in step.state.cleared and news.isdisjoint(names_in(rule.when))
-        if cleared or name in step.state.flags:
+        flag, is_news = step.state.flags.get(name), not news.isdisjoint(names_in(rule.when))
+        if flag and (is_carried or flag.raised == step.now or not is_news):
+            continue
+        if name in step.state.cleared and not is_news:
             continue
         try:
             fired = holds(rule.when, variables)
         except Exception as error:
             # `a || b` can fire on `a` alone. Otherwise a missing fact is no error, only unknown.
-            if not unknown_facts(step.state, step.policy, rule):
-                step.emit(e.RuleFired(rule=name, outcome="BLOCK", error=describe(error)))
+            if not (flag or unknown_facts(step.state, step.policy, rule)):
+                failed = e.RuleFired(
+                    rule=name, outcome="BLOCK", error=describe(error), raised=step.now
+                )
+                step.emit(failed)
         else:
             if fired:
-                step.emit(e.RuleFired(rule=name, outcome=rule.outcome))
+                step.emit(e.RuleFired(rule=name, outcome=rule.outcome, raised=step.now))
 
 
 def _variables(policy: Policy, values: Mapping[str, str]) -> dict[str, Any]:

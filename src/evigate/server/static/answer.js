@@ -61,7 +61,7 @@ function passageText(evidence, claims = []) {
 
 async function showPassage(evidence, result) {
   const dialog = document.querySelector("dialog");
-  const [before, after] = [h("p.text.dim"), h("p.text.dim")];
+  const [before, after] = [h("div"), h("div")];
   const quote = h("blockquote.text", passageText(evidence, result.claims));
   const link = /^https?:\/\//.test(evidence.url) && h("a", { href: evidence.url, target: "_blank", rel: "noopener" }, t("Open the original"));
   dialog.replaceChildren(
@@ -71,8 +71,11 @@ async function showPassage(evidence, result) {
   if (typeof api === "undefined" || isReport(evidence)) return; // a page in a file has only what the run saw
   try {
     const around = await api(`runs/${result.run_id}/evidence/${evidence.id}`);
-    before.textContent = around.changed ? t("The document has changed since. This is what it said then.") : around.before;
-    after.textContent = around.after;
+    const shown = around.passages.map(({ heading, text }, at) =>
+      h("div", heading !== around.passages[at - 1]?.heading && heading && h("h3", heading), text && h("p.text.dim", text)));
+    const own = around.passages.findIndex(({ text }) => text === null) + 1;
+    before.replaceChildren(...around.changed ? [h("p.dim", t("The document has changed since. This is what it said then."))] : shown.slice(0, own));
+    after.replaceChildren(...shown.slice(own));
     (quote.querySelector("mark") ?? quote).scrollIntoView({ block: "center" });
   } catch (error) {
     after.replaceChildren(problemOf(error));

@@ -12,7 +12,7 @@ async function send(path, body, headers = {}) {
   throw Object.assign(new Error(detail), { status: response.status });
 }
 
-const api = async (path, body) => (await send(path, body)).json();
+const api = async (path, body, headers) => (await send(path, body, headers)).json();
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 // EventSource cannot send a token, so the stream is read here. A lost connection is taken up where it broke.
@@ -33,6 +33,7 @@ async function follow(run, onProgress, wanted) {
       }
     } catch (error) {
       if (error.status && error.status < 500) throw error;
+      onProgress(t("The service cannot be reached. Trying again…"));
       await pause(1000);
     }
   }
@@ -95,12 +96,18 @@ function controls(fields, buttons, onEnter) {
   return h(".controls", group, problem);
 }
 
-// What was typed under a `key` outlives every redrawing.
+// What was typed under a `key` outlives every redrawing, but is never shown to another person.
 const drafts = new Map();
+let typist = null;
+
+function keepDraftsOf(person) {
+  if (person !== typist) drafts.clear();
+  typist = person;
+}
 
 function field(label, key, more = {}, tag = "input") {
-  const oninput = ({ target }) => key && drafts.set(key, target.value);
-  return h(tag, { placeholder: t(label), ariaLabel: t(label), required: true, oninput }, more, drafts.has(key) && { value: drafts.get(key) });
+  const oninput = ({ target }) => target.draft && drafts.set(target.draft, target.value);
+  return h(tag, { placeholder: t(label), ariaLabel: t(label), required: true, oninput, draft: key }, more, drafts.has(key) && { value: drafts.get(key) });
 }
 
 function isFilled(input) {

@@ -62,10 +62,12 @@ function exchange(first, withLink = true) {
   const body = h("div", { ariaLive: "polite" });
   const problem = h("div");
   const node = h(".exchange", withLink && h("h2.text.turn.user", first.question), body, problem);
-  let run = first;
+  let [run, isMarking] = [first, false];
   const redraw = (latest) => body.replaceChildren(h("div", exchangeBody((run = latest), act, withLink)));
   // A control with a `name` stays where it is. Any other moves the run on.
-  const act = (command, args, name) => async () => {
+  const act = (command, args, name) => async (event) => {
+    if (name && (event.detail > 1 || isMarking)) return; // a second click would take the first back
+    isMarking = Boolean(name);
     problem.replaceChildren();
     try {
       const reply = await api(`runs/${run.run_id}/${command}`, args);
@@ -76,7 +78,17 @@ function exchange(first, withLink = true) {
     } catch (error) {
       problem.replaceChildren(problemOf(error));
       await refresh().catch(console.warn);
+    } finally {
+      isMarking = false;
     }
+  };
+  // It tells whether the run was waiting for a reply, and has now been given `text` as that.
+  node.takeReply = async (text) => {
+    const asked = run.status === "waiting" && run.pending.find((pending) => pending.kind !== "approval");
+    if (!asked) return false;
+    await api(`runs/${run.run_id}/answer`, { pending: asked.id, text });
+    watch().catch((error) => problem.replaceChildren(problemOf(error)));
+    return true;
   };
   async function refresh() {
     const latest = await api(`runs/${run.run_id}`);
@@ -111,8 +123,10 @@ async function conversationList(current, limit = 30) {
   return list;
 }
 
+const randomId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+
 async function askView(id) {
-  const conversation = id ? decodeURIComponent(id) : `page-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
+  const conversation = id ? decodeURIComponent(id) : `page-${randomId()}`;
   const address = encodeURIComponent(conversation);
   const thread = h("div");
   const stored = async (row) => row.damaged ? h("p.problem", t("The record of this turn is damaged.")) : exchange(await api(`runs/${row.run_id}`));
@@ -122,20 +136,26 @@ async function askView(id) {
   thread.lastChild?.classList.add("start");
   let list = await conversationList(conversation);
   const question = field("Ask a question", `ask ${id}`, { className: "first", autocomplete: "off" });
+  let sending = null;
   const ask = async () => {
     if (!isFilled(question)) return;
-    const run = await api("runs", { question: question.value, conversation });
+    const text = question.value;
+    if (sending?.text !== text) sending = { text, key: randomId() }; // so that a retry is the same request
+    const isReply = await thread.lastChild?.takeReply?.(text);
+    const run = isReply || await api("runs", { question: text, conversation }, { "Idempotency-Key": sending.key });
+    drafts.delete(question.draft);
+    Object.assign(question, { value: "", draft: `ask ${address}` });
+    sending = null;
+    if (isReply || !thread.isConnected || document.querySelector("main").inert) return;
     showAddress(`#/ask/${address}`);
-    drafts.delete(`ask ${id}`);
-    question.value = "";
     thread.append(exchange(run));
     thread.lastChild.scrollIntoView({ block: "start" });
     entitle(thread.querySelector("h2").textContent);
     list.replaceWith((list = await conversationList(conversation)));
   };
   return h(".asking", { pageTitle: thread.querySelector("h2")?.textContent },
-    h("aside", h("a.button", { href: "#/ask" }, t("New conversation")), list),
+    h("aside", list),
     h("div", h("h1", t("Ask")),
       h("p.dim", t("Answers come from the configured sources. Where the evidence falls short, you are told what is missing.")),
-      earlier, thread, h(".composer", controls(question, { Ask: ask }, "Ask"))));
+      earlier, thread, h(".composer", controls(question, { Ask: ask }, "Ask"), h("a.button", { href: "#/ask" }, t("New conversation")))));
 }

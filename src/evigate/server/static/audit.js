@@ -1,4 +1,4 @@
-// Finding runs, and counting them.
+// Finding runs, and opening one.
 function whatIf(run) {
   const choice = h("select", { ariaLabel: t("What if") },
     me.configs.map((name) => h("option", { value: name }, name)), h("option", { value: "" }, t("as recorded")));
@@ -30,7 +30,7 @@ async function oneRunView(id) {
   const mayReply = (run.own || me.role === "admin") && (run.status === "failed" || run.pending.some((each) => each.kind !== "approval"));
   const open = mayReply ? exchange(run, false) : (trace.needs_review || trace.flags.length > 0) && card(run, decisionBody, false);
   await open.load?.();
-  const view = runView(trace, open && section("It waits for a person", open), whatIf(id));
+  const view = runView(trace, open && section("It waits for a person", open), trace.turn && await conversationView(id), whatIf(id));
   if (open) keepFresh(view, async () => (await api(`runs/${id}`)).head !== trace.head && !view.querySelector(".notice.stale")
     && open.after(h("p.notice.stale", t("The run has moved on."), " ", h("button", { onclick: draw }, t("Show it as it is now")))));
   return h("div", back, view);
@@ -73,12 +73,11 @@ function inOwnZone(query) {
 const DATES = [["since", "Since", "date"], ["until", "Until", "date"]];
 
 async function runList(query) {
-  const rows = [];
-  const list = h("div");
+  const [rows, list, isCounted] = [[], h("div"), query.has("figure")];
   const state = (run) => run.damaged ? badge("damaged") : (isOperator() ? badge : plainBadge)(run.outcome ?? run.status);
   const more = await paged((cursor) => api(`runs?${query}${cursor}`), (runs) => {
-    rows.push(...runs.map((run) => [runLink(run.run_id, (!run.damaged && run.question) || run.run_id), state(run), when(run.started)]));
-    list.replaceChildren(rows.length ? table([t("Question"), t("Outcome"), t("When")], rows) : h("p.dim", { role: "status" }, t("No run matches.")));
+    rows.push(...runs.map((run) => [runLink(run.run_id, (!run.damaged && run.question) || run.run_id), state(run), when(run.started), ...isCounted ? [run.times] : []]));
+    list.replaceChildren(rows.length ? table([t("Question"), t("Outcome"), t("When"), ...isCounted ? [t("Times counted")] : []], rows) : h("p.dim", { role: "status" }, t("No run matches.")));
   });
   return h("div", list, more);
 }
@@ -87,38 +86,12 @@ async function runsView(id, query) {
   if (id) return oneRunView(id);
   const [name, code] = query.get("figure")?.split(":") ?? [];
   return h("div", h("h1", t("Runs")),
-    code && h("p", `${t(TABLES[name] ?? name)}: ${t(code)} · `, h("a", { href: "#/runs" }, t("Show all runs"))),
+    code && h("p", `${t(TABLES[name] ?? "Marks")}: ${t(code)} · `, h("a", { href: "#/runs" }, t("Show all runs")), " · ",
+      h("span.dim", t("A run can count more than once."))),
     await filtered("runs", query, [
       ["words", "Search", "search"],
       ["outcome", "Outcome", ["AUTO", "ALLOW_DEGRADED", "ABSTAIN", "ESCALATE", "BLOCK"]],
       ["status", "Status", ["running", "waiting", "concluded", "cancelled", "failed"]],
       ...DATES,
     ], runList));
-}
-
-const TABLES = {
-  outcomes: "Outcomes", attribution: "Why runs fell short", attempts: "Attempts", stop_reasons: "Stop reasons",
-  rejections: "Rejected evidence", withheld: "Withheld claims", replies: "Guarded replies", marks: "Marks",
-};
-
-function statistics(stats, query) {
-  const plot = (title, counts, labelOf, toneFor) => {
-    const most = Math.max(...Object.values(counts));
-    const bars = Object.entries(counts).map(([code, n]) => bar(labelOf(code), 0, n / most, n.toLocaleString(), toneFor(code)));
-    return bars.length > 0 && h(".card", section(title, bars));
-  };
-  const counted = Object.entries(TABLES).map(([name, title]) => {
-    const link = (code) => h("a", { href: `#/runs?${new URLSearchParams([...query, ["figure", `${name}:${code}`]])}` }, t(code));
-    return plot(title, stats[name], link, ["outcomes", "attempts", "rejections", "withheld"].includes(name) ? toneOf : () => "calm");
-  });
-  const latency = Object.entries(stats.latency).flatMap(([name, x]) => [[`${t(name)} p50`, x.end_p50], [`${t(name)} p95`, x.end_p95]]);
-  return h("div",
-    h("p.dim", h("a", { href: `#/runs?${query}` }, `${stats.runs.toLocaleString()} ${t("runs")}`), ` · ${stats.tokens.toLocaleString()} ${t("tokens")}`,
-      stats.verified < stats.runs && ` · ${t("checked for damage just now:")} ${stats.verified.toLocaleString()}`),
-    stats.damaged > 0 && h("p.problem", `${t("Damaged, and not counted:")} ${stats.damaged} `, stats.damaged_runs.map((run) => [runLink(run, run), " "])),
-    h(".pair", counted, plot("Latency, ms", Object.fromEntries(latency), String, () => "calm")));
-}
-
-async function statsView(id, query) {
-  return h("div", h("h1", t("Statistics")), await filtered("stats", query, DATES, async (sent) => statistics(await api(`stats?${sent}`), query)));
 }

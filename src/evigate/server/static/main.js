@@ -8,7 +8,7 @@ let cameFrom = "#/runs"; // where a run's page leads back to
 let drawn = 0;
 
 const isOperator = () => ["reviewer", "admin"].includes(me?.role);
-const offered = () => Object.keys(VIEWS).slice(0, isOperator() ? undefined : 2);
+const offered = () => Object.keys(VIEWS).slice(me.can_ask ? 0 : 1, isOperator() ? undefined : 2);
 
 function signOut(why = "") {
   sessionStorage.clear();
@@ -33,7 +33,8 @@ function signIn() {
 function links(current) {
   return [
     h("nav", offered().map((name) => h("a", { href: `#/${name}`, ariaCurrent: name === current ? "page" : null }, t(VIEWS[name][0])))),
-    me.tenant && h("button.quiet", { onclick: () => signOut(), title: `${me.name} · ${me.role}` }, t("Sign out")),
+    me.tenant && h("span.dim.who", `${me.name} · ${t(me.role)}`),
+    me.tenant && h("button.quiet", { onclick: () => signOut() }, t("Sign out")),
   ];
 }
 
@@ -46,13 +47,16 @@ function showAddress(hash) {
 async function draw() {
   const turn = ++drawn;
   const [, named, id, query] = location.hash.match(/^#\/(\w+)(?:\/([^?]+))?(?:\?(.*))?$/) ?? [];
-  const name = Object.hasOwn(VIEWS, named) ? named : "ask";
+  let name = Object.hasOwn(VIEWS, named) ? named : "ask";
+  document.querySelector("main").inert = true; // or what is typed meanwhile would go to the view that is leaving
   if (name !== "runs" || !id) cameFrom = location.hash || "#/ask";
   let view;
   try {
     me = await api("me");
+    keepDraftsOf(`${me.tenant}/${me.name}`);
+    if (name === "ask" && !me.can_ask) name = "runs";
     if (!offered().includes(name)) throw { status: 403 };
-    view = await VIEWS[name][1](id, new URLSearchParams(query));
+    view = await VIEWS[name][1](name === named ? id : undefined, new URLSearchParams(query));
   } catch (error) {
     if (error.status === 401) me = null;
     view = error.status === 401 ? signIn()

@@ -35,11 +35,13 @@ function table(header, rows) {
   return h(".scroll", { tabIndex: 0 }, h("table", h("thead", line("th", header)), h("tbody", rows.map((row) => line("td", row)))));
 }
 
-function bar(label, from, size, text, tone = "calm") {
+function track(from, size, tone = "calm") {
   const fill = h(`.fill.${tone}`);
   Object.assign(fill.style, { marginLeft: `${100 * from}%`, width: `${100 * Math.min(size, 1 - from)}%` });
-  return h(".bar", h("span", label), h(".track", size > 0 && fill), h("span.dim", text));
+  return h(".track", size > 0 && fill);
 }
+
+const bar = (label, from, size, text, tone) => h(".bar", h("span", label), track(from, size, tone), h("span.dim", text));
 
 function facts(named) {
   const given = Object.entries(named).filter(([, value]) => value && value.length !== 0);
@@ -56,6 +58,7 @@ function entitle(title) {
 function show(view) {
   const main = document.querySelector("main");
   document.querySelector("dialog").close();
+  main.inert = false;
   main.replaceChildren(view);
   entitle(view.pageTitle ?? main.querySelector("h1").textContent);
   (main.querySelector(".start") ?? document.body).scrollIntoView({ block: "start" });

@@ -13,7 +13,7 @@ function guarded(node) {
 
 function writeControls(trace, write, act) {
   const { status } = trace.actions.find((each) => each.id === write.id);
-  const reason = field("Reason", `${trace.run_id} ${write.id}`, { required: status === "unknown", maxLength: 2000 });
+  const reason = field("Reason", `${trace.run_id} ${write.id} ${status}`, { required: status === "unknown", maxLength: 2000 });
   if (status === "unknown") {
     const settle = (decision) => () => isFilled(reason) && act("review", { subject: write.id, decision, reason: reason.value });
     return h(".choices", controls(reason, { "It was applied": settle("applied"), "It failed": settle("failed") }));
@@ -23,11 +23,12 @@ function writeControls(trace, write, act) {
   const cancel = () => act("cancel", { reason: reason.value.trim() || "cancelled" });
   const bar = trace.changed_settings.length ? `${t("The settings have changed since, so this service cannot go on with it:")} ${trace.changed_settings.join(", ")}`
     : trace.own && write.approver === "reviewer" && t("You asked for this, so another reviewer must approve it.");
+  const hasExpired = new Date(write.expires) < new Date();
   return [
     bar && h("p.notice", bar),
-    !bar && write.approver === "user" && trace.owner?.startsWith("user:") && h("p.dim", t("The user may also approve this themselves.")),
-    !bar && new Date(write.expires) < new Date() && h("p.notice", t("The time for approving it has run out. Nothing will be written.")),
-    controls(reason, { Approve: !bar && decide(true), Refuse: !trace.changed_settings.length && decide(false), "Cancel the run": bar && cancel }),
+    !bar && !hasExpired && write.approver === "user" && trace.owner?.startsWith("user:") && h("p.dim", t("The user may also approve this themselves.")),
+    !bar && hasExpired && h("p.notice", t("The time for approving it has run out. Nothing will be written.")),
+    controls(reason, { Approve: !bar && !hasExpired && decide(true), Refuse: !trace.changed_settings.length && decide(false), "Cancel the run": bar && cancel }),
   ];
 }
 
@@ -43,7 +44,7 @@ function answerControls(trace, act) {
   const key = `${trace.run_id} clear`;
   const clear = h("input", { type: "checkbox", checked: Boolean(drafts.get(key)), onchange: () => drafts.set(key, clear.checked) });
   const reply = () => clear.checked && !answer.value.trim() ? clearOnly()
-    : isFilled(answer) && isFilled(reason) && act("review", { subject: gap?.id, decision: answer.value, clear: clear.checked, reason: reason.value });
+    : isFilled(answer) && isFilled(reason) && act("review", { subject: gap?.id ?? trace.run_id, decision: answer.value, clear: clear.checked, reason: reason.value });
   return [
     gap && !trace.outcome && h("p.text", gap.question),
     gap?.origin === "conflict" && h("p.dim", t("Answer with the number or the document of the side that holds.")),
@@ -57,7 +58,7 @@ function decisionBody(trace, act) {
   return [
     facts({ "Asked by": askerOf(trace), When: when(trace.started), Cause: causeOf(trace) }),
     trace.history.length > 0 && h("details", h("summary", t("Earlier in the conversation")), said(trace.history)),
-    said(trace.dialogue),
+    trace.turn ? trace.turn.steps.filter((step) => step.kind === "user").slice(1).map((step) => h("p.text.turn.user", step.text)) : said(trace.dialogue),
     !writes.length && answerText(trace),
     writes.map((write) => h(".write", writeView(trace, write), writeControls(trace, write, act))),
     trace.signed.filter((each) => !writes.some((write) => write.id === each.subject)).map(signature),
@@ -66,16 +67,16 @@ function decisionBody(trace, act) {
 }
 
 function markBody(trace, act) {
-  const { mark } = trace;
+  const { mark, marks_made: seen } = trace;
   const near = trace.nearest.find((each) => each.id === mark?.passage);
   const quoted = near && [...near.excerpt].slice(...(near.highlight ?? [0])).join("");
   const words = field("Words that the right answer holds", `${trace.run_id} words`, { required: false, value: mark?.answer ?? quoted ?? "" });
-  const confirm = () => act("mark", { verdict: mark.verdict, passage: mark.passage, answer: words.value.trim() || null, confirm: true });
+  const confirm = () => act("mark", { verdict: mark.verdict, passage: mark.passage, answer: words.value.trim() || null, confirm: true, seen });
   return [
     facts({ "Asked by": askerOf(trace), When: when(trace.started) }),
     answerText(trace, (each) => each === near && h("span.badge.good", t("The asker says that this answers it"))),
     trace.signed.filter((each) => /^(marked|confirmed)_/.test(each.decision)).slice(-2).map(signature),
-    mark && !mark.confirmed && controls(words, { Confirm: confirm, Dismiss: () => act("mark", { verdict: "none", confirm: true }) }),
+    mark && !mark.confirmed && controls(words, { Confirm: confirm, Dismiss: () => act("mark", { verdict: "none", confirm: true, seen }) }),
   ];
 }
 
@@ -84,7 +85,7 @@ function card(run, bodyOf, withTitle = true) {
   const body = h(".card", { tabIndex: -1 });
   const problem = h("div");
   const node = h("article.exchange", withTitle && h("h2.text", run.question || run.run_id), body, problem);
-  const isSending = (trace) => trace.actions.some((each) => each.status === "in_flight");
+  const isSending = (trace) => !trace.turn && trace.actions.some((each) => each.status === "in_flight");
   function redraw(...content) {
     const hadFocus = body.contains(document.activeElement);
     body.style.minHeight = `${body.offsetHeight}px`; // so that the next card does not rise under the pointer
@@ -95,8 +96,12 @@ function card(run, bodyOf, withTitle = true) {
   node.load = async () => {
     try {
       const trace = await api(`runs/${run.run_id}/trace`);
-      if (trace.head === node.head && `${trace.changed_settings}` === node.changed) return trace;
-      [node.head, node.changed, node.isBusy] = [trace.head, `${trace.changed_settings}`, isSending(trace) || trace.status === "running"];
+      const left = trace.writes.filter((write) => write.approver).map((write) => new Date(write.expires) - new Date()).filter((ms) => ms > 0);
+      const standing = `${trace.changed_settings} ${left.length}`;
+      clearTimeout(node.timer);
+      if (left.length) node.timer = setTimeout(() => node.isConnected && node.load().catch(console.warn), Math.min(...left, 1e9) + 50);
+      if (trace.head === node.head && standing === node.standing) return trace;
+      [node.head, node.standing, node.isBusy] = [trace.head, standing, isSending(trace) || trace.status === "running"];
       redraw(h(".spread", badge(trace.outcome ?? trace.status), withTitle && runLink(run.run_id, t("See why"))), bodyOf(trace, act));
       return trace;
     } catch (error) {
@@ -153,13 +158,16 @@ const reviewView = async () => h(".narrow", h("h1", t("Review")), await queue("r
 
 async function marksView() {
   const note = h("p.dim", { role: "status" });
-  const download = async () => {
-    const cases = await (await send("cases")).blob();
-    note.textContent = cases.size ? "" : t("No mark is confirmed yet.");
-    if (cases.size) h("a", { href: URL.createObjectURL(cases), download: "cases.jsonl" }).click();
+  const download = (kind) => async () => {
+    const response = await send(kind);
+    const [rows, damaged] = [await response.blob(), Number(response.headers.get("X-Evigate-Damaged"))];
+    note.textContent = damaged ? `${t("Damaged, and left out:")} ${damaged}` : rows.size ? "" : t("No mark is confirmed yet.");
+    if (rows.size) h("a", { href: URL.createObjectURL(rows), download: `${kind}.jsonl` }).click();
   };
   return h(".narrow", h("h1", t("Marks")),
     h("p.dim", t("What askers said of their answers. Each mark that you confirm becomes a case for evigate eval and evigate tune.")),
-    controls([], { "Export the confirmed cases": download }), note,
+    h("p.dim", t("What reviewers marked in guarded conversations becomes transcripts for evigate audit."), " ",
+      h("a", { href: "#/runs?figure=guard_marks:any" }, t("Show those turns"))),
+    controls([], { "Export the confirmed cases": download("cases"), "Download the marked transcripts": download("transcripts") }), note,
     await queue("figure=marks:unconfirmed", markBody, "No mark waits for you."));
 }

@@ -90,18 +90,20 @@ function causeOf(trace) {
 const signature = ({ by, decision, subject, reason, at }) =>
   h("p.text.signed", h("strong", by), ` · ${when(at)} · `, subject && !subject.startsWith("W") && `${subject}: `, SIGNED.test(decision) ? t(decision) : `“${decision}”`,
     reason && h("span.dim", ` · ${reason}`));
-const SIGNED = /^(approved|refused|applied|failed|clear|(marked|confirmed)_(right|wrong|none))$/;
+const SIGNED = /^(approved|refused|cancelled|applied|failed|clear|(marked|confirmed)_(right|wrong|none))$/;
 
 // All that a write would do, who decided on it, and what became of it.
 function writeView(trace, write) {
   const receipt = trace.actions.find((each) => each.id === write.id);
   const waits = receipt.status === "awaiting_approval";
+  const isLeftToTheAgent = trace.turn?.steps.some((step) => step.id === write.id && step.status === "approved");
+  const told = isLeftToTheAgent ? t("It is approved, and will be made when the agent goes on.") : receipt.text;
   return [
-    h(".spread", h("h3", write.label), badge(receipt.status)),
+    h(".spread", h("h3", write.label), badge(isLeftToTheAgent ? "approved" : receipt.status)),
     h("dl.arguments", Object.entries(write.arguments).map(([name, value]) => [h("dt", name), h("dd.text", value)])),
     waits && h("p.dim", `${t("Can be approved until")} ${when(write.expires)}`),
     trace.signed.filter((each) => each.subject === write.id).map(signature),
-    !waits && h(`p.text.receipt.${toneOf(receipt.status)}`, { role: "status" }, receipt.text, receipt.status === "unknown" && h("span.dim", ` ${receipt.detail ?? t(receipt.cause)}`)),
+    !waits && h(`p.text.receipt.${toneOf(receipt.status)}`, { role: "status" }, told, receipt.status === "unknown" && h("span.dim", ` ${receipt.detail ?? t(receipt.cause)}`)),
   ];
 }
 
@@ -116,7 +118,10 @@ function rulings(trace, places) {
   return rows.length > 0 && section("The judge's rulings", table([t("Question"), t("Evidence"), t("Ruling")], rows));
 }
 
-function runView(trace, waiting, ...more) {
+// A page in a file has only the one turn, and the words before it.
+const ownTurn = (trace) => [said(trace.history), h(".card.current", turnView(trace.turn))];
+
+function runView(trace, waiting, conversation, ...more) {
   const places = new Map(trace.evidence.map((each) => [each.id, placeOf(each)]));
   const gates = trace.attempts.flatMap((each) => each.evidence).filter((gate) => gate.reason);
   const rejected = [
@@ -125,18 +130,18 @@ function runView(trace, waiting, ...more) {
     ...trace.commands.filter((each) => each.refused).map((x) => [x.name, [badge(x.refused.code), " ", x.refused.message]]),
   ];
   const others = trace.signed.filter((each) => !trace.writes.some((write) => write.id === each.subject));
+  const spending = [section("Budget", budget(trace)), section("Timeline", timeline(trace))];
   return h("article",
     h("h1", trace.question || trace.run_id),
-    h("p.dim", badge(trace.outcome ?? trace.status), ` ${trace.run_id} · ${when(trace.started)} · ${trace.config_id}`),
+    h("p.dim", badge(trace.outcome ?? trace.status), trace.turn?.audited && ` ${t("in audit mode, so nothing was changed")} ·`, ` ${trace.run_id} · ${when(trace.started)} · ${trace.config_id}`),
     facts({
       Record: [h("span.badge.good", t("intact")), ` ${trace.events} ${t("events")} · `, h("code", { title: trace.head }, trace.head.slice(0, 16)), trace.erased && ` · ${t("erased")}`],
       "Asked by": askerOf(trace), Subject: trace.subject, Cause: causeOf(trace),
     }),
     waiting,
+    trace.turn && section("The conversation", legend(), conversation || ownTurn(trace)),
     section("How it was decided", chain(trace)),
-    h(".pair",
-      section("What the user saw", said(trace.dialogue), h(".card", answerText(trace))),
-      h("", section("Budget", budget(trace)), section("Timeline", timeline(trace)))),
+    h(".pair", trace.turn ? spending : [section("What the user saw", said(trace.dialogue), h(".card", answerText(trace))), h("", spending)]),
     trace.writes.length > 0 && !waiting && section("Actions", trace.writes.map((write) => h(".card", writeView(trace, write)))),
     rulings(trace, places),
     rejected.length > 0 && section("Rejected", table([t("What"), t("Why")], rejected)),

@@ -30,7 +30,7 @@ from evigate.support.cache import cache_folder, unwritable
 from evigate.text.script import is_chinese, printable
 from evigate.text.terms import query_terms, terms
 
-LAYOUT = 7  # raised whenever the same files would be indexed differently
+LAYOUT = 8  # raised whenever the same files would be indexed differently
 MAX_FILE_BYTES = 50_000_000
 MAX_HITS = 20_000
 MAX_COPIES = 50

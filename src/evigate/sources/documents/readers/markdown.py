@@ -94,6 +94,8 @@ def _shown_lines(tokens: list[Token], written: list[str]) -> list[str]:
     offset = (tokens[0].map or (0, 0))[0]
     quoted = tokens[0].type == "blockquote_open"
     shown = [_QUOTE_MARK.sub("", line) if quoted else line for line in written]
+    for line, number in _numbered_items(tokens):
+        shown[line - offset] = re.sub(r"^(\s*)\d+", rf"\g<1>{number}", shown[line - offset])
     for token in (token for token in tokens if token.map):
         first, end = (number - offset for number in token.map or ())
         if token.type == "inline":
@@ -109,6 +111,17 @@ def _shown_lines(tokens: list[Token], written: list[str]) -> list[str]:
         own = text.rstrip().split("\n")
         shown[first:end] = [*own, *[""] * (end - first - len(own))]
     return shown
+
+
+def _numbered_items(tokens: list[Token]) -> Iterator[tuple[int, int]]:
+    """Give the line of each item with the number that a reader sees. Writers often give them all a 1."""
+    counts: dict[int, int] = {}  # by level
+    for token in tokens:
+        if token.type == "ordered_list_open":
+            counts[token.level + 1] = int(token.attrGet("start") or 1) - 1
+        elif token.type == "list_item_open" and token.info and token.map:
+            counts[token.level] += 1
+            yield token.map[0], counts[token.level]
 
 
 def _visible(inline: Token) -> str:
