@@ -34,7 +34,7 @@ nav:
   - Tutorials: [tutorials/folder.md, tutorials/agent.md, tutorials/dispute.md]
   - Use it:
       [concepts.md, configuration.md, sources.md, models.md, guard.md, loop.md, gateway.md, audit.md,
-       actions.md, rules.md, decisions.md,
+       reviewing.md, actions.md, rules.md, decisions.md,
        evaluation.md, integrations.md, extending.md]
   - Run it: [service.md, deployment.md, ledger.md, upgrading.md]
   - Reference: [cli.md, api.md, guarantees.md, benchmarks.md, architecture.md]

@@ -13,6 +13,7 @@ from evigate.kernel.commands import COMMANDS
 
 QUESTION = {"question": "How long is the notice period?"}
 OPERATORS = {"reviewer", "admin"}
+FOR_OPERATORS = ("trace", "conversation", "replay", "stats", "metrics", "cases", "transcripts")
 ACTORS = {"user": "user", "agent": "model", "reviewer": "reviewer", "admin": "host"}
 
 
@@ -22,7 +23,7 @@ def test_every_route_for_each_role_and_another_tenant(service):
         for path, each in service.send("admin", "openapi.json").json()["paths"].items()
         for method in each
     ]
-    assert len(routes) == 14 + len(COMMANDS)
+    assert len(routes) == 16 + len(COMMANDS)
     runs = {}
     for path, method in routes:
         name = path.rpartition("/")[2]
@@ -32,7 +33,7 @@ def test_every_route_for_each_role_and_another_tenant(service):
             if name not in COMMANDS or actor in COMMANDS[name].callers
         }
         allowed |= {"reviewer"} if name == "answer" else set()  # in a run of their own
-        allowed = OPERATORS if name in ("trace", "replay", "stats", "metrics", "cases") else allowed
+        allowed = OPERATORS if name in FOR_OPERATORS else allowed
         for who in (*ACTORS, "other", "stranger", "nobody"):
             owner = who if who in ACTORS else "user"
             if owner not in runs:

@@ -89,7 +89,9 @@ def test_one_deliberate_act_makes_one_decision_and_its_receipt_stays(visitor, de
     assert len(desk.send("rita", "runs?review=true").json()["runs"]) == 3
     second.get_by_role("button", name="Approve").press("Enter")
     expect(second.locator(".receipt")).to_contain_text("The account is closed.")
-    late.get_by_role("button", name="Approve").click()
+    expect(late).to_contain_text("has run out")
+    assert late.get_by_role("button", name="Approve").count() == 0
+    late.get_by_role("button", name="Refuse").click()
     expect(late.locator(".receipt")).to_contain_text("Not done")
     assert Path("paid.txt").read_text() == f"{ACCOUNT}\n"
     second.get_by_role("link", name="See why").click()

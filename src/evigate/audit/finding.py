@@ -17,6 +17,7 @@ from evigate.text import folding
 _T = TypeVar("_T")
 MAX_WORDS = 10
 _BATCH = 200
+_LEAST_OF_AN_ID = 6
 _HAS_WORD = (
     "EXISTS (SELECT 1 FROM events e JOIN blobs b ON b.run = e.run AND b.seq = e.seq "
     "WHERE e.run = runs.id AND e.type IN "
@@ -81,13 +82,12 @@ def find(read: Reader, search: Search, cursor: str | None = None) -> Iterator[Fo
             history = load(read, summary.id)
         except DamagedRecord as damage:
             is_counted = not search.figure or search.with_damaged
-            if is_counted and (
-                search.operator or not words
-            ):  # a match could give away what was withheld
+            could_give_away = words and not search.operator  # a match, in what was withheld
+            if is_counted and not could_give_away:
                 yield summary, damage
             continue
         text = _folded(_text(history, search.operator)) if words else ""
-        if all(word in text for word in words) and (
+        if all(word in text or _names(word, history) for word in words) and (
             not search.figure or search.figure in figures_of(history.state)
         ):
             yield summary, history
@@ -133,6 +133,13 @@ def _candidates(
         cursor = batch[-1].started
 
 
+def _names(word: str, history: History) -> bool:
+    """Tell whether a word begins a run's id. Any short word could be found inside one by chance."""
+    starts = (history.run, history.run.partition("-")[2])
+    is_the_start = any(start.lower().startswith(word) for start in starts)
+    return is_the_start and len(word) >= _LEAST_OF_AN_ID and not history.state.erased
+
+
 def _folded(text: str) -> str:
     return folding.without_accents(text).lower()
 
@@ -149,7 +156,7 @@ def _text(history: History, operator: bool) -> str:
     replied = (x.passage.text for x in state.evidence.values() if x.is_message and x.attempt)
     started = state.started
     asker = (started.owner or "").rpartition(":")[2]
-    parts = [state.run, asker, started.subject or "", result.text, started.question, *replied]
+    parts = [asker, started.subject or "", result.text, started.question, *replied]
     parts += [held.text for held in (*result.withheld, *objections(state))] if operator else []
     return "" if state.erased else "\n".join(parts)
 

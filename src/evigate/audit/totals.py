@@ -29,15 +29,8 @@ class Totals(BaseModel):
     def add(self, runs: Sequence[tuple[str, str, Tally]]) -> None:
         """Each with its start. Runs that are older than those before, newest first."""
         tokens = unpriced = 0
-        for run, started, (
-            figures,
-            own_tokens,
-            money,
-            own_unpriced,
-            branch,
-            first_output,
-            end,
-        ) in runs:
+        for run, started, tally in runs:
+            figures, own_tokens, money, own_unpriced, branch, first_output, end = tally
             tokens, unpriced = tokens + own_tokens, unpriced + own_unpriced
             self.money[money] += 1
             if branch:

@@ -7,7 +7,7 @@ count up, so the event's data has the first and the count. `carried` then keeps 
 from __future__ import annotations
 
 import itertools
-import re
+import string
 from collections.abc import Iterator
 from typing import Any, TypeGuard
 
@@ -32,7 +32,9 @@ def suit(event: e.Event, *, is_guarded: bool) -> TypeGuard[Lined]:
 def divided(event: Lined) -> tuple[dict[str, Any], str]:
     """Give an event's data, and the content of its blob."""
     data = event.model_dump(mode="json", exclude={"evidence", "gates"}, exclude_none=True)
-    series, first = re.split(r"(\d+)-", event.evidence[0].id)[:2]
+    numbered = event.evidence[0].id.partition("-")[0]
+    series = numbered.rstrip(string.digits)
+    first = numbered.removeprefix(series)
     data |= {"series": series, "first": int(first), "count": len(event.evidence)}
     if rejected := [gate for gate in getattr(event, "gates", ()) if gate.reason]:
         data["rejected"] = [gate.model_dump(exclude_none=True) for gate in rejected]

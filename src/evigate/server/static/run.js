@@ -139,7 +139,7 @@ function runView(trace, waiting, conversation, ...more) {
       "Asked by": askerOf(trace), Subject: trace.subject, Cause: causeOf(trace),
     }),
     waiting,
-    trace.turn && section("The conversation", legend(), conversation || ownTurn(trace)),
+    trace.turn && section("The conversation", legend(trace.turn), conversation || ownTurn(trace)),
     section("How it was decided", chain(trace)),
     h(".pair", trace.turn ? spending : [section("What the user saw", said(trace.dialogue), h(".card", answerText(trace))), h("", spending)]),
     trace.writes.length > 0 && !waiting && section("Actions", trace.writes.map((write) => h(".card", writeView(trace, write)))),

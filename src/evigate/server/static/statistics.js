@@ -15,7 +15,7 @@ function byDay(days, query) {
     const [from, to] = [`${day}T00:00:00.000Z`, `${day}T23:59:59.999Z`];
     const [since, until] = [query.get("since") > from ? query.get("since") : from, query.get("until") < to ? query.get("until") : to];
     const link = count && h("a", { href: runsBehind([["since", since], ["until", until]], `guard:${name}`), ariaLabel: `${day} ${t(name)} ${count}` }, count.toLocaleString());
-    return count ? h(".count", link, track(0, count / most)) : h("span.dim", "0");
+    return count ? h(".count", link, track(0, count / most)) : h(".count.dim", "0");
   };
   const rows = Object.keys(days).reverse().map((day) => [day, ...BEFELL.map((name) => cell(day, name))]);
   return rows.length > 0 && h(".card.days", section("Guarded turns by day, in UTC", table([t("Day"), ...BEFELL.map(t)], rows)));

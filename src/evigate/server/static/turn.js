@@ -40,7 +40,7 @@ function wordsStep(step, turn, marking) {
     : written && written !== step.text ? [titled("What the user saw", plain(step.text)), titled("What the agent wrote", marked)]
     : [written ? marked : plain(step.text)];
   const objections = step.stretches.filter((stretch) => stretch.fate === "cut");
-  return h(`.words.${step.kind}`, h(sides.length > 1 ? ".pair" : "div", sides), objections.map((cut) => sentenceNote(cut, turn, marking)), about);
+  return h(`.words.${step.kind}${turn.audited ? ".audited" : ""}`, h(sides.length > 1 ? ".pair" : "div", sides), objections.map((cut) => sentenceNote(cut, turn, marking)), about);
 }
 
 // A button could not break across lines. What is cut has its note in sight already.
@@ -73,5 +73,5 @@ function quoted(text, sentence) {
   return marked(text, (found.length ? found : [sentence.text]).map((quote) => ({ text: quote })));
 }
 
-const legend = () => h("p.dim.legend", Object.entries(FATES).map(([fate, tone]) => [h(`span.sentence.${fate}.${tone}`, t(fate)), " "]),
+const legend = (turn) => h(turn.audited ? "p.dim.legend.audited" : "p.dim.legend", Object.entries(FATES).map(([fate, tone]) => [h(`span.sentence.${fate}.${tone}`, t(fate)), " "]),
   t("Choose a sentence to see its proof."));
