@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support import write
 
 from evigate import Config
+from evigate.guard.setup import Setup
 
 BASE = {
     "agent": {"max_risk": 0.1, "support": "strict", "judge_timeout": 9},
@@ -63,6 +64,7 @@ APART = {
     "hierarchy",
     "function",
     "excerpts",
+    "guard",  # it is in the id of the guard's own configuration, below
 }
 
 
@@ -110,6 +112,18 @@ def test_each_setting_changes_the_id():
         ids.append(Config.from_dict(data).id)
         assert ids[-1] != base.id, (tables, name)
     assert len(set(ids)) == len(ids) > 70
+
+
+def test_each_setting_of_a_guard_changes_the_id_of_its_runs():
+    others = {
+        "sources": ["find"],
+        "actions": ["pay"],
+        "unverified": "deliver",
+        "fallback": "Call us.",
+    }
+    tables = [{}, *({name: value} for name, value in others.items())]
+    ids = {Setup(config={"guard": {"sources": ["look"]} | table}).config.id for table in tables}
+    assert len(ids) == len(tables)
 
 
 @settings(max_examples=20)

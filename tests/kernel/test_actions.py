@@ -216,6 +216,21 @@ async def test_only_a_review_clears_a_flag(runtime):
     assert (await (await made.start("Hello", conversation="c")).conclude()).outcome == "AUTO"
 
 
+@on_every_store
+async def test_clearing_an_older_flag_leaves_a_newer_one_standing(runtime):
+    async def outcome(message):
+        run = await made.start(message, conversation="c")
+        return run, (await run.conclude()).outcome
+
+    made = runtime(rules={"fraud": {"when": "message.contains('stolen')"}})
+    older, _ = await outcome("My card was stolen.")
+    newer, _ = await outcome("Now my passport is stolen too.")
+    await older.review(decision="clear", by="Ann", reason="The card was found.")
+    assert (await outcome("Hello"))[1] == "ESCALATE"
+    await newer.review(decision="clear", by="Ann", reason="The passport was found.")
+    assert (await outcome("Hello"))[1] == "AUTO"
+
+
 @pytest.mark.parametrize(
     ("reply", "writes"), [("Yes, please.", 1), ("yes but at four", 0), (None, 0)]
 )

@@ -22,6 +22,14 @@ Dogs are welcome on Fridays [1] only.
 ## Bicycles
 
 Bicycles go in the cellar.
+
+## Fire
+
+What to do in a fire:
+
+1. Pull the alarm.
+1. Close the windows.
+1. Meet in the yard.
 """
 
 
@@ -110,7 +118,16 @@ def test_a_citation_opens_in_its_surroundings_and_a_documents_own_mark_is_text(v
     answer.get_by_role("button").click()  # there is just one
     expect(page.locator("dialog")).to_contain_text(re.compile("warehouse.*Fridays.*cellar"))
     expect(page.locator("dialog mark")).to_contain_text("Dogs are welcome")
+    expect(page.locator("dialog h3")).to_contain_text(["Parking", "Dogs", "Bicycles"])
     visitor.check_access_for_all()
+
+
+def test_a_list_is_numbered_as_its_document_shows_it(visitor, handbook):
+    page = visitor.arrive(handbook, "ann")
+    visitor.enter("Ask a question", "What to do in a fire?")
+    expect(page.locator(".exchange")).to_contain_text(
+        re.compile(r"1\. Pull.*2\. Close.*3\. Meet", re.S)
+    )
 
 
 def test_enter_that_picks_chinese_characters_sends_nothing(visitor, handbook):
@@ -201,3 +218,64 @@ def test_a_bad_token_and_a_fault_are_explained_in_the_readers_language(cli, visi
     page.keyboard.press("Enter")
     visitor.enter("令牌", handbook.tokens["ann"])
     expect(page.get_by_label("请输入问题")).to_have_value("")
+
+
+def test_what_is_typed_in_the_main_box_answers_the_question_that_waits(visitor, service):
+    page = visitor.arrive(service, "other")
+    visitor.enter("Ask a question", "How long is the notice period?")
+    expect(page.get_by_text("Are you ill?")).to_be_visible()
+    visitor.enter("Ask a question", "yes")
+    expect(page.locator(".exchange")).to_contain_text(["See a nurse."])
+    assert [run["outcome"] for run in service.send("other", "runs").json()["runs"]] == ["ESCALATE"]
+
+
+def test_a_double_click_picks_once_and_a_draft_stays_in_its_conversation(visitor, handbook):
+    page = visitor.arrive(handbook, "ann")
+    visitor.enter("Ask a question", "How long is a sabbatical?")
+    pick = page.get_by_role("button", name="This answers it").first
+    pick.dblclick(delay=300)
+    expect(pick).to_have_attribute("aria-pressed", "true")
+    run = handbook.send("ann", "runs?limit=1").json()["runs"][0]["run_id"]
+    assert handbook.send("rita", f"runs/{run}/trace").json()["marks_made"] == 1
+    page.get_by_label("Ask a question").fill("And unpaid")
+    page.get_by_role("button", name="中文").click()
+    expect(page.get_by_label("请输入问题")).to_have_value("And unpaid")
+    page.get_by_label("请输入问题").focus()
+    for key in "Tab", "Tab", "Enter":  # Ask, New conversation
+        page.keyboard.press(key)
+    expect(page.locator(".exchange")).to_have_count(0)
+    expect(page.get_by_label("请输入问题")).to_have_value("")
+
+
+def test_a_retry_after_a_lost_reply_asks_once(visitor, handbook):
+    page = visitor.arrive(handbook, "ann")
+    page.route("**/v1/runs", lambda route: (route.fetch(), route.abort()), times=1)
+    visitor.enter("Ask a question", "Where do cars park, please?")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.locator(".answer")).to_contain_text("warehouse")
+    assert len(handbook.send("ann", "runs?words=park+please").json()["runs"]) == 1
+
+
+def test_nothing_is_asked_in_a_conversation_that_is_being_left(visitor, handbook):
+    page, held = visitor.arrive(handbook, "ann"), []
+    visitor.enter("Ask a question", "Where do bicycles go?")
+    expect(page.locator(".answer")).to_contain_text("cellar")
+    page.route("**/v1/me", lambda route: held.append(route), times=1)
+    with page.expect_request("**/v1/me"):
+        page.evaluate("() => { location.hash = '#/ask/another' }")
+    page.keyboard.type("Any quokkas?\n")
+    held[0].continue_()
+    expect(page.locator(".exchange")).to_have_count(0)
+    assert handbook.send("ann", "runs?words=quokkas").json()["runs"] == []
+
+
+def test_a_service_that_is_gone_is_said_to_be_and_the_answer_comes_after(visitor, handbook):
+    page = visitor.arrive(handbook, "ann")
+    run = handbook.send("ann", "runs?wait=30", {"question": "Where do bicycles go?"}).json()
+    page.route("**/v1/runs", lambda route: route.fulfill(json=run | {"status": "running"}))
+    page.route("**/events", lambda route: route.abort())
+    visitor.enter("Ask a question", run["question"])
+    expect(page.locator(".working")).to_contain_text("cannot be reached")
+    page.unroute("**/events")
+    expect(page.locator(".answer")).to_contain_text("cellar")

@@ -216,3 +216,89 @@ def test_a_request_that_is_half_sent_is_dropped_and_decides_nothing(desk):
         with client, client.makefile("rb") as replies:
             assert replies.read().count(b"HTTP/1.1") == (client is clients[-1])
     assert desk.send("sam", f"runs/{run}").json()["status"] == "waiting"
+
+
+def test_a_figure_that_counts_a_run_twice_says_so_and_lists_no_damaged_run(visitor, desk):
+    twice = desk.send("bot", "runs", ASKED | {"driven_by": "client"}).json()["run_id"]
+    lies = [{"text": "It is a fortnight."}, {"text": "It is a month."}]
+    desk.send("bot", f"runs/{twice}/conclude", {"claims": lies})
+    damaged = desk.send("ann", "runs?wait=30", ASKED).json()["run_id"]
+    edit("UPDATE runs SET outcome = 'BLOCK' WHERE id = ?", damaged)
+    ((reason, count),) = desk.send("rita", "stats").json()["withheld"].items()
+    page = visitor.arrive(desk, "rita", f"runs?figure=withheld:{reason}")
+    expect(page.locator("tbody td:last-child")).to_have_text([str(count)])
+    assert count == 2
+
+
+def test_a_cancellation_is_signed(cli, desk):
+    runs = [request(desk, account) for account in (1, 2)]
+    desk.send("rita", f"runs/{runs[0]}/cancel", {"reason": "Asked twice.", "by": "sam"})
+    cli("cancel", runs[1], "--by", "tom")
+    assert "cancelled by rita" in cli("trace", runs[0]).out
+    assert "cancelled by tom" in cli("trace", runs[1]).out
+
+
+def test_an_approvals_reason_is_neither_the_settlements_nor_the_next_persons(
+    cli, visitor, serve, files
+):
+    write("bank.py", "def pay(key, account: int, note: str):\n    raise TimeoutError\n")
+    with serve("runs.db", PEOPLE) as desk:
+        request(desk, 1)
+        page = visitor.arrive(desk, "rita", "review")
+        page.get_by_label("Reason").fill("I checked.")
+        page.get_by_role("button", name="Approve").click()
+        expect(page.get_by_role("button", name="It was applied")).to_be_visible()
+        expect(page.get_by_label("Reason")).to_have_value("")
+        page.get_by_label("Reason").fill("Private.")
+        cli("token", "rita", "--revoke")
+        visitor.enter("Token", desk.tokens["sam"])
+        expect(page.locator("header")).to_contain_text("sam · reviewer")
+        expect(page.get_by_label("Reason")).to_have_value("")
+
+
+def marked(desk):
+    run = desk.send("ann", "runs?wait=30", ASKED).json()["run_id"]
+    assert desk.send("ann", f"runs/{run}/mark", {"verdict": "right"}).is_success
+    return run
+
+
+@pytest.mark.parametrize(
+    ("who", "meanwhile", "button"),
+    [("sam", {"verdict": "right", "confirm": True}, "Dismiss"), ("ann", {"verdict": "wrong"}, "Confirm")],
+)  # fmt: skip
+def test_a_reviewer_decides_only_on_the_mark_that_they_saw(visitor, desk, who, meanwhile, button):
+    run = marked(desk)
+    page = visitor.arrive(desk, "rita", "marks")
+
+    def get_there_first(route):
+        assert desk.send(who, f"runs/{run}/mark", meanwhile).is_success
+        route.continue_()
+
+    page.route("**/mark", get_there_first)
+    page.get_by_role("button", name=button, exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("just changed")
+    mark = desk.send("ann", f"runs/{run}").json()["mark"]
+    assert (mark["verdict"], mark["confirmed"]) == (meanwhile["verdict"], who == "sam")
+
+
+def test_a_damaged_run_is_left_out_of_an_export_and_named(cli, desk):
+    runs = [marked(desk), marked(desk)]
+    for run in runs:
+        desk.send("rita", f"runs/{run}/mark", {"verdict": "right", "confirm": True})
+    undone = desk.send("sam", f"runs/{run}/mark", {"verdict": "none", "confirm": True})
+    assert "rita has confirmed" in undone.text
+    edit("UPDATE events SET actor = 'host' WHERE run = ? AND seq = 1", runs[0])
+    served, written = desk.send("rita", "cases"), cli("export", "--marked")
+    assert served.text == written.out and len(served.text.splitlines()) == 1
+    assert served.headers["X-Evigate-Damaged"] == "1" and runs[0] in written.err
+
+
+def test_an_escalation_can_be_answered_with_a_word_that_settles_writes(visitor, service):
+    run = service.send("other", "runs?wait=30", {"question": "I am ill. My test?"}).json()["run_id"]
+    page = visitor.arrive(service, "reviewer", f"runs/{run}")
+    page.get_by_label("Your answer").fill("Failed")
+    page.get_by_label("Also clear the flag").check()
+    page.get_by_label("Reason").fill("I looked it up.")
+    page.get_by_role("button", name="Send").click()
+    expect(page.locator(".signed").first).to_contain_text("Failed")
+    assert "A reviewer says: Failed" in service.send("other", f"runs/{run}").text
