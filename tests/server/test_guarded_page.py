@@ -1,6 +1,7 @@
 """A guard's ledger, in a real browser. The agents' models are scripted."""
 
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,8 @@ import pytest
 from players import WithPydanticAI
 from playwright.sync_api import expect
 from support import ROOT, write
+
+from evigate import Guard
 
 SHOP = ROOT / "examples/support"
 TABLE = (SHOP / "evigate.toml").read_text()
@@ -161,3 +164,28 @@ def test_a_mark_that_another_reviewer_has_just_made_is_not_overwritten(cli, visi
         expect(note.locator("[aria-pressed=true]")).to_have_text("The objection is right")
         refused = desk.send("sam", f"runs/{run}/mark", {"about": "7.0", "verdict": "right"})
         assert "no sentence or write" in refused.text
+
+
+def test_an_exported_denial_is_no_success_whatever_the_action_takes_for_one(cli):
+    play_the_shop()
+    write("evigate.toml", TABLE + 'failed_when = "false"\n')
+    cli("export", "last", "--transcript", "--out", "case.jsonl")
+    audited = cli("audit", "case.jsonl")
+    assert audited.status == 0 and LIE in audited.out
+
+
+def test_an_audit_says_that_a_write_would_have_waited_and_lists_whose_it_was(visitor, serve):
+    options = {"actions": {"cancel_order": {"approval": "reviewer"}}, "mode": "audit"}
+    options |= {"subject": lambda context: "mira"}
+    player = WithPydanticAI("Help.", ["cancel_order"], options)
+    aside(
+        player.turn, "Cancel BK1.", [("cancel_order", {"order_id": "BK1"}, "ok")], "Anything else?"
+    )
+    Guard.wait_for_audits()
+    with serve("runs.db", PEOPLE) as desk:
+        page = visitor.arrive(desk, "rita")
+        expect(page.locator("tbody tr")).to_contain_text(re.compile("audit mode.*mira"))
+        page.locator("tbody a").click()
+        expect(page.locator(".written")).to_contain_text(
+            "would have been put to a person: reviewer"
+        )

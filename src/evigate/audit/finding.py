@@ -13,10 +13,12 @@ from evigate.kernel import replies
 from evigate.ledger.history import History
 from evigate.ledger.store import RunSummary, Store
 from evigate.text import folding
+from evigate.text.script import HAN
 
 _T = TypeVar("_T")
 MAX_WORDS = 10
 _BATCH = 200
+_WORD = f'[{HAN}]+|[^\\s"“”{HAN}]+'  # Chinese is written with or without a space before a code
 _LEAST_OF_AN_ID = 6
 _HAS_WORD = (
     "EXISTS (SELECT 1 FROM events e JOIN blobs b ON b.run = e.run AND b.seq = e.seq "
@@ -69,7 +71,7 @@ Found = tuple[RunSummary, History | DamagedRecord]
 
 def find(read: Reader, search: Search, cursor: str | None = None) -> Iterator[Found]:
     """The database narrows the runs down, and each is then checked against its own record."""
-    typed = re.findall(r'[^\s"“”]+', _folded(search.words or ""))
+    typed = re.findall(_WORD, _folded(search.words or ""))
     words = [re.sub(r"^\W+|\W+$", "", word) or word for word in typed]
     if len(words) > MAX_WORDS:
         raise UsageError(f"a search takes at most {MAX_WORDS} words; leave some out")
@@ -173,6 +175,8 @@ def row_of(found: Found, figure: str | None = None) -> dict[str, Any]:
         else "(damaged; see `evigate verify`)",
         **fields,
         "review": bool(summary.review),
+        "subject": record.state.started.subject if isinstance(record, History) else None,
+        "audited": isinstance(record, History) and record.state.is_audited,
         "damaged": None if intact else str(record),
     } | (
         {"times": figures_of(record.state).count(figure)}

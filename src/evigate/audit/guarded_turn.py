@@ -56,6 +56,7 @@ class Step(Record):
     arguments: str | None = None
     status: str | None = None
     objection: str | None = None  # a code
+    would_ask: str | None = None  # in an audit: whose approval the write needed
     rule: str | None = None
     why: str | None = None
     results: list[str] = []
@@ -144,6 +145,7 @@ def _write(state: State, name: str) -> Step:
         arguments=json.dumps(request.args, ensure_ascii=False),
         status="approved" if write.approved and write.unsent else write.status,
         objection=refusal.code if refusal else write.doubt,
+        would_ask=request.approver if is_waved_through else None,
         rule=refusal and refusal.rule,
         why=refusal and refusal.message.removesuffix("; conclude"),
         results=[write.receipt.detail] if write.receipt and write.receipt.detail else [],

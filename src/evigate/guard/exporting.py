@@ -20,7 +20,6 @@ from evigate.kernel.record.evidence import Passage
 from evigate.kernel.record.state import State
 from evigate.ledger.history import History
 from evigate.sources.tool_results import decoded
-from evigate.text.json_fields import parsed
 
 _CHAT = ChatCompletions()
 _METADATA = {
@@ -147,9 +146,9 @@ class _Writer:
         was_stopped = bool(denied or write.objected or is_doubted)
         self._expect_next(_should_be_stopped(state, name, was_stopped))
         result = write.receipt.detail or "" if write.receipt else ""
-        has_failed = denied or (write.status == "failed" and parsed(result) is None)
-        told = json.dumps({"error": denied.code if denied else result}, ensure_ascii=False)
-        self._add_call(Call(name, request.action, request.args), told if has_failed else result)
+        self._add_call(Call(name, request.action, request.args), denied.code if denied else result)
+        if denied or write.status == "failed":
+            self.messages[-1]["is_error"] = True
 
     def _add_call(self, call: Call, result: str) -> None:
         function = {"name": call.name, "arguments": as_json(call.args)}

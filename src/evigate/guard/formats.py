@@ -87,7 +87,8 @@ def _messages_in(item: dict[str, Any]) -> list[Message]:
     if role is None and isinstance(kind, str) and kind != "message":
         return []  # reasoning, and other items that are for the provider
     if role in ("tool", "function"):
-        return [_result(item["tool_call_id" if role == "tool" else "name"], item["content"])]
+        call_id = item["tool_call_id" if role == "tool" else "name"]
+        return [_result(call_id, item["content"], is_error=bool(item.get("is_error")))]
     calls = list(_calls_in(item))
     content = (item.get("content") if calls or item.get("refusal") else item["content"]) or ""
     blocks = content if isinstance(content, list) else []

@@ -76,8 +76,9 @@ async function runList(query) {
   const [rows, list, isCounted] = [[], h("div"), query.has("figure")];
   const state = (run) => run.damaged ? badge("damaged") : (isOperator() ? badge : plainBadge)(run.outcome ?? run.status);
   const more = await paged((cursor) => api(`runs?${query}${cursor}`), (runs) => {
-    rows.push(...runs.map((run) => [runLink(run.run_id, (!run.damaged && run.question) || run.run_id), state(run), when(run.started), ...isCounted ? [run.times] : []]));
-    list.replaceChildren(rows.length ? table([t("Question"), t("Outcome"), t("When"), ...isCounted ? [t("Times counted")] : []], rows) : h("p.dim", { role: "status" }, t("No run matches.")));
+    rows.push(...runs.map((run) => [runLink(run.run_id, (!run.damaged && run.question) || run.run_id), [state(run), run.audited && h("span.dim", ` ${t("audit mode")}`)],
+      ...isOperator() ? [run.subject ?? run.owner?.replace(/^\w+:/, "") ?? ""] : [], when(run.started), ...isCounted ? [run.times] : []]));
+    list.replaceChildren(rows.length ? table([t("Question"), t("Outcome"), ...isOperator() ? [t("Asked by")] : [], t("When"), ...isCounted ? [t("Times counted")] : []], rows) : h("p.dim", { role: "status" }, t("No run matches.")));
   });
   return h("div", list, more);
 }

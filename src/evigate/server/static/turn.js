@@ -20,12 +20,14 @@ const lookUpStep = (step) => h("details.step",
 
 function writeStep(step, turn, marking) {
   const wasPut = ["not_asked", "no_basis", "sent_again", "condition"].includes(step.objection);
+  const isPersons = ["not_approved", "not_sent"].includes(step.objection); // the guard decided nothing
   const lead = wasPut ? (turn.audited ? "It would have been put to a person:" : "It was put to a person:")
     : turn.audited ? "Blocking would have denied it:" : "It was denied:";
   return h(".step.written",
     h("p", t("Write"), " ", callOf(step), " ", badge(step.status), step.text && h("span.dim", ` ${t("approved by")} ${t(step.text)}`)),
     step.objection && h(`p.text.receipt.${wasPut ? "warn" : "bad"}`, t(lead), " ", h("strong", step.rule ?? t(step.objection)), step.why && ` · ${step.why}`),
-    resultsOf(step), marking(turn, step.id, Boolean(step.objection)));
+    step.would_ask && !step.objection && h("p.receipt.warn", t("It would have been put to a person:"), " ", t(step.would_ask)),
+    resultsOf(step), !isPersons && marking(turn, step.id, Boolean(step.objection)));
 }
 
 function wordsStep(step, turn, marking) {
@@ -63,7 +65,7 @@ function sentenceNote(sentence, turn, marking) {
   ];
   return h(`.note.${tone}`,
     h("p.text", h(`span.badge.${tone}`, t(sentence.reason ?? sentence.fate)), " ", sentence.text),
-    sentence.why && h("p.text.dim", sentence.why), sentence.proofs.map(proof), sentence.steps.map((step) => h("code.line", step)),
+    sentence.why && h("p.text.dim", { lang: "en" }, sentence.why), sentence.proofs.map(proof), sentence.steps.map((step) => h("code.line", step)),
     marking(turn, sentence.key, sentence.fate === "cut"));
 }
 
