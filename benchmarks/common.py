@@ -12,6 +12,9 @@ from sklearn.preprocessing import StandardScaler
 
 from evigate.judges.local import fitted
 
+# Settings for a model that may take minutes over a reply.
+PATIENT = {"agent": {"judge_timeout": 3600, "model_timeout": 3600}, "budget": {"seconds": 14400}}
+
 
 def rows_of(file: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in file.read_text(encoding="utf-8").split("\n") if line]

@@ -54,6 +54,7 @@ from evigate.webhook import Webhook
 DEFAULT_FILE = "evigate.toml"
 AGENTS_OWN = "agent"  # the judge that a guard borrows from its agent
 MAX_FILE_BYTES = 1_000_000
+WIDE_TOP_K = 12
 SOURCE_TYPES = ("documents", "logs", "metrics", "sql", "mcp", "python")
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -244,12 +245,19 @@ class Config(Policy):
         shared = {name: getattr(self, name) for name in Policy.model_fields}
         shared["sources"] = {name: each.policy() for name, each in self.sources.items()}
         shared["actions"] = {name: each.policy() for name, each in self.actions.items()}
+        if self._reads_widely and "top_k" not in self.budget.model_fields_set:
+            shared["budget"] = self.budget.model_copy(update={"top_k": WIDE_TOP_K})
         return Policy(**shared)
 
     @property
     def inference(self) -> Inference:
-        """Every judge gets the same search. Only the one that needs no model downloads none."""
-        return Inference(self.models, may_download=self.agent.judge != "quote")
+        """Only the judge that needs no model downloads none for search."""
+        return Inference(self.models, self.agent.judge != "quote", self._reads_widely)
+
+    @property
+    def _reads_widely(self) -> bool:
+        """Whether code plans, and a language model picks the answer in one call."""
+        return self.planner is None and isinstance(self.judge, LlmJudge)
 
     @cached_property
     def judge(self) -> Judge:

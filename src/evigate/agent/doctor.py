@@ -15,7 +15,8 @@ from evigate.config import Config
 from evigate.errors import EvigateError, Fault, UsageError
 from evigate.inference import encoder
 from evigate.kernel.record.base import Record
-from evigate.kernel.tools import Tool, tools_for
+from evigate.kernel.record.judgement import Excerpt, Query
+from evigate.kernel.tools import Tool, planners_tools
 from evigate.ledger.ledger import location_of, open_store
 from evigate.llm import prompts
 from evigate.llm.chat import Chat, NoToolCalling, Prompt, Turn
@@ -27,6 +28,12 @@ Trial = Callable[[], Coroutine[Any, Any, str]]
 
 # As long as the results of a search, so that a context too small for a run shows here.
 _TRIAL_TURN = Turn(role="user", text="This is a test. Call open_gap for: when is lunch? " * 150)
+_TRIAL_PICK = Query(
+    op="picks",
+    question="When is lunch?",
+    excerpts=[Excerpt(text="Breakfast is at 8:00."), Excerpt(text="Lunch is at 12:30.")],
+)
+TRIAL_SECONDS = 120
 
 
 class Finding(Record):
@@ -39,7 +46,7 @@ async def examine(config: Config, store: str | None) -> AsyncIterator[Finding]:
     """One finding for each model, source and action, and for the store."""
     yield await finding("store", partial(in_thread, partial(_store, store)))
     if config.planner:
-        tools = tools_for("model", config.policy)
+        tools = planners_tools(config.policy)
         yield await finding(
             f"model {config.planner.label}", partial(_chat, config, config.planner, tools)
         )
@@ -51,6 +58,22 @@ async def examine(config: Config, store: str | None) -> AsyncIterator[Finding]:
         yield await finding(f"source {name}", partial(_source, config, source))
     for name, action in config.actions.items():
         yield await finding(f"action {name}", partial(_action, action))
+
+
+async def try_judge(name: str) -> Finding:
+    """Have the language model of this name pick an answer, as it would in a run."""
+
+    async def trial() -> str:
+        judge = Config.from_dict({"agent": {"judge": name}}).judge
+        if not judge.chats:
+            return "it needs no language model"
+        await judge.ready([_TRIAL_PICK])
+        (ruling,) = (await within(TRIAL_SECONDS, judge.judge([_TRIAL_PICK]))).judgements
+        if [quotation.excerpt for quotation in ruling.quotations] != [1]:
+            raise Fault("it answers, but failed a simple test of judging; choose a stronger model")
+        return "it works"
+
+    return await finding(f"judge {name}", trial)
 
 
 async def finding(part: str, trial: Trial, step: str = "check its settings") -> Finding:

@@ -15,7 +15,7 @@ from evigate.kernel.replies import expert_reply
 from evigate.kernel.rules import budget
 from evigate.kernel.rules.topic import asks_nothing
 from evigate.kernel.step import NeedWait
-from evigate.kernel.tools import tools_for
+from evigate.kernel.tools import planners_tools
 from evigate.llm import prompts
 from evigate.llm.chat import (
     Chat,
@@ -56,7 +56,7 @@ class LlmPlanner:
         self._turns: list[Turn] = []
         self._call, self._read = "", 0
         # The same in every turn: providers cache a prompt's start, and bind reasoning to it.
-        every = tools_for("model", self.journal.policy)
+        every = planners_tools(self.journal.policy)
         self._tools = [tool for tool in every if not expert or tool.name in prompts.EXPERT_TOOLS]
 
     async def advance(self) -> None:
@@ -209,7 +209,9 @@ class LlmPlanner:
             reply = await self.run.call(call.name, arguments | bound)
         except UsageError as error:
             return prompts.compact({"error": str(error)})
-        return prompts.compact(reply.model_dump(mode="json"))
+        # Shortened turns may no longer hold what was read.
+        read_before = "" if self.shorten else "".join(turn.text for turn in self._turns)
+        return prompts.compact(prompts.shown(reply, read_before))
 
     async def _ask(self, turns: list[Turn], news: list[Turn], *, winding_up: bool) -> bool:
         """False if the budget allows no call."""

@@ -109,9 +109,32 @@ class LocalPlanner:
             if self._gap(gap.id).settled and self._is_displaced(self._gap(gap.id).evidence):
                 await self.run.reopen(gap=gap.id, reason="Another source prevails.")
             quotations = await self._resolve(gap, held)
+            if await self._search_as_judge_proposes(gap.id):
+                continue
             if not self._is_displaced([quotation.evidence for quotation in quotations]):
                 return quotations if self._gap(gap.id).state == "resolved" else []
         return []
+
+    async def _search_as_judge_proposes(self, gap_id: str) -> bool:
+        """Search with the words of the judge's last ruling. True if that brings something unread."""
+        state, policy, gap = self.journal.state, self.journal.policy, self._gap(gap_id)
+        if not (gap.judged and (words := gap.judged[-1].search)):
+            return False
+        query = without_sensitive(state, policy, " ".join(words.split()))
+        offer = gap_reply(state, policy, gap)
+        sources = [name for name in offer.sources if not policy.sources[name].named_queries]
+        await side_by_side(
+            self.run.acquire(
+                gap=gap_id,
+                source=source,
+                query=query[: policy.budget.query_characters],
+                request_id=f"{gap_id} {source} proposed",
+            )
+            for source in sources[: offer.attempts_left]
+        )
+        state = self.journal.state
+        read = {state.evidence[name].passage for name in gap.judged[-1].weighed}
+        return any(found.passage not in read for found in candidates(state, self._gap(gap_id)))
 
     def _held_for(self, gap: Gap) -> list[Evidence]:
         state = self.journal.state
@@ -124,7 +147,7 @@ class LocalPlanner:
 
     async def _resolve(self, gap: GapReply, held: list[Evidence]) -> list[Quotation]:
         """A judge that can pick the answer does. Any other rules on the closest in wording."""
-        request_id = f"resolve {gap.id} {len(held)}"
+        request_id = f"resolve {gap.id} {len(held)} {len(self._gap(gap.id).attempts)}"
         if self.run.conductor.engine.config.judge.picks and not any(x.is_message for x in held):
             await self.run.acting_as("host").call(
                 "quote", {"gap": gap.id, "request_id": request_id}

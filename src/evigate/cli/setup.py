@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json as jsonlib
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -17,13 +18,12 @@ TEMPLATE = """\
 
 [agent]
 # model = "local"  # searches and quotes, with no key
-# judge = "local"  # or "quote", which downloads nothing and checks less
+{judge}
 # max_risk = 0.1  # the share of wrong answers that the local judge aims to stay under
 
 [budget]
 attempts = 6
 attempts_per_gap = 3
-top_k = 5
 user_questions = 2
 
 [sources.docs]
@@ -42,6 +42,11 @@ path = {path}
 # outcome = "ESCALATE"
 # advice = "Call emergency services now."
 """
+NO_JUDGE = '# judge = "local"  # small local models. A language model answers far more questions'
+OFFER = """\
+Small local models answer about a third of everyday questions, and a language model nearly all.
+It would be sent each question and the passages that were found. To use one, type its name, such as
+ollama:qwen3, openai:gpt-6.1-terra or anthropic:claude-sonnet-5-5."""
 
 
 def init(
@@ -49,29 +54,68 @@ def init(
     docs: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Your documents. Default: docs.")
     ] = None,
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A language model to judge with. It is tried first."),
+    ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="The file to write.")] = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
 ) -> None:
-    """Write an evigate.toml to start from."""
+    """Write an evigate.toml to start from. In a terminal it offers to set up a language model."""
     file = config or folder / "evigate.toml"
     if file.exists():
         raise UsageError(f"{file} exists already; edit it, or move it away first")
     if docs and not docs.exists():
         raise UsageError(f"there is no folder {docs}; give the path of your documents")
+    if judge and (problem := _problem_with(judge)):
+        raise UsageError(problem)
+    if not (judge or json) and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+        judge = _offer_a_judge()
     documents = docs or file.parent / "docs"
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         if not documents.exists():
             documents.mkdir()
         path = Path(os.path.relpath(documents, file.parent)).as_posix()
-        file.write_text(TEMPLATE.format(path=jsonlib.dumps(path, ensure_ascii=False)), "utf-8")
+        chosen = f"judge = {_quoted(judge)}" if judge else NO_JUDGE
+        file.write_text(TEMPLATE.format(path=_quoted(path), judge=chosen), "utf-8")
     except OSError as error:
         raise UsageError(f"cannot write {file}: {error.strerror}; choose another folder") from None
     if json:
-        return o.print_json({"config": str(file), "docs": str(documents)})
+        return o.print_json(
+            {"config": str(file), "docs": str(documents), "judge": judge or "local"}
+        )
     flag = "" if file == Path("evigate.toml") else f" --config {file}"
-    return print(f'Wrote {file}. With documents in {documents}, try: evigate ask "…"{flag}')
+    print(f'Wrote {file}. With documents in {documents}, try: evigate ask "…"{flag}')
+    if not judge:
+        print(
+            "A language model answers far more: set agent.judge, and try it with `evigate doctor`."
+        )
+    return None
+
+
+def _quoted(text: str) -> str:
+    return jsonlib.dumps(text, ensure_ascii=False)
+
+
+def _offer_a_judge() -> str | None:
+    """Ask until a model works or none is wanted. A key in the environment chooses nothing."""
+    print(OFFER)
+    while name := typer.prompt("Model (Enter for none)", default="", show_default=False).strip():
+        if not (problem := _problem_with(name)):
+            return str(name)
+        print(problem)
+    return None
+
+
+def _problem_with(judge: str) -> str | None:
+    from evigate.agent.doctor import try_judge
+    from evigate.support.threads import run_sync
+    from evigate.text.script import printable
+
+    found = run_sync(try_judge(judge))
+    return None if found.ok else printable(f"{found.part}: {found.message}")
 
 
 def index(

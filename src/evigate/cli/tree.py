@@ -167,7 +167,7 @@ def _add_research(root: Tree, trace: Trace) -> None:
             )
         )
     for each in trace.disagreements:
-        why = each.conflict or f"explained by {each.aspect}"
+        why = each.conflict or (f"explained by {each.aspect}" if each.aspect else "only suspected")
         node = root.add(_line(plain("disagreement", "bold"), _verdict(why)))
         for side in each.sides:
             node.add(_line(_dim(side.evidence), side.text))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from evigate.errors import Fault, describe, one_line
+from evigate.inference.models import Models
 from evigate.support import progress
 
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "electra", "deberta-v2")
@@ -92,6 +93,8 @@ class _Files:
         self.name, _, revision = (reference, "", "") if self.folder else reference.partition("@")
         self.revision = revision or None
         self._listing: set[str] | None = None
+        # The hub's client sends any token that it finds. Only a model that the user names may need one.
+        self._token = False if reference in Models().by_job().values() else None
 
     def has(self, file: str) -> bool:
         if self.folder:
@@ -104,7 +107,7 @@ class _Files:
             return False
         if self._listing is None:
             try:
-                info = HfApi().model_info(self.name, revision=self.revision)
+                info = HfApi().model_info(self.name, revision=self.revision, token=self._token)
             except Exception as error:
                 raise self._unavailable(error) from error
             self._listing = {sibling.rfilename for sibling in info.siblings or ()}
@@ -121,7 +124,9 @@ class _Files:
             with ExitStack() as stack:
                 bar = _progress_bar(f"downloading {self.name}", stack)
                 return Path(
-                    hf_hub_download(self.name, file, revision=self.revision, tqdm_class=bar)
+                    hf_hub_download(
+                        self.name, file, revision=self.revision, token=self._token, tqdm_class=bar
+                    )
                 )
         except Exception as error:
             raise self._unavailable(error) from error

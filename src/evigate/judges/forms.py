@@ -1,4 +1,8 @@
-"""Disagreement that shows in the form of two sentences. It needs no model, in either language."""
+"""Disagreement that shows in the form of two sentences. It needs no model, in either language.
+
+A difference is a conflict only where the words show one quantity of one subject. Any other is
+marked as suspected, and the user sees it beside the answer.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,7 @@ from evigate.text.names import names_another
 from evigate.text.negation import has_negation
 from evigate.text.rows import columns
 from evigate.text.script import normalise
-from evigate.text.sentences import sentences
+from evigate.text.sentences import LIST_MARKER, sentences
 from evigate.text.terms import query_terms, term_set, terms
 
 SAME_WORDS = 0.75
@@ -44,8 +48,12 @@ def _difference(query: Query, at: int, rival: Excerpt) -> Difference | None:
         if closest and _clash(query.question, ours, closest, same_document(own, rival)):
             if is_another_case(query.question, own, rival):
                 return None
+            sides = (query.question, own, ours, rival, closest)
             return Difference(
-                rival=at, sentence=closest, aspect=aspect_of(own, ours, rival, closest)
+                rival=at,
+                sentence=closest,
+                aspect=aspect_of(own, ours, rival, closest),
+                is_suspected=not (_is_one_subject(*sides) and _is_one_quantity(*sides)),
             )
     return None
 
@@ -86,6 +94,31 @@ def _same_thing(question: str, own: Excerpt, ours: str, rival: Excerpt, theirs: 
         rival.text
     )
     return not named and (bool(asked) or likeness(ours, theirs) >= SAME_WORDS)
+
+
+def _is_one_subject(question: str, own: Excerpt, ours: str, rival: Excerpt, theirs: str) -> bool:
+    """Under titles that differ, only a sentence of running text can say what it is about.
+
+    It must then hold all that the question asks of it. A row or an item leaves that to its title.
+    """
+    titles = [term_set(excerpt.context.partition(" › ")[0]) for excerpt in (own, rival)]
+    if titles[0] == titles[1] or not all(titles):
+        return True
+    asked = set(query_terms(question)) & term_set(f"{own.context} {ours}")
+    return all(
+        asked <= term_set(sentence) and not (LIST_MARKER.match(sentence) or columns(sentence))
+        for sentence in (ours, theirs)
+    )
+
+
+def _is_one_quantity(question: str, own: Excerpt, ours: str, rival: Excerpt, theirs: str) -> bool:
+    """Two amounts are of one quantity unless each sentence has words that the other lacks."""
+    if not (_amounts(ours) or _amounts(theirs)):
+        return True  # the words that differ are the two answers
+    only_ours = frame(ours) - term_set(f"{rival.context} {theirs}")
+    only_theirs = frame(theirs) - term_set(f"{own.context} {ours}")
+    is_asked_for = not (only_ours | only_theirs).isdisjoint(query_terms(question))
+    return not (is_asked_for or (only_ours and only_theirs))
 
 
 def _clash(question: str, ours: str, theirs: str, together: bool) -> bool:

@@ -62,10 +62,10 @@ class OpenGap(Command):
     critical: bool = Field(True, description="True if no conclusion is safe without it.")
     rationale: str | None = Field(None, description="Which conclusion the answer could change.")
     as_of: Label | None = Field(
-        None, description="The date or period asked about (2026-03-01, 2025). Default: today."
+        None, description="Only if the rules of another time are asked about: 2026-03-01, or 2025."
     )
     replaces: GapId | None = Field(
-        None, description="A gap of yours that this question rewords or takes in. It is closed."
+        None, description="A gap of yours that this rewords, takes in or redates. It is closed."
     )
     # For host code and the local planner. A language model is not offered these two.
     purpose: GapPurpose | None = None
@@ -194,7 +194,7 @@ class Resolve(Command):
     name = "resolve"
 
     gap: GapId
-    answer: Text = Field(description="What the evidence says. Its own sentences are safest.")
+    answer: Text = Field(description="The evidence's own sentences that answer it, copied.")
     evidence: Ids = Field(description="Ids of admissible evidence, copied exactly.")
 
 
@@ -339,7 +339,7 @@ class Conclude(Command):
 
     name = "conclude"
 
-    claims: list[Claim] = Field([], max_length=MAX_CLAIMS, description="Most important first.")
+    claims: list[Claim] = Field([], max_length=MAX_CLAIMS, description="In reading order.")
 
 
 class Check(Command):

@@ -32,7 +32,9 @@ from evigate.kernel.record.result import (
 )
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import admissibility, budget, conflicts, gaps, notes
+from evigate.text.script import wording_key
 
+ABOUT_A_SOURCE = {"description", "params", "named_queries"}
 _ADVICE = {
     "no_admissible_evidence": "cite admissible evidence by its whole id; `read` binds another gap's",
     "figure_not_in_evidence": "the figures in `missing` are not in the evidence; correct the answer",
@@ -184,9 +186,8 @@ def reply(
     if isinstance(command, c.OpenGap) and (
         gap := gaps.find_gap(state, command.question, command.as_of)
     ):
-        kept = f"this question is {gap.id} already, and its kind stays; reword it for another"
-        shown = gap_reply(state, policy, gap)
-        return shown if gap.kind == command.kind else shown.model_copy(update={"next": kept})
+        advice = _advice_on_opening(state, gap, command)
+        return gap_reply(state, policy, gap).model_copy(update={"next": advice})
     if isinstance(command, c.Read) and (bound := first(e.EvidenceBound, events)):
         return evidence_reply(state.evidence[bound.gate.evidence], bound.gate)
     for event in (
@@ -212,6 +213,19 @@ def reply(
                     advice=list(map(advice_on, event.withheld)),
                 )
     return result(state, head)
+
+
+def _advice_on_opening(state: State, gap: Gap, command: c.OpenGap) -> str | None:
+    if gap.kind != command.kind:
+        return f"this question is {gap.id} already, and its kind stays; reword it for another"
+    for other in state.gaps.values():
+        is_twin = other.id != gap.id and wording_key(other.question) == wording_key(gap.question)
+        if is_twin and other.origin == "proposed" and not other.settled:
+            return (
+                f"{other.id} asks the same as of {other.as_of}; if that date was a mistake, "
+                f"send this again with replaces = {other.id}"
+            )
+    return None
 
 
 def calculation_reply(state: State, calculated: e.Calculated) -> CalculationReply:
@@ -252,12 +266,11 @@ def gap_summary(gap: Gap) -> GapSummary:
 
 def gap_reply(state: State, policy: Policy, gap: Gap) -> GapReply:
     sources = admissibility.sources_for(state, policy, gap)
-    told = {"description", "params", "named_queries"}
     return GapReply(
         **vars(gap_summary(gap)),
         sources=sources,
         about_sources={
-            name: policy.sources[name].model_dump(include=told, exclude_defaults=True)
+            name: policy.sources[name].model_dump(include=ABOUT_A_SOURCE, exclude_defaults=True)
             for name in sources
         },
         can_ask_user=ASK_USER in admissibility.channels_of(state, policy, gap)

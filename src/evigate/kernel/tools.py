@@ -12,6 +12,7 @@ from evigate.kernel.commands import COMMANDS
 from evigate.kernel.record.base import Actor
 from evigate.kernel.record.policy import Policy
 
+LEAST_FOR_EXPERTS = 7  # searches in a run. With fewer, an expert has none to spare
 _NOISE = ("$defs", "title", "minLength", "maxLength", "pattern", "maxItems", "minimum", "maximum")
 
 
@@ -31,6 +32,10 @@ def tools_for(actor: Actor, policy: Policy) -> list[Tool]:
                 parameters["properties"].pop(own, None)
             if (name, actor) == ("open_gap", "model"):
                 parameters["required"] = [*parameters["required"], "rationale"]
+            if name == "acquire" and not any(
+                source.params or source.named_queries for source in policy.sources.values()
+            ):
+                del parameters["properties"]["params"]
             if name == "check":  # `conclude` has explained each field
                 for field in parameters["properties"]["claims"]["items"]["properties"].values():
                     field.pop("description", None)
@@ -40,6 +45,21 @@ def tools_for(actor: Actor, policy: Policy) -> list[Tool]:
                 description += f"\nTimes are in {policy.timezone}. The actions: {_actions(policy)}"
             tools.append(Tool(name, description, parameters))
     return tools
+
+
+def planners_tools(policy: Policy) -> list[Tool]:
+    """List the model's tools that this policy gives a use for. Each costs tokens in every call."""
+    budget = policy.budget
+    can_search = bool(policy.sources and budget.attempts)
+    can_spare_searches = can_search and budget.attempts >= LEAST_FOR_EXPERTS
+    is_useful = {
+        "acquire": can_search,
+        "read": can_search,
+        "delegate": can_spare_searches,
+        "note": can_spare_searches,
+        "ask_user": budget.user_questions > 0,
+    }
+    return [tool for tool in tools_for("model", policy) if is_useful.get(tool.name, True)]
 
 
 def _actions(policy: Policy) -> str:

@@ -50,10 +50,11 @@ class Request:
 
 @dataclass(frozen=True)
 class Inference:
-    """The local models that a source may use, and whether it may download them."""
+    """The local models that a source may use, and who will read what it finds."""
 
     models: Models
     may_download: bool = True
+    reads_widely: bool = False  # a language model picks the answer, and can read much more
 
 
 class Missing(UsageError):

@@ -6,6 +6,8 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
+COUNT_OF = "count of "
+
 
 class Unit(NamedTuple):
     """`size` is in the base unit of `dimension`. Units of one dimension convert exactly."""
@@ -13,6 +15,11 @@ class Unit(NamedTuple):
     name: str
     dimension: str
     size: Decimal
+
+    @property
+    def is_count(self) -> bool:
+        """Whether it counts things or times, and measures nothing."""
+        return self.dimension == "times" or self.dimension.startswith(COUNT_OF)
 
 
 # A month is no fixed number of days, and no currency is a fixed amount of another. A units library

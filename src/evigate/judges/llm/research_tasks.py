@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from evigate.judges.llm.task import Task, report_in
+from evigate.judges.quotations import each_once
 from evigate.kernel.record.judgement import Excerpt, Judgement, Label, Query, unchecked
 from evigate.kernel.record.meanings import MEANINGS
 from evigate.kernel.record.research import Aspect, Difference, Near, Quotation
@@ -46,15 +47,25 @@ in `missing` what the question needs and the claims lack, each as a short neutra
 question's language, with no advice and no figure.{_DATA}
 {{"answers": "full", "contradicted": [], "missing": []}}"""
 
-PICKER = f"""You pick, from numbered excerpts, the sentences that answer the user's question. `history`
-only says what the question refers to: never give an earlier answer again. Copy whole sentences,
-exactly, the answering one first. Add what it needs: the whole list or steps, the command, a
-condition or an exception. A passage about another model, class, place or time is no answer. If the
-excerpts answer only a part, name the rest in `missing`; if they do not answer, quote nothing. Under
-a quotation, list in `differences` any other excerpt that gives another answer to the same matter,
-with its sentence, and the `aspect` (subject, time or basis) if one explains it. In `related`, list
-the excerpts that are on the question's topic, best first.{_DATA}
-{{"quotations": [{{"excerpt": 1, "text": "…", "differences": []}}], "missing": [], "related": [1]}}"""
+PICKER = f"""You pick, from numbered excerpts of documents, the sentences that answer the user's question.
+The user is shown your quotations and nothing else. `history` only says what the question refers to:
+never give an earlier answer again.
+
+- `quotations`: whole sentences, copied exactly, the answering one first. Add what it needs: the whole
+  list, table or steps, the command, a condition or an exception. For a long stretch, give its first
+  words as `text` and its last words as `through`. Quote nothing twice. A passage about another model,
+  class, place or time is no answer, and neither is one that only mentions the topic. If the excerpts
+  do not answer, quote nothing.
+- `differences`, under a quotation: any other excerpt (`rival`) that gives another answer for the very
+  same thing, with its `sentence`, and the `aspect` (subject, time or basis) if one explains it. Leave
+  out what is about another product or quantity than the user asked about.
+- `missing`: each thing that the user asked for and the excerpts lack, in a few of the question's words.
+  An excerpt whose `place` says "part 1 of 3" may lack the rest of a list.
+- `search`: only if something is missing, `can_search` is true, and other words may well find it. One
+  narrower query, in the language and the terms that these documents would use.
+- `related`: the excerpts that are on the question's topic, best first.
+{_DATA}
+{{"quotations": [{{"excerpt": 1, "text": "…"}}], "missing": [], "search": null, "related": [1]}}"""
 
 ALL = "".join([*_SMALL_TASKS.values(), _LABELS, VERIFIER, PICKER])
 _VERDICTS: dict[str, Label] = {"full": "supports", "partial": "partial", "no": "irrelevant"}
@@ -81,12 +92,14 @@ class _Items(BaseModel):
 class _Quotation(BaseModel):
     excerpt: int
     text: str
+    through: str = ""
     differences: list[_Difference] = []
 
 
 class _Picked(BaseModel):
     quotations: list[_Quotation]
     missing: list[str] = []
+    search: str | None = None
     related: list[int] | None = None
 
 
@@ -126,7 +139,7 @@ def _item(number: int, query: Query) -> dict[str, Any]:
         "claims": query.claims,
     }
     item["attempts" if query.op == "verifies" else "statement"] = query.statement
-    item["actions"] = query.receipts
+    item["actions"], item["can_search"] = query.receipts, query.can_search
     item["history"] = [turn.model_dump() for turn in query.history]
     if query.meaning:
         item |= {
@@ -146,18 +159,19 @@ def _picked(completion: Completion, excerpts: Sequence[Excerpt]) -> Judgement:
     report = report_in(completion, _Picked)
     if isinstance(report, str):
         return unchecked(report)
-    quotations = [
+    quotations = each_once(
         Quotation(
             excerpt=picked.excerpt - 1,
             text=_in_whole_sentences(picked, excerpts),
             differences=_differences(picked.differences),
         )
         for picked in report.quotations
-    ]
+    )
     related = [Near(excerpt=number - 1) for number in report.related or ()]
     return Judgement(
         label="irrelevant" if not quotations else "partial" if report.missing else "supports",
-        missing=report.missing if quotations else [],
+        missing=report.missing,
+        search=(report.search or "").strip() or None,
         quotations=quotations,
         near=None if report.related is None else related,
     )
@@ -166,14 +180,21 @@ def _picked(completion: Completion, excerpts: Sequence[Excerpt]) -> Judgement:
 def _in_whole_sentences(picked: _Quotation, excerpts: Sequence[Excerpt]) -> str:
     """A fragment can drop a "not". Words that are not there stay as they are, to be refused."""
     text = excerpts[picked.excerpt - 1].text if 0 < picked.excerpt <= len(excerpts) else ""
-    words = picked.text.split()
-    if not (words and (found := re.search(r"\s+".join(map(re.escape, words)), text))):
+    first = _find(picked.text, text)
+    last = first and picked.through.strip() and _find(picked.through, text, first.start())
+    if not first or last is None:
+        return f"{picked.text} {picked.through}".strip()
+    stop = max(first.end(), last.end() if last else 0)
+    held = [part for part in sentences(text) if part.end > first.start() and part.start < stop]
+    if not held:  # a bare mark, such as a bullet
         return picked.text
-    held = [
-        part for part in sentences(text) if part.end > found.start() and part.start < found.end()
-    ]
     start, end = extent(text, Span(held[0].start, held[-1].end))
     return text[start:end]
+
+
+def _find(words: str, text: str, start: int = 0) -> re.Match[str] | None:
+    pattern = r"\s+".join(map(re.escape, words.split()))
+    return re.compile(pattern).search(text, start) if pattern else None
 
 
 def _differences(given: Sequence[_Difference]) -> list[Difference]:

@@ -1,4 +1,7 @@
-"""Does another passage answer the same question differently, in other words?"""
+"""Does another passage answer the same question differently, in other words?
+
+The models are right about that one time in four, so what they find is only suspected.
+"""
 
 from __future__ import annotations
 
@@ -70,7 +73,7 @@ def rival_answers(models: Models, query: Query) -> Iterator[tuple[Difference, di
             "holds_ours": float(set(terms(ours)) <= set(terms(rival.text))),
         }
         aspect = aspect_of(own, query.statement, rival, sentence)
-        yield Difference(rival=at, sentence=sentence, aspect=aspect), signals
+        yield Difference(rival=at, sentence=sentence, aspect=aspect, is_suspected=True), signals
 
 
 def answer_in(models: Models, question: str, excerpt: Excerpt) -> tuple[str, str, float]:

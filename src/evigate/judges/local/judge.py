@@ -16,6 +16,7 @@ from evigate.judges.base import Judge, Rulings
 from evigate.judges.forms import as_judgement
 from evigate.judges.local.fitted import AnswerWeights
 from evigate.judges.local.report_reader import judge_reports
+from evigate.judges.quotations import each_once
 from evigate.judges.quote import quoted, without_reading
 from evigate.judges.sentencewise import consent
 from evigate.judges.sentencewise.reader import rule_on
@@ -202,10 +203,11 @@ class LocalJudge(Judge):
                 self.models, asked.message, lead, lead_at, query.excerpts
             )
             new = [Quotation(excerpt=at, text=text) for at, text in rest]
-            for found in (Quotation(excerpt=lead_at, text=lead, differences=differences), *new):
-                if not any(found.text in earlier.text for earlier in quoted):
-                    quoted.append(found)
-        picked = {"quotations": quoted, "near": near(self.models, answers, query.excerpts)}
+            quoted += [Quotation(excerpt=lead_at, text=lead, differences=differences), *new]
+        picked = {
+            "quotations": each_once(quoted),
+            "near": near(self.models, answers, query.excerpts),
+        }
         return self._ruling(answers, missing).model_copy(update=picked)
 
     def _answers(self, query: Query) -> Judgement:

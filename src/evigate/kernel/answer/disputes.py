@@ -15,14 +15,15 @@ from evigate.kernel.rules.conflicts import sides_of
 from evigate.text.labels import names
 from evigate.text.likeness import is_copy
 
+MAX_SUSPECTED = 3  # the trace has the rest
 Mark = Callable[[Evidence], str]
 
 
 def explained(state: State, drafts: Sequence[Draft]) -> Iterator[tuple[Disagreed, Side, Side]]:
-    """Each explained difference between what the answer cites and what it does not."""
+    """Each difference that is no conflict, between what the answer cites and what it does not."""
     cited = [x for each in drafts if each.reason is None for x in each.evidence]
     told: list[str] = [each.passage.text for each in cited]
-    for each in (each for each in state.disagreements if each.aspect):
+    for each in (each for each in state.disagreements if not each.conflict):
         for ours, theirs in (each.sides, each.sides[::-1]):
             text = state.evidence[theirs.evidence].passage.text
             if state.evidence[ours.evidence] in cited and not any(is_copy(text, t) for t in told):
@@ -34,14 +35,18 @@ def left_open(state: State, drafts: Sequence[Draft]) -> bool:
     """Whether the answer took one of two cases, though the user did not say which was meant."""
     for each, ours, _ in explained(state, drafts):
         own = getattr(state.evidence[ours.evidence].passage, each.aspect or "", None)
-        if each.by_judge or (own and not names(state.started.question, own)):
+        if each.by_judge or not each.aspect or (own and not names(state.started.question, own)):
             return True
     return False
 
 
 def differences(state: State, drafts: Sequence[Draft], mark: Mark) -> Iterator[str]:
     language = state.language
+    suspicions = 0
     for each, _, theirs in explained(state, drafts):
+        suspicions += not each.aspect
+        if not each.aspect and suspicions > MAX_SUSPECTED:
+            continue
         evidence = state.evidence[theirs.evidence]
         passage = evidence.passage
         if each.superseded:
@@ -55,8 +60,9 @@ def differences(state: State, drafts: Sequence[Draft], mark: Mark) -> Iterator[s
         dates = (
             passage.effective_from and f"{passage.effective_from} – {passage.effective_to or '…'}"
         )
-        which = dates if each.aspect == "time" else getattr(passage, each.aspect or "")
-        lead = say(f"differs.{each.aspect}", language) + (f" ({one_line(which)})" if which else "")
+        which = dates if each.aspect == "time" else getattr(passage, each.aspect or "", None)
+        lead = say(f"differs.{each.aspect or 'suspected'}", language)
+        lead += f" ({one_line(which)})" if which else ""
         yield f"{lead}: “{theirs.text}” {mark(evidence)}"
     for gap in (gap for gap in state.gaps.values() if gap.origin == "conflict" and gap.settled):
         why = say(f"prevails.{gap.answer}", language)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from evigate.errors import one_line
-from evigate.kernel.answer import disputes, receipts, searches, workings
+from evigate.kernel.answer import disputes, receipts, rejections, searches, workings
 from evigate.kernel.answer.authority import Ground
 from evigate.kernel.answer.nearest import nearest
 from evigate.kernel.answer.phrases import heading, say, section
@@ -21,19 +21,13 @@ from evigate.kernel.record.result import Reason
 from evigate.kernel.record.state import Gap
 from evigate.kernel.step import Step
 from evigate.text.script import printable, wording_key
-from evigate.text.sentences import LIST_MARKER, leans_back, without_marker
+from evigate.text.sentences import LIST_MARKER, without_marker
 
 MAX_LISTED = 5
 _UNREMARKABLE = ("admitted", "inadmissible", "no_result", "duplicate")
 _ABOUT_A_GAP = ("critical_gap_unresolved", "gap_unresolved")
 # Each of these has a section of its own.
 _TOLD_ELSEWHERE = ("assumption", "action_failed", "write_pending", "write_partly_applied")
-
-
-def _can_lead(draft: Draft) -> bool:
-    """A conclusion, unless it is an item of a list or points back at what came before."""
-    is_tied = LIST_MARKER.match(draft.text) or leans_back(draft.text)
-    return draft.claim.kind == "judgement" and not is_tied
 
 
 def _in_blocks(texts: Sequence[str]) -> Iterator[str]:
@@ -157,11 +151,16 @@ class Renderer:
         )  # a tool's result is not written for the user
         self.nearest = nearest(self.state, grounds, self.cited) if shows_passages else []
         why = self._why_plainly(told)
-        yield (
-            self.say(f"why.{why}")
-            if why
-            else self._section("missing", self._messages(told), most=None)
-        )
+        rejected = self._section("rejected", self._rejections())
+        if rejected and rejections.hold_the_best_match(self.state):
+            yield self.say("why.closest_inadmissible")
+            yield rejected
+            rejected = ""
+            why = why and "told"
+        if why is None:
+            yield self._section("missing", self._messages(told), most=None)
+        elif why != "told":
+            yield self.say(f"why.{why}")
         if why:  # that line says as much
             attempts_told = [a for a in attempts if a.outcome not in _UNREMARKABLE or a.cause]
         critical = [
@@ -182,7 +181,7 @@ class Renderer:
         yield self._section(
             "searched", (searches.attempt_report(a, self.language) for a in attempts_told)
         )
-        yield self._section("rejected", self._rejections())
+        yield rejected
         unread = (each for a in attempts if a.finished for each in a.finished.unread)
         yield self._section("unread", (one_line(f"{u.document}: {u.reason}") for u in unread))
         if shows_passages and (why or self.nearest):
@@ -192,7 +191,9 @@ class Renderer:
         """Where all that stays open is the user's own question, one sentence can say why."""
         gap = self.state.gaps.get(grounds[0].subject or "") if len(grounds) == 1 else None
         own = gap and wording_key(gap.question) == wording_key(self.state.started.question)
-        if not (gap and own and gap.stop_reason == "unresolvable") or gap.missing:
+        if not (gap and own and gap.stop_reason == "unresolvable"):
+            return None
+        if gap.missing and gap.judged[-1].label != "irrelevant":  # a part is answered
             return None
         if gap.judged and gap.judged[-1].label == "unchecked":
             return "unchecked"
@@ -223,9 +224,9 @@ class Renderer:
 
     def _rejections(self) -> Iterator[str]:
         cited = [each.passage for each in self.cited]
-        for gate in self.state.gates.values():
+        for gate in rejections.worth_telling(self.state):
             evidence = self.state.evidence[gate.evidence]
-            if gate.reason and not evidence.is_message and evidence.passage not in cited:
+            if evidence.passage not in cited:
                 document = one_line(evidence.passage.document or evidence.source)
                 yield f"{document}: {searches.rejection(gate, self.language)}"
 
@@ -240,8 +241,6 @@ class Renderer:
             labels = ", ".join(self._label(gap) for gap in gaps if not gap.settled)
             groups.setdefault(labels, []).append(each)
         for labels, drafts in groups.items():
-            # What the user must decide comes first. Otherwise the order is the model's.
-            drafts.sort(key=lambda each: not _can_lead(each))
             texts = [self._claim(each) for each in drafts]
             yield self.say("conditional", gaps=labels) if labels else ""
             if listed and not labels:
@@ -276,9 +275,10 @@ class Renderer:
 
     def _claim(self, each: Draft) -> str:
         text = each.text
-        if each.claim.kind in ("judgement", "calculation"):
-            marker = text.removesuffix(without_marker(text))
-            text = marker + self.say(each.claim.kind, text=without_marker(text))
+        if each.claim.kind == "judgement":
+            text = self.say("judgement", text=text)
+        elif each.workings:
+            pass  # the working under it says where it comes from
         elif each.evidence and all(cited.is_message for cited in each.evidence):
             text = self.say("you_said", text=text)
         elif any(gap.purpose == "runbook" for gap in relied_on(self.state, each)):

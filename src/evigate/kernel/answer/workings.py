@@ -16,8 +16,9 @@ from evigate.text.units import UNITS
 
 _CHINESE = {
     "CNY": "元", "USD": "美元", "EUR": "欧元", "month": "个月", "year": "年", "week": "周", "day": "天",
+    "time": "次", "hour": "小时", "minute": "分钟",
 }  # fmt: skip
-_COUNTED = ("month", "year", "quarter", "week", "day", "workday", "hour", "minute", "second")
+_PERIODS = ("month", "year", "quarter", "week", "day", "workday", "hour", "minute", "second")
 
 
 def amount(value: Decimal, unit: str | None, language: Language) -> str:
@@ -31,10 +32,22 @@ def amount(value: Decimal, unit: str | None, language: Language) -> str:
     if unit is None or unit[0] in "%‰":
         unit = unit or ""
     elif language == "en":
-        unit = f" {unit}s" if unit in _COUNTED and value != 1 else f" {unit}"
+        unit = _in_english(unit, is_plural=value != 1)
     if language == "zh":
+        unit = unit.removeprefix("1") if unit.startswith("1/") else unit
         unit = re.sub("[A-Za-z]+", lambda m: _CHINESE.get(m[0], m[0]), unit).replace("/个", "/")
     return number + unit
+
+
+def _in_english(unit: str, *, is_plural: bool) -> str:
+    """Word a unit as it follows a number: " times a day" for `time/day`."""
+    above, _, below = unit.partition("/")
+    if is_plural and above in (*_PERIODS, "time"):
+        above += "s"
+    lead = "" if above == "1" else f" {above}"
+    if below in _PERIODS:
+        return f"{lead} {'an' if below == 'hour' else 'a'} {below}"
+    return f"{lead}/{below}" if below else lead
 
 
 def _label(working: Working, language: Language) -> str:

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from evigate.text.figures import plain
 from evigate.text.numerals import SCALES
-from evigate.text.units import UNITS, Unit
+from evigate.text.units import COUNT_OF, UNITS, Unit
 
 PERIODS = ("time", "work", "months")
 LARGEST_POWER = 1200  # a century of months
@@ -135,7 +135,7 @@ def _named(spelling: str) -> Quantity:
         raise Incalculable("unknown_unit", f"{spelling[:30]!r} is no unit; write it like %/year")
     spelling = {"月": "month", "annum": "year"}.get(spelling, spelling)
     word = spelling.removesuffix("s")  # any other word counts its own kind of thing
-    unit = UNITS.get(spelling) or Unit(word, f"count of {word}", Decimal(1))
+    unit = UNITS.get(spelling) or Unit(spelling, f"{COUNT_OF}{word}", Decimal(1))
     if unit.dimension == "ratio":
         return Quantity(unit.size, ratio=unit)
     return Quantity(Decimal(1), ((unit, 1),))

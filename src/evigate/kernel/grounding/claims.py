@@ -145,16 +145,13 @@ def _with_calculations(state: State, claims: Sequence[Claim]) -> Iterator[Claim]
     stated = {claim.id for claim in claims}
     for claim in claims:
         used = [name for name in claim.rests_on if name in state.calculations]
+        is_calculation = used and claim.kind == "fact"
+        yield claim.model_copy(update={"kind": "calculation"}) if is_calculation else claim
         for name in (name for name in used if claim.kind == "judgement" and name not in stated):
             stated.add(name)
             yield Claim(
                 id=name, kind="calculation", rests_on=[name], conditional_on=claim.conditional_on
             )
-        yield (
-            claim.model_copy(update={"kind": "calculation"})
-            if used and claim.kind == "fact"
-            else claim
-        )
 
 
 def _bind_calculations(state: State, draft: Draft) -> None:
@@ -253,7 +250,7 @@ def is_quotation(draft: Draft) -> bool:
 
 
 def withdraw_unfounded(drafts: list[Draft]) -> None:
-    """A judgement falls with any of its premises, and claims cannot hold draft other up."""
+    """A judgement falls with any of its premises, and claims cannot hold each other up."""
     founded: set[int] = set()
     for _ in drafts:
         for draft in drafts:

@@ -166,6 +166,7 @@ class ResolutionJudged(Event):
     weighed: list[str] = []
     quoted: list[Side] = []
     near: list[Near] | None = None  # by place in `weighed`
+    search: Private[str | None] = None  # the words that it would search with next
 
 
 class AttemptStarted(Event):
@@ -197,6 +198,7 @@ class AttemptFinished(Event):
     evidence: list[Evidence] = []
     gates: list[Gate] = []
     unread: list[Unread] = []
+    beside_the_point: Private[list[str]] = []
     snapshot: str | None = None
     retries: int = 0
     latency_ms: int = 0
@@ -216,7 +218,10 @@ class EvidenceSupplied(Event):
 
 
 class Disagreed(Event):
-    """Two admissible items differ. An `aspect` explains that, or it opened a `conflict` gap."""
+    """Two admissible items differ. An `aspect` explains that, or it opened a `conflict` gap.
+
+    With neither, the judge only suspects it.
+    """
 
     gap: str
     sides: list[Side]

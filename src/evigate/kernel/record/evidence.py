@@ -127,6 +127,7 @@ class Findings(Record):
     cause: str | None = None
     detail: Private[str | None] = None
     unread: list[Unread] = []
+    beside_the_point: Private[list[str]] = []  # documents whose hits only fill up the list
 
 
 Origin = Literal["read", "write", "instructions", "utility", "cut"]

@@ -151,6 +151,7 @@ class Query(Record):
     meaning: Meaning | None = None
     write: Write | None = None  # that a meaning is about
     statements: list[Statement] = []
+    can_search: bool = False  # for `picks`: if the excerpts fall short, another search can be made
 
     @property
     def key(self) -> str:
@@ -166,6 +167,7 @@ class Judgement(Record):
         missing: What the excerpts leave open.
         contradicted: What they say otherwise.
         value: The answer to `reads` or `means`.
+        search: For `picks`: other words that might find what is missing.
         findings: The answer to `grounds`: one for each statement.
     """
 
@@ -178,6 +180,7 @@ class Judgement(Record):
     value: Private[str | None] = None
     quotations: list[Quotation] = []  # the answering one first
     near: list[Near] | None = None  # best first. Null if the judge did not rank the excerpts
+    search: Private[str | None] = None
     findings: Private[list[Finding]] = []
     score: str | None = None  # these two are for the trace; no rule reads them
     threshold: str | None = None

@@ -46,6 +46,7 @@ class Difference(Record):
     rival: int
     sentence: Private[str] = ""
     aspect: Aspect | None = None
+    is_suspected: bool = False  # it cannot show that both are about the same thing
 
 
 class Quotation(Record):

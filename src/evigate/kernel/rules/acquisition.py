@@ -150,7 +150,7 @@ def record_return(step: Step, report: SourceReturned) -> None:
         "evidence": evidence,
         "gates": gates,
     }
-    found |= {"unread": findings.unread, "snapshot": findings.snapshot}
+    found |= {name: getattr(findings, name) for name in ("unread", "snapshot", "beside_the_point")}
     return step.emit(finished.model_copy(update=found))
 
 

@@ -88,8 +88,9 @@ def _ruled_when_picked(
     state: State, gap: Gap, quoted: Side, rivals: list[Evidence]
 ) -> Judgement | None:
     picks = state.gaps[gap.id].judged
-    weighed = {name for pick in picks for name in pick.weighed}
-    if not (picks and quoted in picks[-1].quoted and weighed.issuperset(x.id for x in rivals)):
+    weighed = {state.evidence[name].passage for pick in picks for name in pick.weighed}
+    has_read_all = weighed.issuperset(rival.passage for rival in rivals)
+    if not (picks and quoted in picks[-1].quoted and has_read_all):
         return None
     pairs = [{side.evidence for side in x.sides} for x in state.disagreements if x.gap == gap.id]
     differing = (at for at, rival in enumerate(rivals) if {quoted.evidence, rival.id} in pairs)
@@ -159,7 +160,7 @@ def _record(step: Step, compared: Comparison, difference: Difference) -> e.Disag
         aspect=aspect,
         by_judge=by_judge,
         superseded=superseded,
-        conflict=None if aspect else _conflict_gap(step, gap, sides),
+        conflict=None if aspect or difference.is_suspected else _conflict_gap(step, gap, sides),
     )
     step.emit(event)
     return event

@@ -74,15 +74,17 @@ def open_gap(step: Step, command: c.OpenGap) -> None:
 
 
 def _replaceable(step: Step, command: c.OpenGap, same: Gap | None) -> Gap:
-    """The new question has to ask for all that the old one did, so that no gap is got past."""
+    """The new question has to ask for all that the old one did, so that no gap is got past.
+
+    Its date may differ: the old one's was the caller's own choice too.
+    """
     old = step.gap(command.replaces or "")
-    as_of = str(parse_period(command.as_of or step.state.started.as_of))
     if old.origin != "proposed" or old.settled or old == same:
         raise Refuse(
             "not_replaceable", f"{old.id} is settled, or is not another gap of yours; leave it"
         )
-    if (old.kind, old.as_of) != (same.kind if same else command.kind, as_of):
-        raise Refuse("not_replaceable", f"{old.id} has another kind or date; keep those")
+    if old.kind != (same.kind if same else command.kind):
+        raise Refuse("not_replaceable", f"{old.id} is of the kind {old.kind}; keep that")
     query = Query(
         op="means", meaning="covers", question=old.question, statement=command.question, excerpts=[]
     )

@@ -78,9 +78,20 @@ def _amount(name: str, written: str, unit: str | None) -> Quantity:
     if own and (per := _PER.search(text)):
         own += f"/{per[1]}"
     amount = Quantity.of(-found[0].value if negative else found[0].value, unit or own)
-    if unit and found[0].unit and not (amount.unit or "").startswith(found[0].unit.name):
+    is_same_unit = found[0].unit and (amount.unit or "").startswith(found[0].unit.name)
+    if unit and found[0].unit and not (is_same_unit or _counts(found[0], unit)):
         raise Refuse("unit_mismatch", f"{name} is {written} but its unit is {unit}; give one unit")
     return amount
+
+
+def _counts(figure: Figure, unit: str) -> bool:
+    """Tell whether the figure is a number of times, as "twice" is, and `unit` counts something.
+
+    "Twice a day" is then 2 in `/day`, and in `sessions/day`.
+    """
+    given = Quantity.of(Decimal(1), unit)
+    is_count = all(named.is_count for named, power in given.powers if power > 0)
+    return bool(figure.unit and figure.unit.dimension == "times" and is_count and not given.ratio)
 
 
 def _found(operand: Operand, evidence: Evidence) -> Operand | None:
@@ -105,6 +116,8 @@ def _unit_if_same(operand: Operand, figure: Figure, text: str) -> str | None:
     above, _, below = (operand.unit or "").partition("/")
     if per and below and Quantity.of(Decimal(1), per[1]).unit != below:
         return None
+    if operand.unit and _counts(figure, operand.unit):
+        return operand.unit if given.number in stated else None
     theirs = [Quantity.of(value, figure.unit.name) for value in stated]
     if operand.unit is None and not theirs[0].ratio:
         return figure.unit.name if given.number in stated else None

@@ -6,16 +6,17 @@ import itertools
 
 from evigate.kernel import commands as c
 from evigate.kernel.record import events as e
-from evigate.kernel.record.evidence import Evidence
-from evigate.kernel.record.judgement import Judgement, Query
+from evigate.kernel.record.evidence import Evidence, Passage
+from evigate.kernel.record.judgement import Excerpt, Judgement, Query
 from evigate.kernel.record.research import Quotation, Side
 from evigate.kernel.record.state import Gap, State
-from evigate.kernel.rules import conflicts, gaps, topic
+from evigate.kernel.rules import budget, conflicts, gaps, topic
 from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Refuse, Step
 from evigate.text.sentences import quotes_whole_sentences
 
-MAX_WEIGHED = 15
+MAX_WEIGHED = 24
+_ABOUT = {"version", "basis", "effective_from", "effective_to"}
 
 
 def quote(step: Step, command: c.Quote) -> None:
@@ -23,7 +24,9 @@ def quote(step: Step, command: c.Quote) -> None:
     state, gap = step.state, gaps.closable(step, command.gap)
     if gap.origin == "conflict" or not (held := candidates(state, gap)):
         raise Refuse("no_admissible_evidence", f"{gap.id} holds nothing to quote; search first")
-    judgement = _if_verbatim(step.judge([query_for(state, gap, held)])[0], held)
+    can_search = not gap.judged and budget.attempts_left(state, step.policy.budget, gap) > 0
+    query = query_for(state, gap, held).model_copy(update={"can_search": can_search})
+    judgement = _if_verbatim(step.judge([query])[0], held)
     quoted = [Side(evidence=held[q.excerpt].id, text=q.text) for q in judgement.quotations]
     cited = list(dict.fromkeys(side.evidence for side in quoted))
     answer = "\n\n".join(side.text for side in quoted)
@@ -33,6 +36,7 @@ def quote(step: Step, command: c.Quote) -> None:
             label=judgement.label, cause=judgement.cause, missing=judgement.missing,
             score=judgement.score, threshold=judgement.threshold, quoted=quoted,
             weighed=[evidence.id for evidence in held],
+            search=judgement.search if can_search and not quoted else None,
             near=judgement.near and [x for x in judgement.near if 0 <= x.excerpt < len(held)],
         )
     )  # fmt: skip
@@ -43,21 +47,47 @@ def quote(step: Step, command: c.Quote) -> None:
 
 
 def candidates(state: State, gap: Gap, most: int | None = MAX_WEIGHED) -> list[Evidence]:
-    """What a gap has admitted and nothing has displaced: the best of each search first."""
+    """List what a gap has admitted and nothing has displaced, the best of each search first.
+
+    A passage stands once, and not at all if the judge has read it, found it unrelated and asked
+    for another search.
+    """
     lost = conflicts.set_aside(state)
     admitted = [evidence for evidence in state.admitted_for(gap) if evidence.id not in lost]
     by_search = (list(found) for _, found in itertools.groupby(admitted, lambda x: x.attempt))
     in_turn = (evidence for rank in itertools.zip_longest(*by_search) for evidence in rank)
-    return list(filter(None, in_turn))[:most]
+    unrelated = _unrelated(state, gap)
+    first_found: dict[tuple[str, Passage], Evidence] = {}
+    for evidence in filter(None, in_turn):
+        if evidence.passage not in unrelated:
+            first_found.setdefault((evidence.source, evidence.passage), evidence)
+    return list(first_found.values())[:most]
+
+
+def _unrelated(state: State, gap: Gap) -> set[Passage]:
+    return {
+        state.evidence[name].passage
+        for pick in gap.judged
+        if pick.search and pick.near is not None
+        for at, name in enumerate(pick.weighed)
+        if not any(near.excerpt == at for near in pick.near)
+    }
 
 
 def query_for(state: State, gap: Gap, held: list[Evidence]) -> Query:
     return Query(
         op="picks",
         question=gap.question,
-        excerpts=list(map(conflicts.located, held)),
+        excerpts=list(map(_described, held)),
         history=topic.history_for(state, gap.question),
     )
+
+
+def _described(evidence: Evidence) -> Excerpt:
+    passage = evidence.passage
+    about = passage.model_dump(include=_ABOUT, exclude_none=True)
+    about |= {"place": passage.locator.place} if passage.locator.place else {}
+    return conflicts.located(evidence).model_copy(update={"about": about})
 
 
 def _if_verbatim(judgement: Judgement, held: list[Evidence]) -> Judgement:
@@ -79,11 +109,11 @@ def _meet_rivals(step: Step, gap: Gap, held: list[Evidence], quotation: Quotatio
     compared = conflicts.comparison(step.state, gap, quotation.text, [own])
     if compared is None:
         return
-    place = {rival.id: at for at, rival in enumerate(compared.rivals)}
+    place = {rival.passage: at for at, rival in enumerate(compared.rivals)}
     differences = [
-        found.model_copy(update={"rival": place[held[found.rival].id]})
+        found.model_copy(update={"rival": place[held[found.rival].passage]})
         for found in quotation.differences
-        if 0 <= found.rival < len(held) and held[found.rival].id in place
+        if 0 <= found.rival < len(held) and held[found.rival].passage in place
     ]
     conflicts.refuse_if_displaced(
         conflicts.weigh(step, compared, Judgement(label="supports", differences=differences))

@@ -11,10 +11,10 @@ import numpy as np
 
 from evigate.inference import relevance
 from evigate.inference.encoder import is_at_hand, load
-from evigate.inference.models import Models
 from evigate.judges.wording.headings import heading_asks
 from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.evidence import Passage
+from evigate.sources.base import Inference
 from evigate.sources.documents.index import MAX_HITS, Hit, Index
 from evigate.sources.documents.vectors import Vectors, foreground
 from evigate.text.script import has_han
@@ -28,6 +28,7 @@ SIMILARITY, WORDS = 10.0, 5.0
 OFF_TOPIC = {False: -8.5, True: -4.5}
 UNWORDED = 2.5  # how much more it takes for a passage that has no word of the query
 ALIKE = 0.35  # unless it is this similar
+TO_THE_POINT = 2.0
 GOOD_FIT = 5.0  # an English question that finds this is not also searched for in Chinese
 
 
@@ -47,13 +48,23 @@ class Lane(NamedTuple):
 class Ranking(NamedTuple):
     passages: list[Passage]
     remark: str | None  # why meaning played no part
+    fits: dict[Passage, float]  # of those that were rated by the models
+
+
+def is_to_the_point(passage: Passage, query: str, fit: float | None) -> bool:
+    """Tell a passage that may well hold the answer from one that only fills up the list."""
+    question = query.strip().rpartition("\n")[2]
+    if fit is None:
+        return _shares_words(question, passage, share=1 / 2)
+    return fit >= TO_THE_POINT or _shares_words(question, passage, share=2 / 3)
 
 
 class Ranker:
     """A query of several lines is a conversation, and its last line is what is asked now."""
 
-    def __init__(self, index: Index, models: Models, *, may_download: bool) -> None:
-        self.index, self.models, self.may_download = index, models, may_download
+    def __init__(self, index: Index, inference: Inference) -> None:
+        self.index, self.models, self.may_download = index, inference.models, inference.may_download
+        self.keeps_all = inference.reads_widely  # a language model knows better what is off topic
         self._vectors: dict[str, Vectors] = {}
 
     def lanes(self, *, chinese: bool) -> list[Lane]:
@@ -100,7 +111,8 @@ class Ranker:
                 unready = self.prepare(lane, patient=patient)
                 fits |= self._fits(lane, sought, by_meaning=unready is None)
                 remark = remark or unready
-        return Ranking(sorted(fits, key=fits.__getitem__, reverse=True), remark)
+        ranked = sorted(fits, key=fits.__getitem__, reverse=True)
+        return Ranking(ranked, remark, {} if remark else fits)
 
     def _may_use(self, lane: Lane) -> bool:
         names = self.models.for_search(multilingual=lane.multilingual)
@@ -136,11 +148,11 @@ class Ranker:
         ):
             similarity = float(closeness[bisect.bisect_left(lane.keys, hit.key)])
             fit = score + SIMILARITY * similarity + WORDS * by_words[hit]
+            is_unworded = not by_words[hit] and similarity < ALIKE
+            is_on_topic = fit > least + UNWORDED * is_unworded
             if heading_asks(question, hit.passage.context):
                 fits[hit.passage] = fit + 2 * SIMILARITY
-            elif fit > least + UNWORDED * (
-                not by_words[hit] and similarity < ALIKE
-            ) or _shares_words(question, hit.passage):
+            elif self.keeps_all or is_on_topic or _shares_words(question, hit.passage):
                 fits[hit.passage] = fit
         return fits
 
@@ -177,7 +189,7 @@ def _as_read(passage: Passage) -> str:
     return relevance.with_context(passage.context, passage.text)
 
 
-def _shares_words(question: str, passage: Passage) -> bool:
+def _shares_words(question: str, passage: Passage, share: float = 1 / 3) -> bool:
     """A list of keywords is no sentence, and models rate it low however well it matches."""
     asked = content_terms(question)
-    return 3 * len(set(terms(_as_read(passage))).intersection(asked)) >= len(asked) > 0
+    return len(asked.intersection(terms(_as_read(passage)))) >= share * len(asked) > 0

@@ -21,6 +21,7 @@ from evigate.sources.base import (
     SourceError,
 )
 from evigate.sources.documents.manifest import Manifest
+from evigate.sources.documents.sections import sections_of, widened
 from evigate.sources.documents.walk import walk
 from evigate.sources.functions import FunctionRef
 from evigate.sources.status import with_standing
@@ -52,7 +53,7 @@ class DocumentsConfig(SourceConfig):
         Manifest.of(self.path, self.manifest)  # so that a mistake in it shows at once
         for reader in self.readers.values():
             reader.load()
-        return DocumentsSource(self, inference if self.search == "hybrid" else None)
+        return DocumentsSource(self, inference)
 
     def identity(self) -> dict[str, Any]:
         # Defaults are left out, so that a record from before these keys compares equal.
@@ -62,7 +63,7 @@ class DocumentsConfig(SourceConfig):
 
 
 class DocumentsSource(Source):
-    def __init__(self, config: DocumentsConfig, inference: Inference | None) -> None:
+    def __init__(self, config: DocumentsConfig, inference: Inference) -> None:
         self.config, self.root, self.inference = config, config.path, inference
         self._indexed = False
         self._warned = False
@@ -77,8 +78,7 @@ class DocumentsSource(Source):
     def ranker(self) -> Ranker | None:
         from evigate.sources.documents.ranking import Ranker
 
-        given = self.inference
-        return Ranker(self.index, given.models, may_download=given.may_download) if given else None
+        return Ranker(self.index, self.inference) if self.config.search == "hybrid" else None
 
     async def ready(self, query: str, *, patient: bool = False) -> None:
         await in_thread(lambda: self._ready(query, patient))
@@ -88,7 +88,7 @@ class DocumentsSource(Source):
             self.index.refresh()
             self._indexed = True
         remark = self.ranker and self.ranker.ready(query, patient=patient)
-        if remark and self.inference and self.inference.may_download and not self._warned:
+        if remark and self.inference.may_download and not self._warned:
             logging.getLogger("evigate").warning("%s was %s", self.root.name, remark)
             self._warned = True
 
@@ -119,8 +119,10 @@ class DocumentsSource(Source):
 
     async def around(self, passage: Passage, request: Request) -> Findings:
         corpus = await in_thread(self.index.refresh)
-        whole = await in_thread(lambda: self.index.passages_in(passage.document))
-        whole = list(map(with_standing, whole))
+        parts = await in_thread(lambda: self.index.passages_in(passage.document))
+        whole = list(map(with_standing, parts))
+        if with_standing(passage) not in whole:
+            whole = [with_standing(section.joined) for section in sections_of(parts)]
         if with_standing(passage) not in whole:
             raise SourceError(f"{passage.document} has changed since; search it again")
         at = whole.index(with_standing(passage))
@@ -131,26 +133,40 @@ class DocumentsSource(Source):
 
     async def fetch(self, passage: Passage) -> list[Passage]:
         await in_thread(self.index.refresh)
-        return await in_thread(lambda: self.index.passages_in(passage.document))
+        parts = await in_thread(lambda: self.index.passages_in(passage.document))
+        return [*parts, *(section.joined for section in sections_of(parts))]
 
     def _search(self, request: Request) -> Findings:
-        from evigate.sources.documents.ranking import Sought, enough
+        from evigate.sources.documents.ranking import Ranking, Sought, enough, is_to_the_point
 
         if not self.root.exists():
             raise SourceError(f"the folder {self.root.name} is gone")
-        corpus, remark = self.index.refresh(), None
-        sought = Sought(request.query, request.top_k, request.admits)
+        corpus = self.index.refresh()
+        # Hits that lie in one section become one passage, so more are needed.
+        wanted = 2 * request.top_k if self.inference.reads_widely else request.top_k
+        sought = Sought(request.query, wanted, request.admits)
         if self.ranker:
-            ranked, remark = self.ranker.rank(sought)
+            ranking = self.ranker.rank(sought)
         else:
-            hits = enough(self.index.hits(request.query), sought, request.top_k)
-            ranked = [hit.passage for hit in hits]
+            hits = enough(self.index.hits(request.query), sought, wanted)
+            ranking = Ranking([hit.passage for hit in hits], None, {})
+        ranked = ranking.passages
+        to_the_point = {
+            hit.document
+            for hit in ranked
+            if is_to_the_point(hit, request.query, ranking.fits.get(hit))
+        }
+        if self.inference.reads_widely:
+            ranked = widened(ranked, self.index.passages_in)
         # Rejected hits are kept only where they would have been shown, for the trace to explain.
         kept = [p for rank, p in enumerate(ranked) if rank < request.top_k or request.admits(p)]
         return Findings(
             passages=kept,
             snapshot=corpus.snapshot,
             cause=None if corpus.passages else "empty_corpus",
-            detail=remark,
+            detail=ranking.remark,
+            beside_the_point=sorted(
+                {hit.document for hit in kept if not request.admits(hit)} - to_the_point
+            ),
             unread=corpus.unread[:MAX_UNREAD],
         )

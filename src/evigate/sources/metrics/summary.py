@@ -98,7 +98,7 @@ def _passage(
         text=text,
         document=series.document,
         title=series.name if stretches else None,
-        locator=Locator(time_range=(shown(start, zone), shown(end, zone))),
+        locator=Locator(place=series.name, time_range=(shown(start, zone), shown(end, zone))),
         plot=plot(inside, stretches or ()),
     )
 
