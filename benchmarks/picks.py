@@ -38,7 +38,9 @@ async def answers_in(folder: Path, model: str) -> list[Answer]:
     config = Config.from_dict(PATIENT)
     with Agent(config, docs=folder / "docs", judge=model, store=":memory:") as agent:
         agent.runtime.engine.patient = True  # it waits for the vectors
-        results = await asyncio.gather(*(agent.ask(case.question) for case in cases))
+        results = await asyncio.gather(
+            *(agent.ask(case.question, history=case.history) for case in cases)
+        )
     return list(map(Answer, cases, results))
 
 

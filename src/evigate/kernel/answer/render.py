@@ -90,7 +90,11 @@ class Renderer:
     def _gap_line(self, gap: Gap) -> str:
         why = "unverified" if gap.origin == "verifier" else gap.stop_reason or "unresolvable"
         line = self.say(f"stop.{why}", gap=self._label(gap))
-        from_judge = gap.judged and gap.judged[-1].cause is None  # not a figure of the model's
+        last = gap.judged[-1] if gap.judged else None
+        # Not a figure of the model's, nor the whole question in the words of a judge that picks.
+        from_judge = (
+            last and last.cause is None and not (last.weighed and last.label == "irrelevant")
+        )
         items = [
             each for each in gap.missing if from_judge and may_show(self.step, each, self.withheld)
         ]

@@ -90,7 +90,8 @@ def _ruled_when_picked(
     picks = state.gaps[gap.id].judged
     weighed = {state.evidence[name].passage for pick in picks for name in pick.weighed}
     has_read_all = weighed.issuperset(rival.passage for rival in rivals)
-    if not (picks and quoted in picks[-1].quoted and has_read_all):
+    picked = [(side.evidence, side.text.strip()) for pick in picks[-1:] for side in pick.quoted]
+    if not (has_read_all and (quoted.evidence, quoted.text.strip()) in picked):
         return None
     pairs = [{side.evidence for side in x.sides} for x in state.disagreements if x.gap == gap.id]
     differing = (at for at, rival in enumerate(rivals) if {quoted.evidence, rival.id} in pairs)
