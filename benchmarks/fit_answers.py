@@ -35,10 +35,10 @@ class Recipe(NamedTuple):
     signals: str
     strength: float
     shares: dict[str, float]  # the suites that it learns from, and what a case of each weighs
-    sets_thresholds: list[str]
-    # How much of the risk, as scored, a threshold may take for each unit of `max_risk`. It is over
-    # one where half of the questions were written to mislead, or the labels are too strict.
-    allowance: float
+    sets_thresholds: list[list[str]]  # groups of suites. The risk has to hold in each
+    # The part of `max_risk` that a threshold may use. Where one suite both fits and sets it, no
+    # other folder has borne it out, and half is kept back.
+    allowance: float = 1.0
 
 
 _EN, _ZH = (dict.fromkeys(suites, 1.0) for suites in EVERYDAY.values())
@@ -48,8 +48,7 @@ _ENGLISH = Recipe(
     "has_type long heading_asks leans leaning_relevance",
     0.3,
     _EN | {"followups-en": 0.5, "office-en": 0.4, "clapnq-en": 0.4, "squad-en": 0.03},
-    EVERYDAY["en"],
-    1.0,
+    [[suite] for suite in (*_EN, "office-en")],
 )
 RECIPES: dict[Pairing, Recipe] = {
     "en": _ENGLISH,
@@ -58,30 +57,28 @@ RECIPES: dict[Pairing, Recipe] = {
         "length heading_asks leans count_lacked runs_up_to focus_lacked",
         0.3,
         _ZH | {"office-zh": 1, "cmrc-zh": 0.03},
-        EVERYDAY["zh"],
-        1.5,
+        [[suite] for suite in (*_ZH, "office-zh")],
     ),
     "across": Recipe(
         "sentence_relevance mean_lead sentence_match",
         0.3,
         _EN | _ZH,
-        [*_EN, *_ZH],
-        1.4,
+        [[*_EN, *_ZH]],  # each has too few such questions
     ),
     "en-reference": Recipe(
         "reader relevance lead sentence_lead answerability has_type sentence_weakest",
         0.3,
         _EN | {"squad-en": 1, "followups-en": 1},
-        ["squad-en"],
-        1.7,
+        [["squad-en"]],
+        0.5,
     ),
-    "en-lookup": _ENGLISH._replace(sets_thresholds=["clapnq-en"], allowance=1.6),
+    "en-lookup": _ENGLISH._replace(sets_thresholds=[["clapnq-en"]]),
     "zh-reference": Recipe(
         "sentence_relevance lead runs_up_to runs_on_from sentence_lacks has_type sentence_match",
         0.3,
         _ZH | {"cmrc-zh": 1},
-        ["cmrc-zh"],
-        0.45,
+        [["cmrc-zh"]],
+        0.5,
     ),
 }
 # A model with few cases of its own also learns from those of its neighbours.
@@ -116,7 +113,7 @@ def _weights(pairing: Pairing, trials: list[Trial]) -> Logistic:
 
 def _fold(pairing: Pairing, trial: Trial) -> str:
     """A suite. A language has one suite of whole questions on reference prose, split by document."""
-    if pairing.endswith("reference") and trial.suite in RECIPES[pairing].sets_thresholds:
+    if pairing.endswith("reference") and [trial.suite] in RECIPES[pairing].sets_thresholds:
         return str(sum(trial.example.parts[0][0].document.encode()) % 8)
     return trial.suite
 
@@ -152,12 +149,14 @@ def _thresholds(answers: list[tuple[float, bool]], allowance: float) -> dict[flo
 
 
 def fit(pairing: Pairing, trials: list[Trial]) -> Logistic:
-    """Weights from all the suites, and thresholds from probabilities that were held out."""
-    recipe = RECIPES[pairing]
-    answers = [
-        answer
-        for at, answer in held_out(pairing, trials).items()
-        if trials[at].suite in recipe.sets_thresholds and trials[at].example.pairing == pairing
+    """Weights from all the suites, and thresholds that hold in the worst suite that was left out."""
+    recipe, found = RECIPES[pairing], held_out(pairing, trials)
+    own = {at: answer for at, answer in found.items() if trials[at].example.pairing == pairing}
+    by_group = [
+        _thresholds(
+            [answer for at, answer in own.items() if trials[at].suite in group], recipe.allowance
+        )
+        for group in recipe.sets_thresholds
     ]
-    thresholds = _thresholds(answers, recipe.allowance)
+    thresholds = {risk: max(least[risk] for least in by_group) for risk in RISKS}
     return _weights(pairing, trials).model_copy(update={"thresholds": thresholds})

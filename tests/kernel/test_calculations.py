@@ -155,3 +155,35 @@ def test_changing_a_fee_in_the_example_changes_its_answer(flag, before, after):
     for file in Path("funds/docs").rglob("*.md"):
         file.write_text(file.read_text().replace("0.60%", "0.90%"))
     assert after in python("funds/switch.py", flag).out
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "working"),
+    [
+        ("2", "/day", "2 a day × 6 weeks = 84"),
+        ("twice", "per day", "2 a day × 6 weeks = 84"),
+        ("2", "times/day", "2 times a day × 6 weeks = 84 times"),
+        ("twice a day", None, "2 times a day × 6 weeks = 84 times"),
+        ("twice", "session/day", "2 sessions a day × 6 weeks = 84 sessions"),
+        ("3", "/day", None),
+        ("2", "/week", None),
+        ("2", "mg/day", None),
+    ],
+)
+async def test_twice_a_day_is_two_of_anything_that_is_counted(runtime, value, unit, working):
+    dose = "Do it twice a day for six weeks."
+    run = await runtime(sources={"guide": [dose]}).start("How many in all?")
+    gap = await knowledge_gap(run, "How often?")
+    (held,) = await found(run, gap)
+    await run.resolve(gap=gap.id, answer=dose, evidence=[held])
+    inputs = {
+        "rate": {"value": value, "unit": unit, "evidence": held},
+        "period": {"value": "six weeks", "evidence": held},
+    }
+    if working is None:
+        with pytest.raises(Refused, match="does not hold rate"):
+            await run.calculate(expression="rate * period", inputs=inputs)
+        return
+    total = await run.calculate(expression="rate * period", inputs=inputs)
+    result = await run.conclude(claims=[{"kind": "calculation", "rests_on": [total.id]}])
+    assert f"\n{working}\n" in result.text

@@ -173,3 +173,36 @@ def test_a_question_that_names_its_class_meets_no_conflict():
         "The management fee of Class C is 0.30%.",
     )
     assert result.outcome == "AUTO" and "0.60%" in result.text
+
+
+@pytest.mark.parametrize(
+    ("question", "first", "second"),
+    [
+        (
+            "What is the daily limit?",
+            "The daily ATM limit is $500.",
+            "The daily deposit limit is $5,000.",
+        ),
+        (
+            "What is the annual fee?",
+            "# Gold Card\n\n- The annual fee is $200.",
+            "# Bronze Card\n\n- The annual fee is $50.",
+        ),
+        ("每日限额是多少？", "每日取款限额是2万元。", "每日转账限额是5万元。"),
+    ],
+)
+def test_another_quantity_or_product_is_shown_beside_the_answer_and_is_no_conflict(
+    question, first, second
+):
+    result = ask(question, first, second)
+    assert (result.outcome, codes(result)) == ("ALLOW_DEGRADED", ["other_case"])
+    assert all(text.rpartition("- ")[2] in result.text for text in (first, second))
+
+
+def test_one_sentence_with_two_values_is_a_conflict_whatever_the_titles():
+    result = ask(
+        "How long is the notice period?",
+        "# Staff handbook\n\nThe notice period is 30 days.",
+        "# Questions for HR\n\nThe notice period is 60 days.",
+    )
+    assert result.outcome == "ABSTAIN" and "conflict" in codes(result)

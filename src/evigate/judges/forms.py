@@ -53,7 +53,7 @@ def _difference(query: Query, at: int, rival: Excerpt) -> Difference | None:
                 rival=at,
                 sentence=closest,
                 aspect=aspect_of(own, ours, rival, closest),
-                is_suspected=not (_is_one_subject(*sides) and _is_one_quantity(*sides)),
+                is_suspected=not (is_one_subject(*sides) and _is_one_quantity(*sides)),
             )
     return None
 
@@ -96,7 +96,7 @@ def _same_thing(question: str, own: Excerpt, ours: str, rival: Excerpt, theirs: 
     return not named and (bool(asked) or likeness(ours, theirs) >= SAME_WORDS)
 
 
-def _is_one_subject(question: str, own: Excerpt, ours: str, rival: Excerpt, theirs: str) -> bool:
+def is_one_subject(question: str, own: Excerpt, ours: str, rival: Excerpt, theirs: str) -> bool:
     """Under titles that differ, only a sentence of running text can say what it is about.
 
     It must then hold all that the question asks of it. A row or an item leaves that to its title.

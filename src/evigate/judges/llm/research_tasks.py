@@ -25,7 +25,8 @@ reply with its JSON and nothing else:"""
 
 _SMALL_TASKS = {
     "answers": """do the excerpts answer all of the question, and is the statement that answer? If they
-  answer a part, the label is partial, and `missing` names each part left, in the question's words.""",
+  answer a part, the label is partial, and `missing` names each part left, in the question's words.
+  An excerpt's `about` may say when it is in effect: one with no end still holds on any later date.""",
     "dismisses": "do the excerpts show that the question does not apply, for the reason stated?",
     "compares": """do any `rivals` give another answer than the statement, about the same matter? List
   each in `differences`, with its number as `rival`, its `sentence` verbatim, and the `aspect` (subject,

@@ -1,6 +1,7 @@
 """Does another passage answer the same question differently, in other words?
 
-The models are right about that one time in four, so what they find is only suspected.
+The models are right about that one time in four, so what they find is only suspected, unless the
+two sentences are the same but for their answers.
 """
 
 from __future__ import annotations
@@ -9,12 +10,19 @@ from collections.abc import Iterator, Sequence
 
 from evigate.inference import relevance, tasks
 from evigate.inference.models import Models
-from evigate.judges.forms import aspect_of, compare_forms, is_another_case, same_document
+from evigate.judges.forms import (
+    aspect_of,
+    compare_forms,
+    is_another_case,
+    is_one_subject,
+    same_document,
+)
 from evigate.judges.local.fitted import fitted, probability
 from evigate.judges.wording.questions import wanted
 from evigate.kernel.record.judgement import Excerpt, Query
 from evigate.kernel.record.research import Difference
 from evigate.text.figures import figures
+from evigate.text.likeness import frame
 from evigate.text.script import has_han, is_chinese
 from evigate.text.sentences import sentences
 from evigate.text.terms import query_terms, terms
@@ -73,7 +81,18 @@ def rival_answers(models: Models, query: Query) -> Iterator[tuple[Difference, di
             "holds_ours": float(set(terms(ours)) <= set(terms(rival.text))),
         }
         aspect = aspect_of(own, query.statement, rival, sentence)
-        yield Difference(rival=at, sentence=sentence, aspect=aspect, is_suspected=True), signals
+        is_shown = _differ_in_that_alone(
+            query.statement, ours, sentence, theirs
+        ) and is_one_subject(question, own, query.statement, rival, sentence)
+        yield (
+            Difference(rival=at, sentence=sentence, aspect=aspect, is_suspected=not is_shown),
+            signals,
+        )
+
+
+def _differ_in_that_alone(ours: str, our_answer: str, theirs: str, their_answer: str) -> bool:
+    rest = frame(ours).difference(terms(our_answer))
+    return bool(rest) and rest == frame(theirs).difference(terms(their_answer))
 
 
 def answer_in(models: Models, question: str, excerpt: Excerpt) -> tuple[str, str, float]:

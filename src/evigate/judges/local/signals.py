@@ -32,6 +32,7 @@ RUNNER_UP = 1.5  # the search's first passage is read too, if it is this close t
 LEAST_RELEVANCE = -11.0  # about the lowest that a reranker gives
 MOST_LEAD = 8.0
 MAX_SENTENCES = 8
+MOST_LACKED_BY_A_FOLLOW_UP = 2 / 3  # of the words of the new message
 MAX_QUESTION = 600  # characters, so that a model has room for the passage
 
 _PERSONAL = re.compile(r"(?i)\b(?:i|my|me|we|our|you|your)\b|[我你]")
@@ -160,6 +161,8 @@ def _candidate(
         signals["focus_lacked"] = float(_lacks_focus(message, passage))
     rivals = [s for other, s in others if _competes(other.text, message, parts[best].text, gist)]
     signals |= _leads(score, rivals) | _wording(message, excerpt, parts[best].text)
+    if leans and signals["sentence_lacks"] > MOST_LACKED_BY_A_FOLLOW_UP:
+        return None  # it is the earlier question that this passage answers
     signals |= _alignment(models, pairing, message, passage, lines[best])
     return Candidate(0, _shares(parts, beliefs), gist, pairing, signals)
 

@@ -47,12 +47,12 @@ class Background(NamedTuple):
         return " ".join(word for word in re.findall(r"[\w'-]+", self.asked) if topic_terms(word))
 
     def is_repeated_by(self, sentence: str, message: str) -> bool:
-        """Whether a sentence is the earlier answer again, with nothing of what is asked now."""
+        """Whether a sentence is the earlier answer again, though it lacks a word of what is asked now."""
         held = set(terms(sentence))
         earlier = content_terms(self.told or self.asked)
         news = set(topic_terms(_FUNCTION_CHARACTERS.sub(" ", message))) - set(terms(self.asked))
         shared = len(earlier & held) / max(1, min(len(earlier), len(content_terms(sentence))))
-        return shared >= 0.5 and bool(news) and news.isdisjoint(held)
+        return shared >= 0.5 and not news <= held
 
 
 def content_terms(text: str) -> set[str]:

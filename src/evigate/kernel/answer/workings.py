@@ -42,7 +42,8 @@ def amount(value: Decimal, unit: str | None, language: Language) -> str:
 def _in_english(unit: str, *, is_plural: bool) -> str:
     """Word a unit as it follows a number: " times a day" for `time/day`."""
     above, _, below = unit.partition("/")
-    if is_plural and above in (*_PERIODS, "time"):
+    is_a_plain_noun = above not in UNITS and re.fullmatch(r"(?=.*[aeiou])[a-z]{2,}[^\Wsxyh]", above)
+    if is_plural and (above in (*_PERIODS, "time") or is_a_plain_noun):
         above += "s"
     lead = "" if above == "1" else f" {above}"
     if below in _PERIODS:

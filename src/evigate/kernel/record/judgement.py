@@ -17,6 +17,7 @@ DROPPED_CONDITION = "condition_dropped"  # `missing` holds it
 OTHER_ARGUMENTS = "other_arguments"  # the user asked for such a write, but not this one
 DOES_NOT_KNOW = "does_not_know"  # the user says that they cannot answer
 
+_ABOUT = {"version", "basis", "effective_from", "effective_to"}
 ExcerptKind = Literal["source", "message", "instructions", "receipt", "search", "claim", "utility"]
 
 
@@ -31,11 +32,11 @@ class Excerpt(Record):
     record_of: str = ""  # for a record about the user or the system, what its source holds
     document: str = ""  # only for comparing
     is_data: bool = False  # JSON
+    about: dict[str, str] = {}  # its version, dates, basis and the like
     # The rest is given where a text is checked against it, or a write.
     kind: ExcerptKind = "source"  # `search` is one that brought nothing
     call: str = ""  # the tool that gave it
     arguments: str = ""  # of that call
-    about: dict[str, str] = {}  # its document, version, dates and basis
     status: str = ""  # of a receipt or a `search`; or `outdated`, for a record written to since
     is_earlier: bool = False  # from an earlier turn
 
@@ -50,6 +51,7 @@ class Excerpt(Record):
             asked=asked,
             from_user=from_user,
             report=evidence.is_report,
+            about=passage.model_dump(include=_ABOUT, exclude_none=True),
             record_of=""
             if evidence.fact_type == "general" or evidence.is_message
             else evidence.source,

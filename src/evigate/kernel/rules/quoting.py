@@ -16,7 +16,6 @@ from evigate.kernel.step import Refuse, Step
 from evigate.text.sentences import quotes_whole_sentences
 
 MAX_WEIGHED = 24
-_ABOUT = {"version", "basis", "effective_from", "effective_to"}
 
 
 def quote(step: Step, command: c.Quote) -> None:
@@ -84,10 +83,11 @@ def query_for(state: State, gap: Gap, held: list[Evidence]) -> Query:
 
 
 def _described(evidence: Evidence) -> Excerpt:
-    passage = evidence.passage
-    about = passage.model_dump(include=_ABOUT, exclude_none=True)
-    about |= {"place": passage.locator.place} if passage.locator.place else {}
-    return conflicts.located(evidence).model_copy(update={"about": about})
+    """Add its place, which tells a part of a long table from the whole."""
+    excerpt, place = conflicts.located(evidence), evidence.passage.locator.place
+    return (
+        excerpt.model_copy(update={"about": excerpt.about | {"place": place}}) if place else excerpt
+    )
 
 
 def _if_verbatim(judgement: Judgement, held: list[Evidence]) -> Judgement:
