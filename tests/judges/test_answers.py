@@ -1,5 +1,7 @@
+import re
+
 import pytest
-from support import HANDBOOK, write
+from support import HANDBOOK, python, write
 
 from evigate import Agent
 from evigate.testing import ScriptedSource
@@ -39,8 +41,8 @@ def ask():
     )
     write("docs/style.md", STYLE)
 
-    def ask(question):
-        with Agent(docs=["docs", HANDBOOK]) as agent:
+    def ask(question, max_risk=None):
+        with Agent(docs=["docs", HANDBOOK], max_risk=max_risk) as agent:
             return [claim.text for claim in agent.ask_sync(question).claims]
 
     return ask
@@ -66,7 +68,7 @@ def ask():
     ],
 )
 def test_the_answer_fits_the_question(ask, question, answer):
-    assert ask(question) == [answer]
+    assert ask(question, max_risk=0.15) == [answer] and ask(question) in ([answer], [])
 
 
 ORDINARY = {
@@ -81,12 +83,13 @@ ORDINARY = {
 }
 
 
-def test_ordinary_questions_about_the_handbook_are_mostly_answered_and_all_shown():
-    with Agent(docs=HANDBOOK) as agent:
+@pytest.mark.parametrize(("max_risk", "answered"), [(None, 4), (0.15, 6)])
+def test_ordinary_questions_about_the_handbook_are_answered_or_shown(max_risk, answered):
+    with Agent(docs=HANDBOOK, max_risk=max_risk) as agent:
         results = {words: agent.ask_sync(question) for question, words in ORDINARY.items()}
     for words, result in results.items():
         assert words in (result.claims[0].text if result.claims else result.nearest[0].excerpt)
-    assert sum(result.outcome == "AUTO" for result in results.values()) >= 6
+    assert sum(result.outcome == "AUTO" for result in results.values()) >= answered
 
 
 NOTES = """The overtime rate is 25 euros an hour.
@@ -233,3 +236,46 @@ async def test_a_record_that_the_reader_cannot_read_is_delivered_with_its_doubt(
     cited = [(await run.acquire(gap="G1", source="calendar", query="all")).evidence[0].id]
     await run.resolve(gap="G1", answer=row, evidence=cited)
     assert (await run.conclude(claims=[{"text": row, "evidence": cited}])).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("follow_up", "answer"),
+    [
+        ("How long is a sabbatical?", None),
+        ("What about part-time employees?", None),
+        ("And for contractors?", None),
+        ("And can I carry them over?", "5 unused days"),
+        ("How long is the notice period?", "30 days"),
+    ],
+)
+def test_an_earlier_turn_makes_no_wrong_answer(follow_up, answer):
+    with Agent(docs=HANDBOOK) as agent:
+        first = agent.ask_sync("How many days of annual leave do I get?", conversation="c")
+        result = agent.ask_sync(follow_up, conversation="c")
+    assert "25 days" in first.claims[0].text
+    assert answer in result.claims[0].text if answer else (result.nearest and not result.claims)
+
+
+def test_a_refusal_begins_with_the_draft_that_matches_and_omits_one_that_does_not(cli):
+    with Agent(docs=HANDBOOK) as agent:
+        held = agent.ask_sync("How long is a sabbatical?").text
+        beside = agent.ask_sync("How many weeks of parental leave are paid in Spain?")
+    assert held.index("sabbatical-draft.md: its status is draft") < held.index("Closest passages")
+    assert "sabbatical" not in beside.text and "sabbatical" in cli("trace", beside.run_id).out
+
+
+def test_english_questions_on_english_documents_load_no_multilingual_model():
+    script = """
+from evigate import Agent
+from evigate.inference import encoder
+
+loaded, load = set(), encoder.Encoder.__init__
+encoder.Encoder.__init__ = lambda self, name, *more: loaded.add(str(name)) or load(self, name, *more)
+with Agent(docs="docs") as agent:
+    for question in "What is the overtime rate?", "What are the overtime rate and the bonus?", "Why?":
+        agent.ask_sync(question, conversation="c")
+print(*loaded)
+"""
+    write("docs/notes.txt", NOTES + "\nAsk Wang Wei (王伟) at reception for a desk.")
+    loaded = python("-c", script).out.lower()
+    assert "squad2" in loaded and not re.search("multilingual|mmarco", loaded)

@@ -30,8 +30,13 @@ def language_of(text: str) -> Language:
 
 
 def is_chinese(text: str) -> bool:
-    """Whether an English model would miss much of it. A Chinese manual is full of identifiers."""
-    return has_han(text) and 4 * len(_HAN.findall(text)) >= len(_WORD.findall(text))
+    """Whether an English model would miss much of it. A Chinese manual is full of identifiers.
+
+    Three characters among English words are only a name.
+    """
+    if not (characters := len(_HAN.findall(text))):
+        return False
+    return (4 if characters > 3 else 1) * characters >= len(_WORD.findall(text))
 
 
 def normalise(text: str) -> str:

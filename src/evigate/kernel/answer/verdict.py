@@ -17,6 +17,7 @@ from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Step
 from evigate.text.script import normalise, wording_key
 from evigate.text.sentences import sentences
+from evigate.text.terms import term_set
 
 MAX_MISSING = 5
 _ECHO = 24  # this many characters in a row, shared with the draft, count as its text
@@ -105,7 +106,8 @@ def _open_missing(step: Step, missing: list[str], withheld: list[Draft]) -> None
 def may_show(step: Step, line: str, withheld: list[Draft]) -> bool:
     """Whether a model's question or label may be put before the user."""
     question = step.state.started.question
-    if wording_key(line) in wording_key(question):
+    asks_in_users_words = line.endswith(("?", "？")) and term_set(line) <= term_set(question)
+    if asks_in_users_words or wording_key(line) in wording_key(question):
         return True
     return not (_echoes(line, withheld, question) or line_objection(step, line))
 
