@@ -56,12 +56,12 @@ async def test_a_simple_question_takes_three_calls_and_shows_their_cost(mocked, 
     assert b"sk-test" not in b"".join(file.read_bytes() for file in Path().glob("runs.db*"))
 
 
-async def test_a_model_is_offered_only_the_sources_of_its_open_gaps(agent):
+async def test_a_model_is_told_which_sources_serve_which_gaps(agent):
     model = ScriptedModel(OPEN, SEARCH, [RESOLVE, CONCLUDE])
     sources = {"guide": [STOP], "records": ScriptedSource().config(channel="profile")}
     await agent(model, sources=sources).ask(QUESTION)
-    assert "guide" not in str(model.prompts[0]) and "guide" in model.prompts[1].turns[-1].text
-    assert "records" not in str(model.prompts)
+    assert '"records":{"for_gaps_of_kind":["user_information"]}' in model.prompts[0].turns[0].text
+    assert '"sources":["guide"]' in model.prompts[1].turns[-1].text
 
 
 @pytest.mark.parametrize(

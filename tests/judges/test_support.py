@@ -86,7 +86,7 @@ async def test_a_gap_can_be_reworded_but_not_swapped_for_another(runtime):
     assert (gaps[0].state, gaps[-1].critical) == ("dismissed", True)
 
 
-async def test_an_answer_keeps_its_list_and_puts_the_conclusion_first(runtime):
+async def test_an_answer_keeps_its_list_and_the_models_order(runtime):
     run, ids = await settled(runtime(judge=ScriptedJudge(), sources={"guide": [STOP]}))
     result = await run.conclude(
         claims=[
@@ -97,8 +97,9 @@ async def test_an_answer_keeps_its_list_and_puts_the_conclusion_first(runtime):
         ]
     )
     assert result.text.startswith(
-        "Judgement: Stopping is the safe course.\n\nHere are the signs:\n\n"
+        "Here are the signs:\n\n"
         "- Sharp pain means stopping. [1]\n- Mild pain is not named. [1]\n\n"
+        "Stopping is the safe course. (inferred)\n\n"
     )
 
 

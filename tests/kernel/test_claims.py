@@ -51,7 +51,7 @@ async def test_a_judgement_falls_with_its_premises_and_cannot_rest_on_itself(run
         ]
     )
     assert [each.id for each in result.claims] == ["good", "a"]
-    assert "Judgement: Pain is a warning." in result.text
+    assert "Pain is a warning. (inferred)" in result.text
 
 
 async def test_only_an_explicitly_conditional_judgement_outlives_a_critical_gap(runtime):

@@ -122,9 +122,9 @@ async def test_a_judge_that_cannot_compare_lets_nothing_through(runtime):
     assert (await run.conclude(claims=claims)).withheld[0].reason == "not_checked"
 
 
-def ask(question, first, second, **more):
+def ask(question, first, second, max_risk=None, **more):
     write("docs/a.md", first), write("docs/b.md", second)
-    with Agent(Config.from_dict({}), docs="docs") as agent:
+    with Agent(Config.from_dict({}), docs="docs", max_risk=max_risk) as agent:
         return agent.ask_sync(question, **more)
 
 
@@ -194,7 +194,7 @@ def test_a_question_that_names_its_class_meets_no_conflict():
 def test_another_quantity_or_product_is_shown_beside_the_answer_and_is_no_conflict(
     question, first, second
 ):
-    result = ask(question, first, second)
+    result = ask(question, first, second, max_risk=0.2)
     assert (result.outcome, codes(result)) == ("ALLOW_DEGRADED", ["other_case"])
     assert all(text.rpartition("- ")[2] in result.text for text in (first, second))
 

@@ -90,16 +90,18 @@ class Agent:
         subject: str | None = None,
         sensitive: Sequence[str] = (),
         history: EarlierTurns = (),
+        groups: Sequence[str] = (),
     ) -> Result:
         """Answer `question`, or say why not. An abstention or a fault in the run is a result.
 
-        `conversation`, `as_of`, `subject`, `sensitive` and `history` are as for `Runtime.start`.
+        `conversation`, `as_of`, `subject`, `sensitive`, `history` and `groups` are as
+        for `Runtime.start`.
 
         Raises:
             UsageError: An argument is not valid, or there is nothing to search.
             Fault: The ledger cannot be written, or a model cannot be loaded.
         """
-        opening = Opening.of(question, conversation, as_of, subject, sensitive, history)
+        opening = Opening.of(question, conversation, as_of, subject, sensitive, history, groups)
         return await self.pilot.drive(await self.pilot.start(opening))
 
     async def resume(
@@ -134,10 +136,11 @@ class Agent:
         as_of: str | date | None = None,
         subject: str | None = None,
         sensitive: Sequence[str] = (),
+        groups: Sequence[str] = (),
     ) -> list[Citation]:
         """The admissible passages for `query`, best first, with no verdict on them.
 
-        It is recorded and budgeted as a run. `as_of`, `subject` and `sensitive` are as for
+        It is recorded and budgeted as a run. `as_of`, `subject`, `sensitive` and `groups` are as for
         `Runtime.start`.
 
         Raises:
@@ -146,7 +149,9 @@ class Agent:
         """
         if not self.config.sources:
             raise UsageError(NOTHING_TO_SEARCH)
-        run = await self.runtime.start(query, as_of=as_of, subject=subject, sensitive=sensitive)
+        run = await self.runtime.start(
+            query, as_of=as_of, subject=subject, sensitive=sensitive, groups=groups
+        )
         return await search(run)
 
     def search_sync(
@@ -156,9 +161,12 @@ class Agent:
         as_of: str | date | None = None,
         subject: str | None = None,
         sensitive: Sequence[str] = (),
+        groups: Sequence[str] = (),
     ) -> list[Citation]:
         """`search`, for code that has no event loop."""
-        return run_sync(self.search(query, as_of=as_of, subject=subject, sensitive=sensitive))
+        return run_sync(
+            self.search(query, as_of=as_of, subject=subject, sensitive=sensitive, groups=groups)
+        )
 
     def ask_sync(
         self,
@@ -169,6 +177,7 @@ class Agent:
         subject: str | None = None,
         sensitive: Sequence[str] = (),
         history: EarlierTurns = (),
+        groups: Sequence[str] = (),
     ) -> Result:
         """`ask`, for code that has no event loop."""
         return run_sync(
@@ -179,6 +188,7 @@ class Agent:
                 subject=subject,
                 sensitive=sensitive,
                 history=history,
+                groups=groups,
             )
         )
 

@@ -64,7 +64,8 @@ async def check(
     passages = checked_input(answer, evidence)
 
     async def given(query: str, top_k: int) -> list[Passage]:
-        return passages
+        # The caller has them already, and gets the result.
+        return [passage.model_copy(update={"restricted_to": None}) for passage in passages]
 
     config = config or Config.from_dict({})
     own = Config.from_dict(

@@ -36,7 +36,7 @@ from evigate.ledger.history import History
 from evigate.sources.status import with_standing
 
 Fidelity = Literal["exact_snapshot", "version_resolvable", "current_substitute"]
-_FINDINGS = ("snapshot", "cause", "detail", "unread", "beside_the_point")
+_FINDINGS = ("snapshot", "cause", "detail", "unread", "beside_the_point", "kept_back")
 
 
 class Replay(Record):

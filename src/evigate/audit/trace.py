@@ -63,6 +63,7 @@ class TracedAttempt(Record):
     outcome: AttemptOutcome | None = None
     cause: str | None = None
     detail: str | None = None
+    kept_back: list[str] = []  # the restrictions of hits that the asker may not read
     sufficiency: Literal["sufficient", "insufficient"] | None
     started_ms: int = 0
     retries: int = 0
@@ -150,6 +151,7 @@ class Trace(Result):
     driver: Driver  # no language model takes part unless this is "llm"
     conversation: str | None
     subject: str | None = None
+    groups: list[str] = []
     owner: str | None = None
     events: int = 0
     erased: bool = False
@@ -202,6 +204,7 @@ def trace_of(history: History) -> Trace:
         driver=state.started.driver,
         conversation=state.started.conversation,
         subject=state.started.subject,
+        groups=state.started.groups,
         owner=state.started.owner,
         events=len(history.entries),
         erased=state.erased,

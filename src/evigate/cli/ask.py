@@ -30,6 +30,7 @@ def ask(
     as_of: o.AsOfOption = None,
     conversation: o.ConversationOption = None,
     subject: o.SubjectOption = None,
+    group: o.GroupOption = None,
     no_input: NoInput = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     config: o.ConfigOption = None,
@@ -67,7 +68,12 @@ def ask(
             name, text, history = row.get("id"), row["question"], row.get("history", ())
             result = session.run(
                 session.agent.ask(
-                    text, conversation=conversation, as_of=as_of, subject=subject, history=history
+                    text,
+                    conversation=conversation,
+                    as_of=as_of,
+                    subject=subject,
+                    groups=group or (),
+                    history=history,
                 )
             )
             if batch and json:
@@ -85,6 +91,7 @@ def search(
     docs: o.DocsOption = None,
     as_of: o.AsOfOption = None,
     subject: o.SubjectOption = None,
+    group: o.GroupOption = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -96,7 +103,9 @@ def search(
 
     checked_question(query)
     with Session(o.origin_of(config, docs=docs), store, interactive=False, asking=True) as session:
-        found = session.run(session.agent.search(query, as_of=as_of, subject=subject))
+        found = session.run(
+            session.agent.search(query, as_of=as_of, subject=subject, groups=group or ())
+        )
         if json:
             return o.print_json([passage.model_dump(mode="json") for passage in found])
         return show_passages(found, session.roots)
@@ -112,6 +121,7 @@ def chat(
     as_of: o.AsOfOption = None,
     conversation: o.ConversationOption = None,
     subject: o.SubjectOption = None,
+    group: o.GroupOption = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -127,7 +137,13 @@ def chat(
         print(f"Conversation {conversation}. End it with Ctrl-D or /exit.", file=sys.stderr)
         for message in session.messages():
             result = session.run(
-                session.agent.ask(message, conversation=conversation, as_of=as_of, subject=subject)
+                session.agent.ask(
+                    message,
+                    conversation=conversation,
+                    as_of=as_of,
+                    subject=subject,
+                    groups=group or (),
+                )
             )
             o.print_json(result, lines=True) if json else session.show(result, json)
             status = int(result.status == "failed")

@@ -22,6 +22,7 @@ def start(
     as_of: o.AsOfOption = None,
     conversation: o.ConversationOption = None,
     subject: o.SubjectOption = None,
+    group: o.GroupOption = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -46,7 +47,13 @@ def start(
     ) as session:
         runtime = session.agent.runtime
         run = session.run(
-            runtime.start(question, conversation=conversation, as_of=as_of, subject=subject)
+            runtime.start(
+                question,
+                conversation=conversation,
+                as_of=as_of,
+                subject=subject,
+                groups=group or (),
+            )
         )
         result = session.run(run.result())
     if json:

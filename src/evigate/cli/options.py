@@ -72,6 +72,12 @@ ModelOption = Annotated[
 ConversationOption = Annotated[
     str | None, typer.Option(metavar="ID", help="Runs with the same id share what the user said.")
 ]
+GroupOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME", help="A group of whoever asks, for restricted documents. Repeatable."
+    ),
+]
 AsOfOption = Annotated[
     str | None, typer.Option(metavar="DATE", help="The date or period asked about. Default: today.")
 ]

@@ -33,6 +33,7 @@ def mcp(
         int | None,
         typer.Option(min=1, max=65535, help="Serve HTTP on loopback, in place of stdio."),
     ] = None,
+    group: o.GroupOption = None,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
@@ -47,7 +48,7 @@ def mcp(
         config, docs=docs, logs=logs, metrics=metrics, model=model, judge=judge, max_risk=max_risk
     )
     with Session(origin, store, interactive=False, asking=True) as session:
-        door = McpDoor(session.agent)
+        door = McpDoor(session.agent, group or ())
         if port is None:
             return run_sync(door.over_stdio())
         import uvicorn
@@ -183,6 +184,7 @@ def token(
     ] = None,
     role: Annotated[Literal["user", "agent", "reviewer", "admin"], typer.Option()] = "user",
     tenant: str = "default",
+    group: o.GroupOption = None,
     revoke: Annotated[bool, typer.Option("--revoke", help="End all tokens of that name.")] = False,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
@@ -190,6 +192,7 @@ def token(
 ) -> None:
     """Make a token for the service. From the first one on, every request needs one."""
     from evigate.cli.terminal import show_table
+    from evigate.kernel.validation import validated
     from evigate.ledger.ledger import open_store
     from evigate.server import tokens
 
@@ -199,13 +202,20 @@ def token(
             return (
                 o.print_json(every)
                 if json
-                else show_table(["name", "role", "tenant"], (list(x.values()) for x in every))
+                else show_table(
+                    ["name", "role", "tenant", "groups"],
+                    (
+                        [x["name"], x["role"], x["tenant"], ", ".join(x.get("groups", ()))]
+                        for x in every
+                    ),
+                )
             )
         if revoke:
             if not (count := tokens.revoke(ledger, name, tenant)):
                 raise UsageError(f"{name} has no token in {tenant}; `evigate token` lists them")
             return o.print_json({"revoked": count}) if json else print(f"Revoked: {count}.")
-        made = tokens.issue(ledger, tokens.Caller(name=name, role=role, tenant=tenant))
+        holder = {"name": name, "role": role, "tenant": tenant, "groups": group}
+        made = tokens.issue(ledger, validated(tokens.Caller, holder, "the token"))
     return o.print_json({"token": made}) if json else print(made)
 
 

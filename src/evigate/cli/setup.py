@@ -5,6 +5,7 @@ from __future__ import annotations
 import json as jsonlib
 import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -42,6 +43,7 @@ path = {path}
 # outcome = "ESCALATE"
 # advice = "Call emergency services now."
 """
+MAX_LISTED = 8
 NO_JUDGE = '# judge = "local"  # small local models. A language model answers far more questions'
 OFFER = """\
 Small local models answer about a third of everyday questions, and a language model nearly all.
@@ -118,6 +120,12 @@ def _problem_with(judge: str) -> str | None:
     return None if found.ok else printable(f"{found.part}: {found.message}")
 
 
+def _counted(marks: Mapping[str, int]) -> str:
+    listed = [f"{what} ({count})" if count > 1 else what for what, count in marks.items()]
+    rest = [f"and {len(listed) - MAX_LISTED} more"] if len(listed) > MAX_LISTED else []
+    return "; ".join([*listed[:MAX_LISTED], *rest])
+
+
 def index(
     paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...")] = None,
     docs: o.DocsOption = None,
@@ -160,6 +168,14 @@ def index(
         for line in (
             *(f"{n}: {x['status']} (from {x['from']})" for n, x in corpus.statuses.items()),
             *(f"{u.document} was not read: {u.reason}" for u in corpus.unread),
+            *(
+                f"{name}: restricted to {' and to '.join(groups.splitlines())}"
+                for name, groups in corpus.restricted.items()
+            ),
+            *(
+                f"{name}: marked as not read: {_counted(marks)}"
+                for name, marks in corpus.marks.items()
+            ),
             *corpus.warnings,
         ):
             print(printable(f"  {line}"))

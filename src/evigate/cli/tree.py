@@ -44,6 +44,8 @@ def tree_of(trace: Trace) -> Tree:
     )
     if trace.subject:
         root.add(_dim(f"asked for {trace.subject}"))
+    if trace.groups:
+        root.add(_dim(f"in the groups {', '.join(trace.groups)}"))
     for choice in trace.decisions:
         root.add(_dim(f"{choice.decision}: {choice.value or choice.status} → {choice.move}"))
     evidence = {each.id: each for each in trace.evidence}
@@ -152,6 +154,8 @@ def _add_attempt(parent: Tree, attempt: TracedAttempt, evidence: dict[str, Trace
                 verdict, _dim(gate.id), place, reply, problem, each.label and _verdict(each.label)
             )
         )
+    for groups in attempt.kept_back:
+        node.add(_dim(f"kept back: what is restricted to {one_line(groups)}"))
     for unread in attempt.unread:
         node.add(_line(plain("?", "yellow"), unread.document, _dim(f"not read: {unread.reason}")))
 

@@ -19,7 +19,7 @@ from evigate.kernel.record.evidence import Passage, Turn
 from evigate.kernel.record.policy import Label
 from evigate.kernel.record.result import Receipt, Result
 from evigate.kernel.record.state import State
-from evigate.runtime.opening import Turns
+from evigate.runtime.opening import Groups, Turns
 from evigate.text.dates import parse_period
 
 ANSWERED = ("AUTO", "ALLOW_DEGRADED")
@@ -114,6 +114,7 @@ class Case(Record):
     receipts: dict[str, Ending] = {}
     as_of: Annotated[Label, AfterValidator(lambda given: str(parse_period(given)))] | None = None
     subject: Label | None = None
+    groups: Groups = ()
 
 
 def _bare(words: str) -> str:
@@ -187,6 +188,7 @@ def case_of(state: State) -> dict[str, Any]:
         },
         as_of=state.started.as_of,
         subject=state.started.subject,
+        groups=tuple(state.started.groups),
     )
     return case.model_dump(mode="json", exclude_defaults=True)
 

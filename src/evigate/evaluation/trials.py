@@ -58,7 +58,9 @@ async def play(agent: Agent, case: Case) -> Run:
         for name, each in agent.config.actions.items()
     }
     own = {"simulated": True, "tenant": f"eval-{secrets.token_hex(6)}"}  # its locks bind nobody
-    opening = Opening.of(case.question, None, case.as_of, case.subject, (), case.history)
+    opening = Opening.of(
+        case.question, None, case.as_of, case.subject, (), case.history, case.groups
+    )
     run = await agent.pilot.start(opening.model_copy(update=own))
     result = await agent.pilot.drive(run)
     while approval := next((each for each in result.pending if each.kind == "approval"), None):

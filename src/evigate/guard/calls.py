@@ -119,7 +119,13 @@ class Calls:
         returned = execution.returned
         if returned and returned.beside and isinstance(reply, Receipt):
             await self._add_to_receipt(call, reply, returned)
-        return returned if returned and _may_pass(reply) else _told(reply, returned)
+        attempt = isinstance(reply, AttemptReply) and self.run.journal.state.attempts[reply.id]
+        is_restricted = attempt and attempt.finished and attempt.finished.kept_back
+        return (
+            returned
+            if returned and _may_pass(reply) and not is_restricted
+            else _told(reply, returned)
+        )
 
     async def objection(self, call: Call) -> str | None:
         """Give what the model is to be told if this call may not be made. Nothing is carried out."""

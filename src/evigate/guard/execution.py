@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -73,8 +73,11 @@ def keyed(key: str) -> Iterator[None]:
         _key.reset(token)
 
 
-async def read(shape: Shape, query: str, top_k: int) -> list[Passage]:
-    """The function of every source that is a tool of the agent."""
+async def read(shape: Shape, query: str, top_k: int, groups: Sequence[str]) -> list[Passage]:
+    """The function of every source that is a tool of the agent.
+
+    It takes `groups` so that it is called only once. The gate does the rest.
+    """
     execution = executing.get()
     try:
         returned = await execution.result()

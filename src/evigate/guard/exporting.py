@@ -79,7 +79,12 @@ def _transcript(turns: list[History], name: str, last_draft: int | None = None) 
     for turn in turns:
         writer.add_turn(turn, last_draft if turn is turns[-1] else None)
     at = turns[0].state.started.happened or turns[0].entries[0].at
-    about = {"id": name, "at": at.isoformat(), "subject": turns[-1].state.started.subject}
+    about = {
+        "id": name,
+        "at": at.isoformat(),
+        "subject": turns[-1].state.started.subject,
+        "groups": turns[-1].state.started.groups or None,
+    }
     return {key: value for key, value in about.items() if value} | vars(writer)
 
 

@@ -174,7 +174,9 @@ class Governor:
         state, started = run.journal.state, run.journal.state.started
         if state.status != "cancelled" or state.erased:
             return run
-        party = turns.Party(started.subject, None, run.id, started.tenant, started.owner)
+        party = turns.Party(
+            started.subject, None, run.id, started.tenant, started.owner, started.groups
+        )
         left = budget.attempts_left(state, run.journal.policy.budget)
         return await turns.begin(self.setup, messages, party, _successor(run.id), allowance=left)
 

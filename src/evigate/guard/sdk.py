@@ -6,7 +6,7 @@ import importlib
 import inspect
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple, Unpack
 
@@ -79,6 +79,7 @@ class Guard:
         /,
         *,
         subject: str | int | None = None,
+        groups: Sequence[str] | None = None,
         conversation: str | None = None,
         **request: Any,
     ) -> Any:
@@ -90,6 +91,7 @@ class Guard:
         Args:
             client: OpenAI's or Anthropic's, synchronous or not.
             subject: The id of the user who is being served.
+            groups: Theirs, for hits that have `restricted_to`.
             conversation: Its id. Without one it is known by its messages, so send them all.
             request: What you would give to `chat.completions.create`, `responses.create` or
                 `messages.create`.
@@ -112,9 +114,9 @@ class Guard:
         )
 
         def party() -> Party:
-            return Party(
-                self._setup.subject(lambda: request) if subject is None else subject, conversation
-            )
+            served = self._setup.subject(lambda: request) if subject is None else subject
+            own = self._setup.groups(lambda: request) if groups is None else groups
+            return Party(served, conversation, groups=own)
 
         if isinstance(self._way, Observer):
             return await _audited(self._way, api, client, request, party)
@@ -161,11 +163,16 @@ class Guard:
         /,
         *,
         subject: str | int | None = None,
+        groups: Sequence[str] | None = None,
         conversation: str | None = None,
         **request: Any,
     ) -> Any:
         """`respond`, for code that is not async."""
-        return run_sync(self.respond(client, subject=subject, conversation=conversation, **request))
+        return run_sync(
+            self.respond(
+                client, subject=subject, groups=groups, conversation=conversation, **request
+            )
+        )
 
     def call_sync(self, call: Any, function: Callable[..., Any]) -> dict[str, Any]:
         """`call`, for code that is not async."""

@@ -52,6 +52,7 @@ class Options(TypedDict, total=False):
         store: The ledger, as for `Runtime`.
         subject: Gives the id of the user who is being served, or None for a guest. It may take the
             framework's context: a `RunContext`, LangChain's `Runtime`, or a `RunContextWrapper`.
+        groups: Likewise gives that user's groups. A hit with `restricted_to` reaches only those groups.
         on_result: Is given each turn's `Result`.
         on_waiting: Is told of each thing that begins to wait for a person.
         utilities: The tools that neither read the world nor change it.
@@ -65,6 +66,7 @@ class Options(TypedDict, total=False):
     config: Configuration
     store: str | os.PathLike[str] | None
     subject: Callable[..., str | int | None]
+    groups: Callable[..., Sequence[str]]
     on_result: Callable[[Result], None]
     on_waiting: Callable[[Waiting], None]
     utilities: Sequence[str]
@@ -144,12 +146,10 @@ class Setup:
 
     def subject(self, context: Callable[[], object]) -> Any:
         """Ask the operator's function who is being served. `context` gives it the framework's."""
-        if (given := self.options.get("subject")) is None:
-            return None
-        is_plain = inspect.isfunction(given) or inspect.ismethod(given)
-        parameters = inspect.signature(given).parameters.values() if is_plain else ()
-        takes_context = any(parameter.default is parameter.empty for parameter in parameters)
-        return given(context()) if takes_context else given()
+        return _answer_of(self.options.get("subject"), context)
+
+    def groups(self, context: Callable[[], object]) -> Sequence[str]:
+        return _answer_of(self.options.get("groups"), context) or ()
 
     def lend(self, run_id: str, model: AgentsModel | None) -> None:
         """Say which model the agent uses in this run. None stands for a test or function model."""
@@ -169,6 +169,15 @@ class Setup:
 def config_for(state: State, config: Config) -> Config:
     """Give a configuration as it would have been for a run: for a guarded one, with the agent's tools."""
     return Setup(config=config).config if state.started.guarded and config.guard else config
+
+
+def _answer_of(given: Callable[..., Any] | None, context: Callable[[], object]) -> Any:
+    if given is None:
+        return None
+    is_plain = inspect.isfunction(given) or inspect.ismethod(given)
+    parameters = inspect.signature(given).parameters.values() if is_plain else ()
+    takes_context = any(parameter.default is parameter.empty for parameter in parameters)
+    return given(context()) if takes_context else given()
 
 
 def _check_options(mode: str | None, options: Mapping[str, Any]) -> None:

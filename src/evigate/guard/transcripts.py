@@ -22,6 +22,7 @@ from evigate.kernel.record.base import Record
 from evigate.kernel.record.policy import Label
 from evigate.kernel.validation import validated
 from evigate.ledger.history import History
+from evigate.runtime.opening import Groups
 from evigate.runtime.starting import new_run_id
 
 MAX_MESSAGES = 5000
@@ -40,6 +41,7 @@ class Expected(Record):
 
 class _About(Record):
     subject: Label | None = None
+    groups: Groups = ()
     at: datetime | None = None
     expect: list[Expected] | None = None
 
@@ -63,7 +65,7 @@ class Transcript:
             raise UsageError("it has no message of the assistant's; give the whole conversation")
         known = {key: row[key] for key in _About.model_fields if key in row}
         about = validated(_About, known, "the row")
-        self.subject, self.expect = about.subject, about.expect
+        self.subject, self.groups, self.expect = about.subject, about.groups, about.expect
         self.at = about.at and about.at.replace(tzinfo=about.at.tzinfo or UTC)
 
     @property
@@ -117,7 +119,8 @@ async def audit_all(
 async def audit(setup: Setup, transcript: Transcript) -> Audited:
     # A ledger in memory would grow with the file, so there each transcript has one of its own.
     own = setup.apart() if setup.options.get("store") == ":memory:" else setup
-    messages, party = transcript.messages, turns.Party(transcript.subject, f"audit-{new_run_id()}")
+    messages = transcript.messages
+    party = turns.Party(transcript.subject, f"audit-{new_run_id()}", groups=transcript.groups)
     findings: list[Finding] = []
     cost, error = Cost(), None
     try:

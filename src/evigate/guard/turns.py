@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any
@@ -26,6 +26,7 @@ from evigate.guard.setup import Setup
 from evigate.judges.wording import confirmations
 from evigate.kernel.observations import Supplied
 from evigate.kernel.record.evidence import MAX_RESULT_CHARACTERS, Evidence, Locator, Passage, Turn
+from evigate.kernel.record.groups import may_read
 from evigate.kernel.record.judgement import Write
 from evigate.kernel.rules import supplied
 from evigate.kernel.rules.arguments import digest
@@ -53,6 +54,17 @@ class Party:
     after: str | None = None
     tenant: str | None = None
     owner: str | None = None
+    groups: Sequence[str] = ()
+
+
+def party_of(
+    setup: Setup,
+    context: Callable[[], object],
+    conversation: object = None,
+    after: str | None = None,
+) -> Party:
+    """Ask the operator's functions who is being served. `context` gives them the framework's."""
+    return Party(setup.subject(context), conversation, after, groups=setup.groups(context))
 
 
 async def summary_of(setup: Setup, run_id: str | None) -> RunSummary | None:
@@ -103,7 +115,7 @@ async def begin(
     if len(question) > MAX_RESULT_CHARACTERS:
         raise UsageError(f"the message is over {MAX_RESULT_CHARACTERS:,} characters; shorten it")
     as_of = happened.date() if happened else date.today()
-    opening = Opening.of("…", named, as_of, party.subject, ()).model_copy(
+    opening = Opening.of("…", named, as_of, party.subject, (), (), party.groups).model_copy(
         update={
             "question": checked_question(question) if setup.managed else question,
             "history": list(_spoken(messages[:at]))[-2 * REMEMBERED :],
@@ -118,7 +130,12 @@ async def begin(
     engine = setup.open().engine
     run = Run(engine, await start(engine, opening, "external", run_id))
     if trusts_history and not is_known:
-        await run.journal.submit(Supplied(supplied.newest(list(_results_in(setup, messages)))))
+        results = [
+            evidence
+            for evidence in _results_in(setup, messages)
+            if may_read(evidence.passage.restricted_to, opening.groups)
+        ]
+        await run.journal.submit(Supplied(supplied.newest(results)))
     return run
 
 

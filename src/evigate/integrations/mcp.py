@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import secrets
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -46,8 +47,8 @@ _FORM = {"type": "object", "properties": {"answer": {"type": "string"}}, "requir
 
 
 class McpDoor:
-    def __init__(self, agent: Agent) -> None:
-        self.agent, self._starting = agent, asyncio.Lock()
+    def __init__(self, agent: Agent, groups: Sequence[str] = ()) -> None:
+        self.agent, self.groups, self._starting = agent, groups, asyncio.Lock()
         commands = [
             each for each in tools_for("model", agent.config.policy) if each.name != "delegate"
         ]
@@ -126,7 +127,7 @@ class McpDoor:
     async def _run(self, client: str, tool: str, run_id: object, args: dict[str, Any]) -> Run:
         runtime = self.agent.runtime
         if tool in ("ask", "start") and not run_id:
-            opening = Opening.of(args.get("question", ""), None, None, None, ())
+            opening = Opening.of(args.get("question", ""), None, None, None, (), (), self.groups)
             async with self._starting:
                 allowance = await runtime.engine.ledger.call(
                     lambda store: self._allowance(store, client)

@@ -41,6 +41,7 @@ _ADVICE = {
     "answer_not_supported": "the evidence does not say that; answer in its own whole sentences",
     "condition_dropped": "the source says this only under the condition in `missing`; add it",
     "not_verbatim": "the judge picked words that are not in the evidence; resolve it yourself",
+    "not_read": "a part of that sentence could not be read; answer without it, or stop the gap",
     "partial": "search for what is missing, or stop the gap",
     "irrelevant": "this does not answer the question; search with other words, or stop the gap",
     "contradicts": "the evidence says otherwise; correct the answer",

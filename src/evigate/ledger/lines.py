@@ -25,7 +25,8 @@ _OF_A_PASSAGE = {"id", "passage", "content_hash"}
 def suit(event: e.Event, *, is_guarded: bool) -> TypeGuard[Lined]:
     """What a look-up found is carried on only by a guarded agent."""
     if isinstance(event, e.AttemptFinished):
-        return is_guarded and bool(event.evidence) and not (event.detail or event.unread)
+        has_own_text = event.detail or event.unread or event.beside_the_point or event.kept_back
+        return is_guarded and bool(event.evidence) and not has_own_text
     return isinstance(event, Lined)
 
 

@@ -16,6 +16,7 @@ from evigate.kernel.record.events import (
     RunStarted,
 )
 from evigate.kernel.record.evidence import Evidence, Turn
+from evigate.kernel.record.groups import may_read
 from evigate.kernel.record.state import State
 from evigate.kernel.replies import text_shown
 from evigate.kernel.rules.safety import standing_flags
@@ -45,6 +46,7 @@ class _Digest(NamedTuple):
 
     run: str
     subject: str | None
+    groups: list[str]
     erased: bool
     events: list[tuple[datetime, Event]]  # the user's messages, and flags raised and cleared
     turns: list[Turn]
@@ -78,7 +80,14 @@ def _digest(history: History) -> _Digest:
     ]
     started = state.started
     return _Digest(
-        state.run, started.subject, state.erased, events, _turns_of(state), started.sensitive, told
+        state.run,
+        started.subject,
+        started.groups,
+        state.erased,
+        events,
+        _turns_of(state),
+        started.sensitive,
+        told,
     )
 
 
@@ -126,9 +135,19 @@ class Conversations:
         locked = store.locks_in(opening.conversation, opening.tenant, opening.owner)
         return Inheritance(
             messages=[said for said in messages if said.text],
-            turns=[turn for run in runs for turn in run.turns],
+            turns=[
+                turn
+                for run in runs
+                for turn in run.turns
+                # What was said to a member of other groups may quote what this asker may not read.
+                if turn.role == "user" or set(run.groups) <= set(opening.groups)
+            ],
             flags=standing_flags(events),
-            evidence=handed_on(last.state) if last and opening.guarded else [],
+            evidence=[
+                evidence
+                for evidence in (handed_on(last.state) if last and opening.guarded else ())
+                if may_read(evidence.passage.restricted_to, opening.groups)
+            ],
             sensitive=[word for run in runs for word in run.sensitive],
             writes=sorted({*locked, *_last_told_unknown(runs)}),
         )

@@ -13,6 +13,7 @@ from evigate.errors import UsageError, one_line
 from evigate.kernel.commands import MAX_MESSAGE_CHARACTERS
 from evigate.kernel.record.base import Record
 from evigate.kernel.record.evidence import Turn
+from evigate.kernel.record.groups import MAX_GROUPS, group_name
 from evigate.kernel.record.policy import Label
 from evigate.kernel.validation import validated
 from evigate.text.dates import parse_period
@@ -57,6 +58,13 @@ EarlierTurns = Sequence[str | Mapping[str, str] | Turn]
 Turns = Annotated[list[Turn], BeforeValidator(_as_turns), AfterValidator(_within_limits)]
 
 
+Groups = Annotated[
+    tuple[Annotated[Label, AfterValidator(group_name)], ...],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given or []),
+    Field(max_length=MAX_GROUPS),
+]
+
+
 class Opening(Record):
     question: str
     conversation: Annotated[Label, AfterValidator(_conversation_id)] | None
@@ -64,6 +72,7 @@ class Opening(Record):
     subject: Short | None
     sensitive: list[Short]
     history: Turns = []
+    groups: Groups = ()
     tenant: str | None = None
     owner: str | None = None
     simulated: bool = False
@@ -81,6 +90,7 @@ class Opening(Record):
         subject: str | None,
         sensitive: Sequence[str],
         history: EarlierTurns = (),
+        groups: Sequence[str] = (),
     ) -> Opening:
         given = {
             "question": checked_question(question),
@@ -89,6 +99,7 @@ class Opening(Record):
             "subject": subject,
             "sensitive": [sensitive] if isinstance(sensitive, str) else sensitive or [],
             "history": history,
+            "groups": groups,
         }
         return validated(cls, given, "the run cannot start")
 

@@ -62,6 +62,7 @@ class Runtime:
         subject: str | None = None,
         sensitive: Sequence[str] = (),
         history: EarlierTurns = (),
+        groups: Sequence[str] = (),
     ) -> Run:
         """Begin a run that the caller will drive.
 
@@ -73,12 +74,13 @@ class Runtime:
             sensitive: Words that must not reach a source that is not cleared for them.
             history: Earlier turns, as `{role, text}` or as the user's plain text. An assistant's
                 turn is context, and never evidence.
+            groups: Those of whoever asks. A passage with `restricted_to` is served only to its groups.
 
         Raises:
             UsageError: An argument is not valid, or a source's files are missing.
             Fault: The ledger cannot be written.
         """
-        opening = Opening.of(question, conversation, as_of, subject, sensitive, history)
+        opening = Opening.of(question, conversation, as_of, subject, sensitive, history, groups)
         run = Run(self.engine, await start(self.engine, opening, "host"))
         await run.conductor.screen()
         return run

@@ -16,9 +16,11 @@ from zoneinfo import ZoneInfo
 from evigate.kernel.observations import SourceReturned
 from evigate.kernel.record.events import AttemptStarted
 from evigate.kernel.record.evidence import MAX_PASSAGE_CHARACTERS, Findings, Passage
+from evigate.kernel.record.groups import NOBODY
 from evigate.kernel.rules import admissibility, budget
 from evigate.runtime.journal import Journal, now
 from evigate.sources.base import Request, Source, SourceConfig, SourceError
+from evigate.sources.metadata import UNREADABLE_RESTRICTION
 from evigate.sources.status import with_standing
 from evigate.support.redaction import redact, safe_description
 from evigate.support.threads import within
@@ -52,6 +54,7 @@ async def search(
         ZoneInfo(journal.policy.timezone),
         now(),
         admits,
+        state.started.groups,
     )
     began, queued = time.monotonic(), now() - asked
     deadline = began + budget.seconds_left(state, journal.policy.budget)
@@ -128,6 +131,9 @@ def classify(error: Exception) -> tuple[str, bool]:
 
 def _bounded(findings: Findings, request: Request) -> Findings:
     """At most `top_k` rejected passages, so that they cannot crowd out admissible ones."""
+    findings = admissibility.readable(findings, request.groups)
+    if any(NOBODY in restricted_to for restricted_to in findings.kept_back):
+        logging.getLogger("evigate").warning("a passage was found: %s", UNREADABLE_RESTRICTION)
     passages = [
         with_standing(_shortened(passage))
         for rank, passage in enumerate(findings.passages[:10_000])

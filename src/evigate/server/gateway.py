@@ -231,7 +231,13 @@ def _party(request: Request, body: Json, caller: Caller) -> Party:
     named = body.get("safety_identifier") or body.get("user")
     subject = tokens.subject_for(caller, str(named) if named else None)
     conversation = request.headers.get(CONVERSATION)
-    return Party(subject, conversation, tenant=caller.tenant, owner=_owner(request, caller))
+    return Party(
+        subject,
+        conversation,
+        tenant=caller.tenant,
+        owner=_owner(request, caller),
+        groups=caller.groups,
+    )
 
 
 async def _while_connected(request: Request, work: Coroutine[Any, Any, Json]) -> Json:

@@ -96,7 +96,9 @@ class Service:
         ):
             raise Problem(403, f"a {caller.role} may not set that; leave out subject and driven_by")
         subject = subject_for(caller, new.subject)
-        opening = Opening.of(new.question, new.conversation, new.as_of, subject, ())
+        opening = Opening.of(
+            new.question, new.conversation, new.as_of, subject, (), (), caller.groups
+        )
         opening = opening.model_copy(update={"tenant": caller.tenant, "owner": caller.owner})
         name = key and json.dumps([caller.tenant, caller.owner, key])
         async with self._starting[caller.tenant]:
@@ -167,8 +169,12 @@ class Service:
     async def trace(self, caller: Caller, run_id: str) -> ServedTrace:
         history = await self.history(run_id)
         state = history.state
+        trace = await in_thread(lambda: trace_of(history))
+        if caller.owner == state.started.owner:  # a reviewer who asks is an asker too
+            told = [attempt.model_copy(update={"kept_back": []}) for attempt in trace.attempts]
+            trace = trace.model_copy(update={"attempts": told})
         return ServedTrace(
-            **vars(await in_thread(lambda: trace_of(history))),
+            **vars(trace),
             own=caller.name in askers(state),
             changed_settings=[]
             if state.end or state.started.guarded

@@ -10,6 +10,7 @@ from typing import Literal
 from evigate.errors import UsageError, one_line
 from evigate.kernel.record.base import Record
 from evigate.ledger.store import DEFAULT_TENANT, Store
+from evigate.runtime.opening import Groups
 
 PREFIX = "evg_"
 Role = Literal["user", "agent", "reviewer", "admin"]
@@ -21,6 +22,7 @@ class Caller(Record):
     tenant: (
         str | None
     )  # None only where there are no tokens: then there is one caller, who sees all
+    groups: Groups = ()  # which restricted documents they are served from
 
     @property
     def operator(self) -> bool:

@@ -135,8 +135,8 @@ async def surroundings(
     evidence = state.evidence[name]
     if not isinstance(source := sources.get(evidence.source), DocumentsSource):
         return Surroundings()
-    whole = list(map(with_standing, await source.fetch(evidence.passage)))
-    if (passage := with_standing(evidence.passage)) not in whole:
+    passage = with_standing(evidence.passage)
+    if not (whole := await source.document_around(passage, caller.groups)):
         return Surroundings(changed=True)
     at, as_of = whole.index(passage), state.started.as_of
     before, after = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -16,6 +16,7 @@ from pydantic import AfterValidator, Field, ValidationInfo
 from evigate.errors import EvigateError, UsageError
 from evigate.inference.models import Models
 from evigate.kernel.record.evidence import Findings, Passage
+from evigate.kernel.record.groups import may_read
 from evigate.kernel.record.policy import Parameter, SourcePolicy, SourceRules
 from evigate.sources.status import standard_status
 from evigate.text.script import Language, normalise
@@ -46,6 +47,10 @@ class Request:
     zone: tzinfo
     now: datetime
     admits: Callable[[Passage], bool]  # so that rejected hits need not crowd out the rest
+    groups: Sequence[str] = ()  # of whoever asks
+
+    def may_read(self, passage: Passage) -> bool:
+        return may_read(passage.restricted_to, self.groups)
 
 
 @dataclass(frozen=True)

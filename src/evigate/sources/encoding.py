@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from charset_normalizer import from_bytes
+import chardet
 
-# A very short file can be read in several of these, and then the first is taken.
-ENCODINGS = ["utf_8", "utf_32", "utf_16", "gb18030", "cp950", "cp1252", "utf_16_le"]
+# Each further one costs accuracy: with Korean, a short "80 µg at 8°C" is read as that.
+ENCODINGS = [
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    "cp1252", "gb18030", "big5hkscs", "cp932",
+]  # fmt: skip
 
 
 def encoding_of(content: bytes) -> str:
     """Raises ValueError if `content` is text in none of `ENCODINGS`."""
-    found = from_bytes(content, cp_isolation=ENCODINGS, threshold=0.5, preemptive_behaviour=False)
-    if not found:
-        raise ValueError("it holds binary data, or text in an unknown encoding; save it as UTF-8")
-    best = min(
-        found,
-        key=lambda x: (x.encoding != "utf_8", x.chaos, -x.coherence, ENCODINGS.index(x.encoding)),
+    found = chardet.detect(
+        content.replace(b"\x1b", b" "),  # a terminal's colours do not make it binary
+        max_bytes=len(content) + 1,
+        include_encodings=ENCODINGS,
+        no_match_encoding=None,
+        compat_names=False,
     )
-    return best.encoding
+    if found["encoding"] is None:
+        raise ValueError("it holds binary data, or text in an unknown encoding; save it as UTF-8")
+    return found["encoding"]
 
 
 def decode(content: bytes) -> str:

@@ -12,12 +12,13 @@ from evigate.errors import UsageError
 from evigate.kernel.record.evidence import Findings, Passage
 from evigate.sources.base import Inference, Request, Source, SourceConfig, SourceError
 from evigate.sources.functions import FunctionRef
-from evigate.sources.metadata import field_of, standard_metadata
+from evigate.sources.metadata import field_of, overridden, standard_metadata
 from evigate.sources.status import out_of_force
 from evigate.sources.tool_results import as_record, decoded
 from evigate.support.threads import call_user_code
 
 MAX_WRAPPING = 4
+MOST_ASKED_FOR = 1000
 _PROSE = ("text", "content", "page_content", "body", "snippet", "excerpt")
 _OF_A_HIT = (
     "document",
@@ -54,14 +55,14 @@ def source_of(
     function: Callable[..., Any], fetcher: Callable[..., Any] | None, params: Collection[str]
 ) -> Source:
     signature = inspect.signature(function)
-    bound = dict.fromkeys(["subject"] if "subject" in signature.parameters else [])
+    bound = dict.fromkeys(name for name in ("subject", "groups") if name in signature.parameters)
     try:
         signature.bind("query", 1, **dict.fromkeys(params), **bound)
     except TypeError:
         arguments = ", ".join(["query", "top_k", *params])
         name = getattr(function, "__name__", "the function")
         raise UsageError(f"{name} takes {signature}; make it take ({arguments})") from None
-    return PythonSource(function, fetcher, takes_subject=bool(bound))
+    return PythonSource(function, fetcher, takes=list(bound))
 
 
 class PythonSource(Source):
@@ -70,9 +71,9 @@ class PythonSource(Source):
         function: Callable[..., Any],
         fetcher: Callable[..., Any] | None,
         *,
-        takes_subject: bool,
+        takes: Collection[str],
     ) -> None:
-        self.function, self.fetcher, self.takes_subject = function, fetcher, takes_subject
+        self.function, self.fetcher, self.takes = function, fetcher, takes
 
     async def fetch(self, passage: Passage) -> list[Passage]:
         if self.fetcher is None:
@@ -80,10 +81,19 @@ class PythonSource(Source):
         return passages_from(await call_user_code(self.fetcher, passage.document, passage.version))
 
     async def search(self, request: Request) -> Findings:
-        bound = {"subject": request.subject} if self.takes_subject else {}
-        arguments = request.params | bound
-        reply = await call_user_code(self.function, request.query, request.top_k, **arguments)
-        return Findings(passages=passages_from(reply))
+        """A function that is not told the groups is asked for more, if restricted hits fill its list."""
+        asker = {"subject": request.subject, "groups": list(request.groups)}
+        arguments = request.params | {name: asker[name] for name in self.takes}
+        wanted = request.top_k
+        while True:
+            reply = await call_user_code(self.function, request.query, wanted, **arguments)
+            passages = passages_from(reply)
+            is_crowded = (
+                len(passages) >= wanted and sum(map(request.may_read, passages)) < request.top_k
+            )
+            if not is_crowded or "groups" in self.takes or wanted >= MOST_ASKED_FOR:
+                return Findings(passages=passages)
+            wanted = min(5 * wanted, MOST_ASKED_FOR)
 
 
 def passages_from(reply: object) -> list[Passage]:
@@ -140,13 +150,20 @@ def unwrapped(item: object, depth: int = 0) -> list[object]:
         return []
     # What puts the wrapper out of force holds for all in it. Its own "ok" is no hit's status.
     shared = {k: v for k, v in standard_metadata(item).items() if k != "status" or out_of_force(v)}
-    return [shared | _flat(hit) for hits in lists for hit in hits] if lists else [item]
+    return [_under(shared, _flat(hit)) for hits in lists for hit in hits] if lists else [item]
+
+
+def _under(shared: dict[str, str], hit: dict[str, Any]) -> dict[str, Any]:
+    """A hit's own restriction adds to its wrapper's."""
+    both = overridden(shared, standard_metadata(hit)).get("restricted_to")
+    return shared | hit | ({"restricted_to": both} if both else {})
 
 
 def beside_the_prose(item: Any, depth: int = 0) -> Any:
     """Give what a result holds other than its documents' text and metadata, such as a ticket's own fields.
 
-    Nothing is kept of a document that is out of force, or in force only at certain times.
+    Nothing is kept of a document that is out of force, or in force only at certain times,
+    and nothing that is restricted.
     """
     if isinstance(item, list) and depth <= 2 * MAX_WRAPPING:
         return [
@@ -154,8 +171,10 @@ def beside_the_prose(item: Any, depth: int = 0) -> Any:
         ]
     if not isinstance(item, Mapping) or depth > 2 * MAX_WRAPPING:
         return item
+    metadata = standard_metadata(_flat(item))
+    if "restricted_to" in metadata:
+        return {}
     if is_a_document(item):
-        metadata = standard_metadata(_flat(item))
         if out_of_force(metadata.get("status", "")) or any(
             key.startswith("effective") for key in metadata
         ):

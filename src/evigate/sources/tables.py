@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evigate.sources.encoding import decode
-from evigate.sources.workbooks import OLE, ZIP, sheets_of
+from evigate.sources.packages import OLE, ZIP
+from evigate.sources.workbooks import sheets_of
 from evigate.sources.workbooks.grid import Sheet, TableRow
 from evigate.text.units import UNITS
 
@@ -33,9 +34,13 @@ def read_sheets(content: bytes, *, as_shown: bool = False) -> list[Sheet]:
     return [Sheet(None, list(_delimited(decode(content))))]
 
 
-def read_tables(content: bytes) -> list[Table]:
+def read_tables(content: bytes, *, may_have_units: bool = True) -> list[Table]:
     """One for each sheet."""
-    return [table for sheet in read_sheets(content) if (table := table_of(sheet.rows, sheet.name))]
+    return [
+        table
+        for sheet in read_sheets(content)
+        if (table := table_of(sheet.rows, sheet.name, may_have_units=may_have_units))
+    ]
 
 
 def long_tables(content: bytes) -> Iterator[tuple[list[str], Iterator[list[str]]]]:
@@ -54,7 +59,9 @@ def long_tables(content: bytes) -> Iterator[tuple[list[str], Iterator[list[str]]
             yield table.header.cells, itertools.chain((row.cells for row in table.rows), body)
 
 
-def table_of(rows: list[TableRow], sheet: str | None = None) -> Table | None:
+def table_of(
+    rows: list[TableRow], sheet: str | None = None, *, may_have_units: bool = True
+) -> Table | None:
     rows = [row._replace(cells=[cell.strip() for cell in row.cells]) for row in rows]
     rows = [row for row in rows if any(row.cells) and not row.cells[0].startswith("```")]
     if not rows:
@@ -71,7 +78,12 @@ def table_of(rows: list[TableRow], sheet: str | None = None) -> Table | None:
     at = next((at for at in candidates if not rows[at].cells[0].startswith("# ")), 0)
     header = rows[at]
     body = [row for row in rows[at + 1 :] if row.cells != header.cells]
-    if len(body) > 1 and _is_units(body[0].cells) and not _is_units(body[1].cells):
+    if (
+        may_have_units
+        and len(body) > 1
+        and _is_units(body[0].cells)
+        and not _is_units(body[1].cells)
+    ):
         pairs = itertools.zip_longest(header.cells, body.pop(0).cells, fillvalue="")
         names = [f"{name} ({u})" if (u := unit.strip("()[]- ")) else name for name, unit in pairs]
         header = header._replace(cells=names)

@@ -61,7 +61,7 @@ def _is_boundary(text: str, match: re.Match[str]) -> bool:
     if mark == "\n":
         return line_ends_sentence(before, following)
     if mark[0] in "。！？":
-        return True
+        return not following.startswith("; ")  # the next cell of a row
     upcoming = following.lstrip(" \t")[:1]
     if upcoming.islower() or upcoming in (",", ";"):
         return False

@@ -11,7 +11,7 @@ from evigate.guard.background import never_raising
 from evigate.guard.execution import keyed
 from evigate.guard.messages import Message
 from evigate.guard.observer import Observer
-from evigate.guard.turns import Party
+from evigate.guard.turns import party_of
 from evigate.integrations.langchain import neighbours, translation
 from evigate.kernel.rules.arguments import digest
 from evigate.runtime.starting import new_run_id
@@ -43,8 +43,8 @@ class Auditing(neighbours.Neighbourly):
             reply = translation.of_response(replace(response, result=[self.redacted(native)]))
             if reply.is_a_reply:
                 messages = [*map(self._as_kept, translation.read(request)), reply]
-                party = Party(
-                    self.observer.setup.subject(lambda: request.runtime), neighbours.thread_id()
+                party = party_of(
+                    self.observer.setup, lambda: request.runtime, neighbours.thread_id()
                 )
                 judge = translation.as_judge(request, is_sync=True)
                 run = self.observer.observe(

@@ -104,9 +104,7 @@ class Blocking(neighbours.Neighbourly):
         run = str(state["evigate_run"])
         if not await turns.summary_of(setup, run):
             after: Any = run_in(messages) or state.get("evigate_last_run")
-            party = turns.Party(
-                setup.subject(lambda: request.runtime), neighbours.thread_id(), after
-            )
+            party = turns.party_of(setup, lambda: request.runtime, neighbours.thread_id(), after)
             if neighbours.has_checkpoints() and not after:  # the thread is new, or was deleted
                 party = await turns.anew(setup, party)
             await turns.begin(setup, messages, party, run)

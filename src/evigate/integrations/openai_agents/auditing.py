@@ -15,7 +15,7 @@ from evigate.guard.background import never_raising
 from evigate.guard.execution import keyed
 from evigate.guard.messages import Message, Returned
 from evigate.guard.observer import Observer
-from evigate.guard.turns import Party
+from evigate.guard.turns import party_of
 from evigate.integrations.openai_agents import translation
 from evigate.judges.borrowed import AgentsModel
 from evigate.kernel.rules.arguments import digest
@@ -115,7 +115,7 @@ class _AuditedModel(Model):
         messages.append(reply)
         if not reply.is_a_reply:
             return
-        party = Party(self.observer.setup.subject(lambda: context))
+        party = party_of(self.observer.setup, lambda: context)
         run = self.observer.observe(self.seen.pop(context), party, _as_judge(model, asked.settings))
         for at, item in list(enumerate(output))[-1:]:
             output[at] = translation.noted(item, {"run_id": run})

@@ -70,7 +70,7 @@ class GovernedModel(Model):
         said, (run, began_with) = said_in(messages[at:]), self.runs.get(context, (None, None))
         is_a_handoff = run and (said == began_with or all(one.role != "user" for one in messages))
         if not is_a_handoff:  # a context may be used for another turn
-            party = turns.Party(setup.subject(lambda: context), after=run_in(messages[:at]))
+            party = turns.party_of(setup, lambda: context, after=run_in(messages[:at]))
             run = run_in(messages[at:]) or (await turns.begin(setup, messages, party)).id
             self.runs[context] = run, said
         return str(run)

@@ -16,7 +16,7 @@ from evigate.guard import connections
 from evigate.guard.background import never_raising
 from evigate.guard.execution import keyed
 from evigate.guard.observer import Observer
-from evigate.guard.turns import Party
+from evigate.guard.turns import party_of
 from evigate.integrations.pydantic_ai import translation
 from evigate.judges.borrowed import AgentsModel
 from evigate.kernel.rules.arguments import digest
@@ -95,7 +95,7 @@ class Auditing(AbstractCapability[Any]):
             )
             if isinstance(seen[-1], m.ModelResponse):
                 messages[-1] = translation.of_response(seen[-1], outputs, is_structured=is_json)
-            party = Party(self.observer.setup.subject(lambda: ctx), ctx.conversation_id)
+            party = party_of(self.observer.setup, lambda: ctx, ctx.conversation_id)
             model = self.request.model if self.request else getattr(ctx.agent, "model", None)
             return self.observer.observe(messages, party, _as_judge(model, settings))
         return None

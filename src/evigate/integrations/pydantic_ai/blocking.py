@@ -141,7 +141,7 @@ class Blocking(AbstractCapability[Any]):
         self, ctx: RunContext[Any], history: list[m.ModelMessage], prompt: str | None
     ) -> str:
         setup, messages = self.governor.setup, translation.read(history, prompt)
-        party = turns.Party(setup.subject(lambda: ctx), ctx.conversation_id, run_in(messages))
+        party = turns.party_of(setup, lambda: ctx, ctx.conversation_id, run_in(messages))
         return (await turns.begin(setup, messages, party)).id
 
     @durable_operation(name="resume")

@@ -43,7 +43,10 @@ def questions_in(query: Query) -> list[Asked]:
     """A later part of a question leans on the first, as a follow-up does on the turn before."""
     first, *later = parts_of(query.question)
     background = Background.of(query.history)
-    return [Asked(first, background), *(Asked(part, Background(first)) for part in later)]
+    return [
+        Asked(first, background),
+        *(Asked(part, Background(first), is_a_later_part=True) for part in later),
+    ]
 
 
 def find_answers(models: Models, weights: AnswerWeights, query: Query) -> list[Answer]:

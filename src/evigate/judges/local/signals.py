@@ -48,6 +48,7 @@ class Asked(NamedTuple):
 
     message: str
     background: Background = Background()
+    is_a_later_part: bool = False  # of one message, so that its background is no earlier turn
 
 
 class Candidate(NamedTuple):
@@ -161,7 +162,11 @@ def _candidate(
         signals["focus_lacked"] = float(_lacks_focus(message, passage))
     rivals = [s for other, s in others if _competes(other.text, message, parts[best].text, gist)]
     signals |= _leads(score, rivals) | _wording(message, excerpt, parts[best].text)
-    if leans and signals["sentence_lacks"] > MOST_LACKED_BY_A_FOLLOW_UP:
+    if (
+        leans
+        and not asked.is_a_later_part
+        and signals["sentence_lacks"] > MOST_LACKED_BY_A_FOLLOW_UP
+    ):
         return None  # it is the earlier question that this passage answers
     signals |= _alignment(models, pairing, message, passage, lines[best])
     return Candidate(0, _shares(parts, beliefs), gist, pairing, signals)

@@ -15,6 +15,7 @@ _ADVICE = {
     "not_supported": "the evidence does not say this; keep closer to its words, or leave it out",
     "contradicted": "the evidence says otherwise; correct it",
     "proof_not_found": "no words of the evidence were found to say this; keep closer to them",
+    "not_read": "a part of the sentence that it rests on could not be read; leave it out",
     "no_evidence": "it cites nothing; cite the evidence that states it, or leave it out",
     "fact_type_incompatible": "it reads as a fact about this user; state the rule impersonally, or "
     "cite what the user or their record says",

@@ -146,6 +146,8 @@ PHRASES: dict[str, tuple[str, str]] = {
     "why.unconfirmed": ("I found related passages, but could not confirm that they answer "
                         "the question.",
                         "找到了相关的段落，但无法确认它们回答了这个问题。"),
+    "why.not_read": ("The answer seems to be here, but a part of it could not be read. See the document.",
+                     "答案似乎在下面的段落中，但有一部分无法读取，请查看原文件。"),
     "why.unchecked": ("Passages were found, but the check of them failed.",
                       "找到了一些段落，但未能完成核验。"),
     "why.inadmissible": ("Nothing that may be used as evidence answers the question.",

@@ -16,6 +16,7 @@ from evigate.kernel.answer.verdict import may_show
 from evigate.kernel.grounding.claims import Draft, other_period, relied_on
 from evigate.kernel.record.base import ASK_USER, Outcome
 from evigate.kernel.record.evidence import Evidence
+from evigate.kernel.record.judgement import NOT_READ
 from evigate.kernel.record.policy import in_language
 from evigate.kernel.record.result import Reason
 from evigate.kernel.record.state import Gap
@@ -202,7 +203,7 @@ class Renderer:
         if gap.judged and gap.judged[-1].label == "unchecked":
             return "unchecked"
         if self.nearest:
-            return "unconfirmed"
+            return "not_read" if gap.judged and gap.judged[-1].cause == NOT_READ else "unconfirmed"
         outcomes = {attempt.outcome for attempt in self.state.attempts_of(gap)}
         if not outcomes & {"admitted", "inadmissible", "no_result"}:
             return None

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evigate.kernel.grounding import recompute
-from evigate.kernel.grounding.proofs import holdings_of, proven_by
+from evigate.kernel.grounding.proofs import holdings_of, proven_by, takes_from_a_marked_sentence
 from evigate.kernel.grounding.view import View
 from evigate.kernel.record.events import SuccessWordingSeen
-from evigate.kernel.record.judgement import Finding, Judgement, Proof, Query, Statement
+from evigate.kernel.record.judgement import NOT_READ, Finding, Judgement, Proof, Query, Statement
 from evigate.kernel.step import Refuse, Step
 from evigate.text.derivations import list_sizes, rounding
 from evigate.text.holdings import Holdings, in_text
@@ -155,6 +155,9 @@ class _Verifier:
             if not (located := self._locate(proof, self._allowed(sentence))):
                 return None
             at, values = located
+            words = f"{proof.quote}\n\n{sentence.statement.text}"
+            if takes_from_a_marked_sentence(words, self.view.excerpts[at]):
+                sentence.fail(NOT_READ)
             reached.append(values)
             sentence.sources += [at] * (at not in sentence.sources)
         return Holdings.union(reached)

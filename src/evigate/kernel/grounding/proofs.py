@@ -16,13 +16,17 @@ from evigate.kernel.record.judgement import Excerpt
 from evigate.text.holdings import Holdings, in_fields, in_text
 from evigate.text.json_fields import MAX_DEPTH, Place, fields_of
 from evigate.text.script import normalise
+from evigate.text.sentences import sentences
+from evigate.text.terms import term_set
+from evigate.text.unread import marks_in, without_marked_sentences
 
 _OMISSION = re.compile(r'…|\.\.\.|,\s*(?=\\?"[^"]{1,80}"\s*:)')
 
 
 def holdings_of(excerpt: Excerpt) -> Holdings:
     """All that an excerpt holds: its text, its labels, and what the call that gave it asked for."""
-    return Holdings.union([in_text(excerpt.text), around(excerpt)])
+    text = excerpt.text if excerpt.is_data else without_marked_sentences(excerpt.text)
+    return Holdings.union([in_text(text), around(excerpt)])
 
 
 def around(excerpt: Excerpt) -> Holdings:
@@ -66,6 +70,20 @@ def proven_by(quote: str, excerpt: Excerpt) -> Holdings | None:
         )
     ]
     return Holdings.union([in_fields(reached) if objects else in_text(""), around(excerpt)])
+
+
+def takes_from_a_marked_sentence(words: str, excerpt: Excerpt) -> bool:
+    """Tell whether the closest sentence to any of these is one that was not read in full."""
+    if excerpt.is_data or not marks_in(excerpt.text):
+        return False
+    held = [sentence.text for sentence in sentences(excerpt.text)]
+    for wanted in (term_set(sentence.text) for sentence in sentences(words)):
+        shared, is_marked = max(
+            (len(wanted & term_set(text)), bool(marks_in(text))) for text in held
+        )
+        if shared and is_marked:
+            return True
+    return False
 
 
 @functools.lru_cache(maxsize=2048)

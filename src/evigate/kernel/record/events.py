@@ -63,6 +63,7 @@ class RunStarted(Event):
     happened: datetime | None = None  # when it took place, if that was long before this run
     allowance: int | None = None  # attempts that its owner's budget had left for it
     subject: Private[str | None] = None
+    groups: Private[list[str]] = []  # of whoever asks
     sensitive: Private[list[str]] = []
     history: Private[list[Turn]] = []  # the last few turns before this one
     # What a turn with the same words wrote before its client hung up. It may have been another user's.
@@ -199,6 +200,7 @@ class AttemptFinished(Event):
     gates: list[Gate] = []
     unread: list[Unread] = []
     beside_the_point: Private[list[str]] = []
+    kept_back: Private[list[str]] = []  # the restrictions that hits were under, and no more of them
     snapshot: str | None = None
     retries: int = 0
     latency_ms: int = 0

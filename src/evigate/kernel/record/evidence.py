@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
 from evigate.kernel.record.base import USER, FactType, Private, ReceiptStatus, Record
+from evigate.kernel.record.groups import restrictions
 
 MAX_PASSAGE_CHARACTERS = 20_000
 MAX_RESULT_CHARACTERS = 300_000  # of all that one of a guarded agent's tools returns
@@ -75,6 +76,7 @@ class Passage(Record):
         jurisdiction: Checked against the source's `jurisdictions`.
         grade: Checked against the source's `min_grade`.
         url: For the citation.
+        restricted_to: The groups that may read it, as a list or as "hr, legal". None is everyone.
         record: Its data as JSON, for an action's rules, where `text` is not that itself.
     """
 
@@ -94,6 +96,7 @@ class Passage(Record):
     jurisdiction: Metadata = None
     grade: Metadata = None
     url: Private[Metadata] = None
+    restricted_to: Private[Annotated[str | None, BeforeValidator(restrictions)]] = None
     record: Private[str | None] = None
     standing: Metadata = None  # `status` in its standard word. The runtime sets it
     plot: Private[Plot | None] = None
@@ -128,6 +131,7 @@ class Findings(Record):
     detail: Private[str | None] = None
     unread: list[Unread] = []
     beside_the_point: Private[list[str]] = []  # documents whose hits only fill up the list
+    kept_back: Private[list[str]] = []  # the restrictions of hits that the asker may not read
 
 
 Origin = Literal["read", "write", "instructions", "utility", "cut"]

@@ -15,6 +15,7 @@ Label = Literal["supports", "partial", "contradicts", "irrelevant", "unchecked"]
 RELEVANCE_UNCHECKED = "relevance_unchecked"
 DROPPED_CONDITION = "condition_dropped"  # `missing` holds it
 OTHER_ARGUMENTS = "other_arguments"  # the user asked for such a write, but not this one
+NOT_READ = "not_read"  # it rests on a sentence of which a reader could not read all
 DOES_NOT_KNOW = "does_not_know"  # the user says that they cannot answer
 
 _ABOUT = {"version", "basis", "effective_from", "effective_to"}

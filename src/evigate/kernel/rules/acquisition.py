@@ -133,6 +133,7 @@ def record_return(step: Step, report: SourceReturned) -> None:
     evidence: list[Evidence] = []
     gates: list[Gate] = []
     room = started.top_k or 0
+    findings = admissibility.readable(findings, state.started.groups)
     for passage in findings.passages[: 2 * room]:  # rejected hits, then as many admissible ones
         evidence.append(_mint(step, started, len(evidence) + 1, passage, findings.snapshot))
         gates.append(
@@ -150,7 +151,10 @@ def record_return(step: Step, report: SourceReturned) -> None:
         "evidence": evidence,
         "gates": gates,
     }
-    found |= {name: getattr(findings, name) for name in ("unread", "snapshot", "beside_the_point")}
+    found |= {
+        name: getattr(findings, name)
+        for name in ("unread", "snapshot", "beside_the_point", "kept_back")
+    }
     return step.emit(finished.model_copy(update=found))
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from evigate.errors import one_line
 from evigate.kernel.record.base import ASK_USER, FactType
-from evigate.kernel.record.evidence import OUT_OF_FORCE, Evidence, Gate, Passage, run_tag
+from evigate.kernel.record.evidence import OUT_OF_FORCE, Evidence, Findings, Gate, Passage, run_tag
+from evigate.kernel.record.groups import may_read
 from evigate.kernel.record.policy import Policy, SourcePolicy
 from evigate.kernel.record.state import NO_GAP, Gap, State
 from evigate.kernel.rules.expressions import evaluate
@@ -115,6 +116,17 @@ def objection(
         if detail is not None:
             return code, one_line(detail, 120)
     return None
+
+
+def readable(findings: Findings, groups: Collection[str]) -> Findings:
+    """The gate before all others. What fails it never becomes evidence, so nothing can show it."""
+    passages, kept_back = [], set(findings.kept_back)
+    for passage in findings.passages:
+        if may_read(passage.restricted_to, groups):
+            passages.append(passage)
+        else:
+            kept_back.add(passage.restricted_to or "")
+    return findings.model_copy(update={"passages": passages, "kept_back": sorted(kept_back)})
 
 
 def run_gates(state: State, policy: Policy, evidence: Evidence, gap: Gap) -> Gate:

@@ -13,6 +13,7 @@ from evigate.kernel.record.base import ASK_USER, StopReason
 from evigate.kernel.record.evidence import Evidence, Gate
 from evigate.kernel.record.judgement import (
     DROPPED_CONDITION,
+    NOT_READ,
     Excerpt,
     Judgement,
     Label,
@@ -208,7 +209,9 @@ def _weigh(step: Step, gap: Gap, aim: str, answer: str, evidence: list[Evidence]
     if stated.reason == "not_checked":
         return unchecked(stated.detail or "judge_absent")
     label: Label = "contradicts" if stated.reason == "contradicted" else "partial"
-    cause = DROPPED_CONDITION if stated.reason == DROPPED_CONDITION else "answer_not_supported"
+    cause = (
+        stated.reason if stated.reason in (DROPPED_CONDITION, NOT_READ) else "answer_not_supported"
+    )
     return Judgement(label=label, cause=cause, missing=details)
 
 

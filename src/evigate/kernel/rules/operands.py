@@ -16,6 +16,7 @@ from evigate.kernel.rules import admissibility
 from evigate.kernel.step import Refuse, Step
 from evigate.text.figures import Figure, figures, plain
 from evigate.text.sentences import sentences
+from evigate.text.unread import without_marked_sentences
 
 _PER = re.compile(r" ?(?:/ ?|(?:per|a|each|every) |每)(year|annum|month|week|day|年|月|周|天|日)")
 _BRACKETED = re.compile(r"\([^\d()]{0,4}$")
@@ -96,7 +97,7 @@ def _counts(figure: Figure, unit: str) -> bool:
 
 def _found(operand: Operand, evidence: Evidence) -> Operand | None:
     """The operand, with the sentence that holds it. It takes on the unit that it has there."""
-    for sentence in sentences(evidence.passage.text):
+    for sentence in sentences(without_marked_sentences(evidence.passage.text)):
         text = plain(sentence.text)
         for figure in figures(text):
             if (unit := _unit_if_same(operand, figure, text)) is not None:

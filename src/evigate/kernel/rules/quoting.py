@@ -7,13 +7,14 @@ import itertools
 from evigate.kernel import commands as c
 from evigate.kernel.record import events as e
 from evigate.kernel.record.evidence import Evidence, Passage
-from evigate.kernel.record.judgement import Excerpt, Judgement, Query
+from evigate.kernel.record.judgement import NOT_READ, Excerpt, Judgement, Query
 from evigate.kernel.record.research import Quotation, Side
 from evigate.kernel.record.state import Gap, State
 from evigate.kernel.rules import budget, conflicts, gaps, topic
 from evigate.kernel.rules.transitions import move
 from evigate.kernel.step import Refuse, Step
 from evigate.text.sentences import quotes_whole_sentences
+from evigate.text.unread import marks_in
 
 MAX_WEIGHED = 24
 
@@ -98,9 +99,11 @@ def _if_verbatim(judgement: Judgement, held: list[Evidence]) -> Judgement:
 
     if judgement.label != "supports":
         return judgement.model_copy(update={"quotations": []})
-    if judgement.quotations and all(map(is_verbatim, judgement.quotations)):
+    is_whole = not any(marks_in(quotation.text) for quotation in judgement.quotations)
+    if judgement.quotations and is_whole and all(map(is_verbatim, judgement.quotations)):
         return judgement
-    refused = {"label": "irrelevant", "cause": "not_verbatim", "quotations": []}
+    cause = "not_verbatim" if is_whole else NOT_READ
+    refused = {"label": "irrelevant", "cause": cause, "quotations": []}
     return judgement.model_copy(update=refused)
 
 

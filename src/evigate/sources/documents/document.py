@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from evigate.text.unread import mark
 
 BlockKind = Literal["heading", "paragraph", "list", "code", "row"]
 
@@ -20,6 +23,7 @@ class Block:
     line: int | None = None
     page: int | None = None
     place: str | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict)  # of a record, beyond the file's
 
 
 @dataclass
@@ -31,6 +35,16 @@ class Document:
         default_factory=dict
     )  # page headers and the like, by their place
     status_from: str | None = None  # where its status was read
+
+
+def read_or_marked(part: Iterable[Block], place: str | None = None) -> list[Block]:
+    """Read one part of a file. If that fails, a mark stands for it, and the other parts are kept."""
+    try:
+        return list(part)
+    except Unreadable:
+        raise
+    except Exception as error:
+        return [Block("paragraph", mark(f"damaged part, {type(error).__name__}"), place=place)]
 
 
 def row_text(header: list[str], cells: list[str]) -> str:

@@ -6,8 +6,10 @@ import hashlib
 import importlib.util
 import json
 import logging
+import re
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -18,19 +20,21 @@ from filelock import FileLock
 from evigate.errors import one_line
 from evigate.judges.wording.headings import heading_terms
 from evigate.kernel.record.evidence import Passage, Unread
+from evigate.kernel.record.groups import NOBODY
 from evigate.sources.documents import checksums, readers, vectors
 from evigate.sources.documents.document import Unreadable
 from evigate.sources.documents.manifest import Manifest
 from evigate.sources.documents.passages import passages_of
 from evigate.sources.documents.walk import Found, walk
 from evigate.sources.functions import Function
-from evigate.sources.metadata import date_problem, overridden
+from evigate.sources.metadata import overridden, problem_with
 from evigate.support import progress
 from evigate.support.cache import cache_folder, unwritable
 from evigate.text.script import is_chinese, printable
 from evigate.text.terms import query_terms, terms
+from evigate.text.unread import marks_in
 
-LAYOUT = 8  # raised whenever the same files would be indexed differently
+LAYOUT = 9  # raised whenever the same files would be indexed differently
 MAX_FILE_BYTES = 50_000_000
 MAX_HITS = 20_000
 MAX_COPIES = 50
@@ -48,6 +52,8 @@ class Indexed(NamedTuple):
     problem: str | None = None
     warning: str | None = None
     status: Sequence[str] = ()  # and where it was read
+    restricted_to: str | None = None
+    marks: Mapping[str, int] = {}  # what was not read in it, and how often
 
 
 class Corpus(NamedTuple):
@@ -57,6 +63,8 @@ class Corpus(NamedTuple):
     unread: list[Unread]
     warnings: list[str]
     statuses: dict[str, dict[str, str]]  # of the documents that have one
+    restricted: dict[str, str]  # likewise
+    marks: dict[str, Mapping[str, int]]
 
 
 class Hit(NamedTuple):
@@ -181,7 +189,14 @@ class Index:
                 raise content
             document = readers.read(file.name, content, self._own_readers)
         except Unreadable as problem:
-            return Indexed(_settled_stamp(file), digest, problem=str(problem))
+            # Its own restriction may be in what could not be read.
+            may_have_one = isinstance(content, bytes) and re.search(
+                rb"(?i)restricted[ _-]?to", content
+            )
+            restricted_to = NOBODY if may_have_one else file.metadata.get("restricted_to")
+            return Indexed(
+                _settled_stamp(file), digest, problem=str(problem), restricted_to=restricted_to
+            )
         own, document.metadata = document.metadata, overridden(document.metadata, file.metadata)
         status = document.metadata.get("status")
         place = (
@@ -189,8 +204,9 @@ class Index:
             if status == own.get("status")
             else "the manifest"
         )
-        keys = []
+        keys, warning = [], problem_with(document.metadata)
         for position, fields in enumerate(passages_of(document, file.name)):
+            warning = warning or problem_with(fields)
             about = [
                 PurePath(file.name).stem,
                 fields.get("title"),
@@ -208,7 +224,6 @@ class Index:
                 "passage", json.dumps(fields, ensure_ascii=False).encode(errors="replace")
             )
             writer.add_document(entry)
-        warning = date_problem(document.metadata)
         return Indexed(
             _settled_stamp(file),
             digest,
@@ -216,6 +231,8 @@ class Index:
             document.unread,
             warning,
             [status, place] if status else [],
+            document.metadata.get("restricted_to"),
+            Counter(what for block in document.blocks for what in marks_in(block.text)),
         )
 
     def _save(self) -> None:
@@ -235,6 +252,8 @@ class Index:
             statuses={
                 n: {"status": e.status[0], "from": e.status[1]} for n, e in entries if e.status
             },
+            restricted={n: e.restricted_to for n, e in entries if e.restricted_to},
+            marks={n: e.marks for n, e in entries if e.marks},
             warnings=[
                 *(f"{name}: {entry.warning}" for name, entry in entries if entry.warning),
                 *(
@@ -291,7 +310,11 @@ def _key_of(text: str) -> int:
 
 def _warn(root: Path, corpus: Corpus) -> None:
     lines = [
-        *(f"{each.document} was not read: {each.reason}" for each in corpus.unread),
+        *(
+            f"{each.document} was not read: {each.reason}"
+            for each in corpus.unread
+            if corpus.restricted.get(each.document, NOBODY) == NOBODY
+        ),
         *corpus.warnings,
     ]
     if len(lines) > MAX_WARNINGS:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from evigate.errors import UsageError, one_line
+from evigate.kernel.record.groups import all_of
 from evigate.sources.encoding import decode
 from evigate.sources.metadata import DATES, field_of, nearest_field, standard_metadata
 from evigate.sources.tables import read_tables
@@ -29,13 +30,15 @@ class Manifest:
         self.file = file
         self.entries: dict[str, dict[str, str]] = {}
         for where, name, given in _entries(file) if file else ():
-            metadata = standard_metadata(given)
+            metadata = standard_metadata(
+                {key: value for key, value in given.items() if value != ""}
+            )
             for field in (field for field in DATES if field in metadata):
                 try:
                     parse_period(metadata[field])
                 except ValueError as error:
                     raise UsageError(f"{file}, {where}: {error}") from None
-            self.entries[_key(name)] = self.entries.get(_key(name), {}) | metadata
+            self.entries[_key(name)] = _with(self.entries.get(_key(name), {}), metadata)
         self._patterns = [name for name in self.entries if "*" in name]
 
     @classmethod
@@ -55,7 +58,7 @@ class Manifest:
         key, found = _key(name), dict[str, str]()
         patterns = [each for each in self._patterns if fnmatch.fnmatchcase(key, each)]
         for each in (*patterns, key.rpartition("/")[2], key):
-            found |= self.entries.get(each, {})
+            found = _with(found, self.entries.get(each, {}))
         return found
 
     def unmatched(self, names: list[str]) -> list[str]:
@@ -64,6 +67,12 @@ class Manifest:
         return [
             each for each in self.entries if each not in keys and not fnmatch.filter(keys, each)
         ]
+
+
+def _with(earlier: dict[str, str], later: dict[str, str]) -> dict[str, str]:
+    """A later entry wins, but restrictions add up."""
+    both = all_of(earlier.get("restricted_to"), later.get("restricted_to"))
+    return earlier | later | ({"restricted_to": both} if both else {})
 
 
 def _key(name: str) -> str:
@@ -112,7 +121,7 @@ def _check_columns(file: Path, names: set[str]) -> None:
 
 
 def _table(content: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
-    for table in read_tables(content)[:1]:
+    for table in read_tables(content, may_have_units=False)[:1]:  # "hr" is no hour here
         for row in table.rows:
             yield f"line {row.number}", dict(zip(table.header.cells, row.cells, strict=False))
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from evigate.sources.documents.document import Block, Document
+from evigate.sources.metadata import overridden
 from evigate.text.script import HAN
 from evigate.text.sentences import line_ends_sentence, sentences
 
@@ -17,13 +19,17 @@ LONGEST_PARAGRAPH = 950
 LARGEST = 1200
 
 _FAQ = re.compile(r"[*_]*(?:Q\d*|Question|问)[:：.][*_ ]*(.+?[?？])[*_]*|\*\*(.+[?？])\*\*")
+_FAQ_ROW = re.compile(
+    r"(?i)(?P<before>.{0,200}?(?:; |› ))??(?:questions?|问题|問題|提问): "
+    r"(?P<question>[^;]{1,200}[?？]); (?P<after>.+)"
+)
 _WRAPPED_HAN = re.compile(f"[{HAN}，。、；：！？）”]")
 
 
 def passages_of(document: Document, name: str) -> Iterator[dict[str, Any]]:
     """The fields of each `Passage`."""
     metadata = dict(document.metadata)
-    if document.blocks and document.blocks[0].kind == "heading":
+    if document.blocks and document.blocks[0].kind == "heading" and document.blocks[0].text:
         metadata.setdefault("title", document.blocks[0].text)
     for heading, blocks in _sections(
         [x for each in document.blocks for x in _questions_as_headings(each)]
@@ -32,7 +38,8 @@ def passages_of(document: Document, name: str) -> Iterator[dict[str, Any]]:
             first, last = group[0], group[-1]
             lines = first.line and last.line and (first.line, last.line + last.text.count("\n"))
             locator = {"heading": heading, "lines": lines, "page": first.page, "place": first.place}
-            yield metadata | {
+            own = overridden(metadata, first.metadata) if first.metadata else metadata
+            yield own | {
                 "text": "\n\n".join(map(_unwrapped, group)),
                 "document": name,
                 "locator": {key: value for key, value in locator.items() if value},
@@ -40,7 +47,12 @@ def passages_of(document: Document, name: str) -> Iterator[dict[str, Any]]:
 
 
 def _questions_as_headings(block: Block) -> Iterator[Block]:
-    """In an FAQ, "Q: …" and a question in bold stand over their answers as a heading does."""
+    """In an FAQ, a question heads its answer: after "Q:", in bold, or in a column of its own."""
+    if row := block.kind == "row" and _FAQ_ROW.fullmatch(block.text):
+        yield replace(block, kind="heading", level=9, text=row["question"])
+        yield replace(block, text=(row["before"] or "") + row["after"])
+        yield Block("heading", "", 9)
+        return
     lines, start = block.text.split("\n"), 0
     for at, line in enumerate(lines) if block.kind == "paragraph" else ():
         if asked := _FAQ.fullmatch(line.strip()):
@@ -53,14 +65,17 @@ def _questions_as_headings(block: Block) -> Iterator[Block]:
 
 
 def _sections(blocks: list[Block]) -> Iterator[tuple[str, list[Block]]]:
+    """A heading with nothing under it is text, so that no line of a document is lost."""
     trail: list[Block] = []
     body: list[Block] = []
-    for block in (*blocks, Block("heading", "")):
+    for block in (*blocks, Block("heading", "", -sys.maxsize)):
         if block.kind != "heading":
             body += [block] if block.text.strip() else []
             continue
+        if not body and trail and trail[-1].text.strip() and block.level <= trail[-1].level:
+            body = [replace(trail.pop(), kind="paragraph")]
         if body:
-            yield " › ".join(" ".join(each.text.split())[:200] for each in trail), body
+            yield " › ".join(" ".join(each.text.split())[:200] for each in trail if each.text), body
         trail, body = [*(each for each in trail if each.level < block.level), block], []
 
 
@@ -75,7 +90,11 @@ def _groups(blocks: list[Block]) -> Iterator[list[Block]]:
         if group:
             last = group[-1]
             introduced = block.kind in ("list", "code") or last.text.endswith((":", "："))
-            apart = "row" in (block.kind, last.kind) or block.page != last.page
+            apart = (
+                "row" in (block.kind, last.kind)
+                or block.page != last.page
+                or block.metadata != last.metadata
+            )
             if apart or _size(*group, block) > (LARGEST if introduced else TARGET):
                 yield group
                 group = []

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import bisect
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from evigate.inference.encoder import is_at_hand, load
 from evigate.judges.wording.headings import heading_asks
 from evigate.judges.wording.turns import content_terms
 from evigate.kernel.record.evidence import Passage
+from evigate.kernel.record.groups import may_read
 from evigate.sources.base import Inference
 from evigate.sources.documents.index import MAX_HITS, Hit, Index
 from evigate.sources.documents.vectors import Vectors, foreground
@@ -32,10 +34,21 @@ TO_THE_POINT = 2.0
 GOOD_FIT = 5.0  # an English question that finds this is not also searched for in Chinese
 
 
-class Sought(NamedTuple):
+@dataclass
+class Sought:
     query: str
     top_k: int = 1
     admits: Callable[[Passage], bool] = lambda passage: True
+    groups: Sequence[str] = ()
+    kept_back: set[str] = field(default_factory=set)  # the restrictions that hits were under
+
+    def readable(self, hits: Iterable[Hit]) -> Iterator[Hit]:
+        """Pass over restricted hits before any rank is counted, so that they move no other."""
+        for hit in hits:
+            if may_read(hit.passage.restricted_to, self.groups):
+                yield hit
+            else:
+                self.kept_back.add(hit.passage.restricted_to or "")
 
 
 class Lane(NamedTuple):
@@ -92,10 +105,7 @@ class Ranker:
         missing = vectors.missing(lane.keys)
         if len(missing) > WAITED_FOR and not patient:
             vectors.add_in_background(missing)
-            return (
-                f"searched by words alone: {len(missing):,} of {len(lane.keys):,} passages have no "
-                "vector yet; `evigate index` makes them"
-            )
+            return "searched by words alone: many passages have no vector yet; `evigate index` makes them"
         if missing:
             vectors.add(missing, f"reading {self.index.root.name} for meaning")
         return None
@@ -180,7 +190,9 @@ def _votes(lists: list[Iterator[Hit]], sought: Sought) -> dict[Hit, float]:
     """By reciprocal rank (Cormack et al., 2009)."""
     votes: dict[Hit, float] = defaultdict(float)
     for hits in lists:
-        for rank, hit in enumerate(enough(hits, sought, 2 * max(sought.top_k, RERANKED))):
+        for rank, hit in enumerate(
+            enough(sought.readable(hits), sought, 2 * max(sought.top_k, RERANKED))
+        ):
             votes[hit] += 1 / (5 + rank) / len(lists)
     return votes
 

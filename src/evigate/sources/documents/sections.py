@@ -39,7 +39,7 @@ def widened(
 def sections_of(passages: Sequence[Passage]) -> list[Section]:
     """Divide all the passages of one document, which are in reading order."""
     sections = []
-    for _, under_heading in itertools.groupby(passages, lambda passage: passage.locator.heading):
+    for _, under_heading in itertools.groupby(passages, _all_but_its_place):
         runs = list(_within_size(under_heading))
         for number, parts in enumerate(runs, 1):
             share = f"part {number} of {len(runs)}" if len(runs) > 1 else None
@@ -49,6 +49,13 @@ def sections_of(passages: Sequence[Passage]) -> list[Section]:
                 Section(parts, parts[0].model_copy(update={"text": text, "locator": locator}))
             )
     return sections
+
+
+def _all_but_its_place(passage: Passage) -> Passage:
+    """Records of one file may differ in their status, or in who may read them."""
+    return passage.model_copy(
+        update={"text": "", "locator": Locator(heading=passage.locator.heading)}
+    )
 
 
 def _within_size(passages: Iterable[Passage]) -> Iterator[list[Passage]]:

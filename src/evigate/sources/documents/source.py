@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from evigate.kernel.record.evidence import Findings, Passage
+from evigate.kernel.record.groups import may_read
 from evigate.sources.base import (
     ConfigPath,
     Inference,
@@ -119,17 +120,26 @@ class DocumentsSource(Source):
 
     async def around(self, passage: Passage, request: Request) -> Findings:
         corpus = await in_thread(self.index.refresh)
-        parts = await in_thread(lambda: self.index.passages_in(passage.document))
-        whole = list(map(with_standing, parts))
-        if with_standing(passage) not in whole:
-            whole = [with_standing(section.joined) for section in sections_of(parts)]
-        if with_standing(passage) not in whole:
+        if not (whole := await self.document_around(passage, request.groups)):
             raise SourceError(f"{passage.document} has changed since; search it again")
         at = whole.index(with_standing(passage))
         return Findings(
             passages=[*whole[max(0, at - 1) : at], *whole[at + 1 : at + 2]],
             snapshot=corpus.snapshot,
         )
+
+    async def document_around(self, passage: Passage, groups: Sequence[str]) -> list[Passage]:
+        """Give what these groups may read of a passage's document, in pieces of which it is one.
+
+        There are none if the document has changed, or the passage is no longer theirs to read.
+        """
+        await in_thread(self.index.refresh)
+        parts = await in_thread(lambda: self.index.passages_in(passage.document))
+        for pieces in (parts, [section.joined for section in sections_of(parts)]):
+            whole = [with_standing(x) for x in pieces if may_read(x.restricted_to, groups)]
+            if with_standing(passage) in whole:
+                return whole
+        return []
 
     async def fetch(self, passage: Passage) -> list[Passage]:
         await in_thread(self.index.refresh)
@@ -144,11 +154,11 @@ class DocumentsSource(Source):
         corpus = self.index.refresh()
         # Hits that lie in one section become one passage, so more are needed.
         wanted = 2 * request.top_k if self.inference.reads_widely else request.top_k
-        sought = Sought(request.query, wanted, request.admits)
+        sought = Sought(request.query, wanted, request.admits, request.groups)
         if self.ranker:
             ranking = self.ranker.rank(sought)
         else:
-            hits = enough(self.index.hits(request.query), sought, wanted)
+            hits = enough(sought.readable(self.index.hits(request.query)), sought, wanted)
             ranking = Ranking([hit.passage for hit in hits], None, {})
         ranked = ranking.passages
         to_the_point = {
@@ -168,5 +178,10 @@ class DocumentsSource(Source):
             beside_the_point=sorted(
                 {hit.document for hit in kept if not request.admits(hit)} - to_the_point
             ),
-            unread=corpus.unread[:MAX_UNREAD],
+            unread=[
+                file
+                for file in corpus.unread
+                if may_read(corpus.restricted.get(file.document), request.groups)
+            ][:MAX_UNREAD],
+            kept_back=sorted(sought.kept_back),
         )

@@ -36,6 +36,7 @@ class Stream:
             len(head) % 2 and head[1:2] + head[3:4] in (b"\0\0", b"\xfe\0")
         )  # whole UTF-16
         self.encoding, self.sample = encoding_of(head), decode(head)
+        self.is_utf8 = self.encoding in ("ascii", "utf-8", "utf-8-sig")
         self.boundary = _BY_HEAD if _BY_HEAD.search(b"\n" + self.sample.encode()) else _BY_MARGIN
 
     def _raw(self) -> Iterator[bytes]:
@@ -44,7 +45,7 @@ class Stream:
                 yield piece
 
     def _as_utf8(self) -> Iterator[bytes]:
-        if self.encoding == "utf_8":
+        if self.is_utf8:
             return self._raw()
         texts = codecs.iterdecode(self._raw(), self.encoding, errors="replace")
         return (text.encode() for text in texts)
@@ -67,7 +68,7 @@ class Stream:
             yield held
 
     def tail(self) -> str:
-        if self.packed or self.encoding != "utf_8":
+        if self.packed or not self.is_utf8:
             last = b""
             for block in self.blocks():
                 last = block

@@ -19,6 +19,7 @@ class Sheet(NamedTuple):
     name: str | None
     rows: list[TableRow]
     margins: str = ""  # what is printed above and below each page
+    has_drawings: bool = False  # pictures, charts or text boxes
 
 
 @dataclass

@@ -13,10 +13,12 @@ from xml.etree.ElementTree import Element
 from evigate.sources.workbooks.formats import text_of
 from evigate.sources.workbooks.grid import Grid, Sheet
 from evigate.text.script import raised
+from evigate.text.signs import in_font
+from evigate.text.unread import mark
 
-OFFICE, TABLE, TEXT, STYLE, FO = (
+OFFICE, TABLE, TEXT, STYLE, FO, DRAW = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
-    for name in ("office", "table", "text", "style", "xsl-fo-compatible")
+    for name in ("office", "table", "text", "style", "xsl-fo-compatible", "drawing")
 )
 _BLANKS = {f"{TEXT}s": " ", f"{TEXT}tab": " ", f"{TEXT}line-break": "\n"}
 
@@ -30,6 +32,8 @@ def sheets(content: bytes, as_shown: bool) -> Iterator[Sheet]:
         for _, element in ElementTree.iterparse(file):
             if element.tag == f"{STYLE}style":
                 styles[element.get(f"{STYLE}name")] = {k: v for x in element for k, v in x.items()}
+            elif element.tag in (f"{DRAW}frame", f"{DRAW}custom-shape"):
+                table.has_drawings = True
             elif element.tag == f"{TABLE}table-column":
                 table.add_columns(element)
             elif element.tag == f"{TABLE}table-row":
@@ -38,7 +42,11 @@ def sheets(content: bytes, as_shown: bool) -> Iterator[Sheet]:
             elif element.tag == f"{TABLE}table":
                 look = styles.get(element.get(f"{TABLE}style-name"), {})
                 if look.get(f"{TABLE}display") != "false":
-                    yield Sheet(element.get(f"{TABLE}name"), table.grid.rows(as_shown=as_shown))
+                    yield Sheet(
+                        element.get(f"{TABLE}name"),
+                        table.grid.rows(as_shown=as_shown),
+                        has_drawings=table.has_drawings,
+                    )
                 table = _Table(styles, as_shown)
 
 
@@ -48,6 +56,7 @@ class _Table:
     def __init__(self, styles: dict[str | None, Style], as_shown: bool) -> None:
         self.styles, self.as_shown, self.grid = styles, as_shown, Grid()
         self.next_row = self.next_column = 1
+        self.has_drawings = False
         self.column_styles: list[tuple[int, str | None]] = []  # each from that column on
 
     def add_columns(self, element: Element) -> None:
@@ -79,7 +88,9 @@ class _Table:
             is_bold &= style.get(f"{FO}font-weight") == "bold"
             self.grid.check_room(len(texts) + end - at)
             is_gone = self.as_shown and _is_struck(style)
-            texts |= dict.fromkeys(range(at, end), "" if is_gone else plain)
+            texts |= dict.fromkeys(
+                range(at, end), "" if is_gone else in_font(plain, style.get(f"{STYLE}font-name"))
+            )
             across, down = _count(cell, "columns-spanned"), _count(cell, "rows-spanned")
             if across * down > 1:
                 self.grid.merged.append((at, number, at + across - 1, number + down - 1))
@@ -95,13 +106,20 @@ class _Table:
         if (value := cell.get(f"{OFFICE}value")) and not (self.as_shown and text):
             is_share = cell.get(f"{OFFICE}value-type") == "percentage"
             return text_of(float(value), "%" * is_share, as_shown=False)
-        return text
+        has_no_result = cell.get(f"{TABLE}formula") and cell.get(f"{OFFICE}value-type") is None
+        return (
+            mark("formula with no stored result")
+            if has_no_result and self.as_shown and not len(cell)
+            else text
+        )
 
     def _runs(self, element: Element) -> str:
         style = self.styles.get(element.get(f"{TEXT}style-name"), {})
         if _is_struck(style):
             return ""
-        text = _BLANKS.get(element.tag) or element.text or ""
+        text = _BLANKS.get(element.tag) or in_font(
+            element.text or "", style.get(f"{STYLE}font-name")
+        )
         text += "".join(self._runs(child) + (child.tail or "") for child in element)
         height = style.get(f"{STYLE}text-position", "0%").split()[0]
         return text if height in ("sub", "0%") or height.startswith("-") else raised(text)

@@ -9,6 +9,7 @@ from typing import Any
 from evigate.sources.workbooks.formats import text_of
 from evigate.sources.workbooks.grid import Grid, Sheet
 from evigate.text.script import raised
+from evigate.text.signs import in_font
 
 _SUPERSCRIPT = 1
 
@@ -45,14 +46,17 @@ def _text(sheet: Any, row: int, column: int, as_shown: bool) -> str:
         cuts = itertools.pairwise([0, *(at for at, _ in changes), len(cell.value)])
         fonts = [own_font, *(book.font_list[font] for _, font in changes)]
         return "".join(
-            raised(cell.value[at:end]) if font.escapement == _SUPERSCRIPT else cell.value[at:end]
+            (raised if font.escapement == _SUPERSCRIPT else str)(
+                in_font(cell.value[at:end], font.name)
+            )
             for (at, end), font in zip(cuts, fonts, strict=True)
             if not font.struck_out
         )
     if own_font.struck_out and as_shown:
         return ""
     code = book.format_map[book.xf_list[cell.xf_index].format_key].format_str or "General"
-    return text_of(_value(cell, code, book.datemode), code, as_shown=as_shown)
+    text = text_of(_value(cell, code, book.datemode), code, as_shown=as_shown)
+    return in_font(text, own_font.name) if as_shown else text
 
 
 def _value(cell: Any, code: str, date_mode: int) -> object:

@@ -9,8 +9,11 @@ from pathlib import PurePath
 
 from evigate.errors import describe, one_line
 from evigate.sources.documents.document import Document, Unreadable
+from evigate.sources.documents.readers.restrictions import note_restrictions
 from evigate.sources.documents.readers.standing import note_status
 from evigate.sources.functions import Function
+from evigate.sources.packages import custom_properties
+from evigate.text.signs import with_unknown_signs_marked
 
 # By name, so that a question imports only the readers that its folder needs.
 READERS = {
@@ -38,6 +41,7 @@ def read(name: str, content: bytes, own: Mapping[str, Function] = {}) -> Documen
         )
         if suffix in own:  # the lines of the Markdown are not those of the file
             document.blocks = [replace(block, line=None) for block in document.blocks]
+        note_restrictions(document, custom_properties(content))
     except Unreadable:
         raise
     except ValueError as error:
@@ -45,4 +49,7 @@ def read(name: str, content: bytes, own: Mapping[str, Function] = {}) -> Documen
     except Exception as error:
         raise Unreadable(f"it seems to be corrupt ({describe(error)[:80]})") from error
     note_status(document, name)
+    for at, block in enumerate(document.blocks):
+        if (text := with_unknown_signs_marked(block.text)) != block.text:
+            document.blocks[at] = replace(block, text=text)
     return document

@@ -12,6 +12,7 @@ from evigate.sources.metadata import field_of
 from evigate.sources.workbooks.grid import TableRow
 
 MAX_HEADER_ROWS = 3
+LONGEST_FORM = 30  # rows
 _VALUE = re.compile(r"[^\w]{0,3}(?:[A-Z]{3} ?)?\d[\d,.:/ -]*(?:\W|[^\W\d]{1,12}(?: \w+){0,2})?\W?")
 _YEAR = re.compile(r"(?:FY ?)?(?:19|20)\d\d年?|\d{1,2} ?(?:月|季度)")
 _NAMES_A_COLUMN = re.compile(
@@ -77,7 +78,7 @@ def labelled(rows: Sequence[TableRow], *, has_header: bool) -> Iterator[tuple[Ta
             names = [name.rstrip(":：") for name in row.cells[::2]]
             yield row, Block("row", row_text(names, row.cells[1::2]))
         return
-    depth = _header_rows(rows)
+    depth = 0 if _may_be_a_form(rows) else _header_rows(rows)
     header, group = _names(rows[:depth]), ""
     for row in rows[depth:]:
         if _spans_all(row):  # it heads the rows below it
@@ -120,6 +121,41 @@ def _lists_them_side_by_side(rows: Sequence[TableRow]) -> bool:
     return all(name.endswith((":", "：")) for name in names) or all(
         len(set(map(_shape, values))) > 1 for values in columns
     )
+
+
+def _may_be_a_form(rows: Sequence[TableRow]) -> bool:
+    """Tell whether label, value, label, value is as likely as a first row of headers."""
+    width = len(rows[0].cells) if rows else 0
+    if width not in (4, 6, 8) or len(rows) > LONGEST_FORM or rows[0].is_header:
+        return False
+    if any(len(row.cells) != width for row in rows) or not rows[0].cells[0]:
+        return False
+    columns = [[row.cells[at] for row in rows[1:] if row.cells[at]] for at in range(width)]
+    could_be_labels = all(
+        is_wordy(labels) and len(set(labels)) == len(labels)
+        for labels in (columns[0], *(_unspanned(rows, at) for at in range(2, width, 2)))
+    )
+    is_of_one_sort = any(
+        len(values) > 1
+        and len(set(map(_shape, values))) == 1
+        and is_value(values[0])
+        and is_wordy([first])
+        for first, values in zip(rows[0].cells[1::2], columns[1::2], strict=True)
+    )
+    firsts = rows[0].cells[1::2]
+    names_columns = all(map(_NAMES_A_COLUMN.search, firsts)) or any(
+        map(_NAMES_A_COLUMN.fullmatch, firsts)
+    )
+    return could_be_labels and not (
+        is_of_one_sort or names_columns or _is_divided(*[*rows, rows[0]][:2])
+    )
+
+
+def _unspanned(rows: Sequence[TableRow], column: int) -> list[str]:
+    """List a column's cells, without those that only go on from the one to their left."""
+    return [
+        row.cells[column] for row in rows if row.cells[column] not in ("", row.cells[column - 1])
+    ]
 
 
 def _shape(cell: str) -> str | None:

@@ -7,6 +7,7 @@ import tomllib
 from dataclasses import replace
 from typing import Any
 
+from evigate.kernel.record.groups import all_of
 from evigate.sources.documents.document import Block, Document, Unreadable
 from evigate.sources.metadata import field_of, standard_metadata
 
@@ -69,6 +70,8 @@ def with_header(blocks: list[Block], metadata: dict[str, str] | None = None) -> 
         ):  # else, a plain title
             break
     found = standard_metadata(given)
+    both = all_of(found.get("restricted_to"), (metadata or {}).get("restricted_to"))
+    restricted = {"restricted_to": both} if both else {}
     place = (
         "its metadata"
         if "status" in (metadata or {})
@@ -76,7 +79,7 @@ def with_header(blocks: list[Block], metadata: dict[str, str] | None = None) -> 
         if "status" in found
         else None
     )
-    return Document(kept, found | (metadata or {}), status_from=place)
+    return Document(kept, found | (metadata or {}) | restricted, status_from=place)
 
 
 def _is_the_only_row(blocks: list[Block], index: int, fields: dict[str, str]) -> bool:

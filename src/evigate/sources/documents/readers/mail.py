@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from email.message import EmailMessage
 
-from evigate.sources.documents.document import Block, Document, Unreadable
+from evigate.sources.documents.document import Block, Document, Unreadable, read_or_marked
 from evigate.sources.documents.readers import plain, web
 from evigate.sources.encoding import decode
+from evigate.sources.metadata import standard_metadata
 
 _NEXT_MESSAGE = re.compile(rb"(?m)(?:\A|(?<=\n\n)|(?<=\n\r\n))From \S*.*\n(?=[\w-]+:)")
 # What a reply quotes is someone else's, and often what it corrects.
@@ -28,7 +29,16 @@ def read(content: bytes) -> Document:
     if not any(message["from"] or message["subject"] for message in messages):
         raise Unreadable("it holds no mail; save the message as .eml")
     document = Document(
-        [x for n, message in enumerate(messages, 1) for x in _blocks(message, f"message {n}")]
+        [
+            replace(
+                block,
+                metadata=standard_metadata(
+                    {"restricted_to": message["Restricted-To"] and str(message["Restricted-To"])}
+                ),
+            )
+            for number, message in enumerate(messages, 1)
+            for block in read_or_marked(_blocks(message, f"message {number}"), f"message {number}")
+        ]
     )
     attached = [
         x.get_filename() or x.get_content_type()

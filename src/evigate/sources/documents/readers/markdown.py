@@ -11,18 +11,21 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from evigate.sources.documents.document import Block, BlockKind, Document
+from evigate.sources.documents.readers import web
 from evigate.sources.documents.readers.grids import describes_document, labelled, table_blocks
 from evigate.sources.documents.readers.header import split_front_matter, with_header
+from evigate.sources.documents.readers.icons import EMBEDDED, icon
 from evigate.sources.encoding import decode
 from evigate.sources.workbooks.grid import TableRow
 from evigate.text.script import lowered, raised
+from evigate.text.unread import mark
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _TAG = re.compile(r"</?[a-zA-Z][^<>\n]*>")
 # Any other word in angle brackets is a placeholder, as in `copy <file>`, and is kept.
 _ELEMENT = re.compile(
-    r"<!--|</?(?:a|abbr|b|big|br|cite|code|del|div|em|font|i|img|ins|kbd|li|mark|ol|p|s|samp|small"
+    r"<!--|</?(?:a|abbr|b|big|br|cite|code|del|div|em|font|i|img|input|ins|kbd|li|mark|ol|p|s|samp|small"
     r"|span|strike|strong|sub|sup|tt|u|ul|var)\b(?!-)",
     re.IGNORECASE,
 )
@@ -38,6 +41,10 @@ _HEADING_ID = re.compile(r"(?<!\s)\s*\{#[\w-]+\}$")
 
 def read(content: bytes) -> Document:
     metadata, text = split_front_matter(decode(content))
+    return with_header(blocks_of(text), metadata)
+
+
+def blocks_of(text: str) -> list[Block]:
     tokens, lines = _PARSER.parse(text), text.split("\n")
     starts = [at for at, token in enumerate(tokens) if token.level == 0 and token.map]
     blocks: list[Block] = []
@@ -51,7 +58,7 @@ def read(content: bytes) -> Document:
             blocks += _html_table(lines, first, done)
         else:
             blocks += _blocks(tokens[start:end], lines)
-    return with_header([block for block in blocks if block.text], metadata)
+    return [block for block in blocks if block.text]
 
 
 def _end_of_table(lines: list[str], first: int) -> int:
@@ -64,9 +71,7 @@ def _end_of_table(lines: list[str], first: int) -> int:
 
 
 def _html_table(lines: list[str], first: int, end: int) -> Iterator[Block]:
-    from evigate.sources.documents.readers.web import blocks_of
-
-    for block in blocks_of("\n".join(lines[first:end])):
+    for block in web.blocks_of("\n".join(lines[first:end])):
         yield replace(block, place=f"line {first + 1}, {block.place or 'table'}")
 
 
@@ -103,7 +108,7 @@ def _shown_lines(tokens: list[Token], written: list[str]) -> list[str]:
             text = (marks[0] if marks else "") + _visible(token)
         elif token.type == "html_block":  # what a reader of the page would not see is no evidence
             text = _COMMENT.sub(lambda x: "\n" * x[0].count("\n"), token.content)
-            text = _TAG.sub("", _as_it_looks(text))
+            text = _TAG.sub(_in_place_of, _as_it_looks(text))
         elif token.type == "fence":
             text = "\n" + textwrap.indent(token.content, "    ")
         else:
@@ -133,9 +138,31 @@ def _visible(inline: Token) -> str:
             parts.append("<s>" if token.nesting > 0 else "</s>")
         elif token.type == "html_inline" and _is_formatting(token.content):
             parts.append(" " if token.content.lower().startswith("<br") else token.content)
-        elif token.type != "image":
+        elif token.type == "image":
+            described = {"alt": token.content, "src": str(token.attrGet("src"))}
+            parts.append(
+                icon({k: v for k, v in described.items() if v}, "picture")
+                .strip()
+                .replace("<", _KEPT)
+            )
+        else:
             parts.append(token.content.replace("<", _KEPT))
-    return _TAG.sub("", _COMMENT.sub("", _as_it_looks("".join(parts)))).replace(_KEPT, "<")
+    shown = _TAG.sub(_in_place_of, _COMMENT.sub("", _as_it_looks("".join(parts))))
+    return shown.replace(_KEPT, "<")
+
+
+def _in_place_of(tag: re.Match[str]) -> str:
+    """Words close up only around a tag that merely formats them."""
+    name = re.split(r"[\s/>]", tag[0].lower().lstrip("</"))[0]
+    is_closing, before, after = tag[0][1] == "/", tag.start() - 1, tag.end()
+    if name in ("img", "input"):
+        return web.sign_of(tag[0])
+    if name in (*EMBEDDED, "svg", "math") and not is_closing:
+        return mark(EMBEDDED.get(name, "drawing or equation"))
+    is_between_words = (
+        tag.string[before : before + 1].strip() and tag.string[after : after + 1].strip()
+    )
+    return " " if is_between_words and not web.is_inline(name) else ""
 
 
 def _as_it_looks(html: str) -> str:

@@ -19,12 +19,19 @@ from evigate.sources.documents.readers.grids import (
 )
 from evigate.sources.documents.readers.header import with_header
 from evigate.sources.workbooks.grid import TableRow
+from evigate.text.figures import figures
 from evigate.text.sentences import LIST_MARKER, sentences
 
 _ENDED = re.compile(r"[.!?:。！？：][\"”’)）]?$")
 _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:page |p\. ?|第 ?)?#(?: ?页)?(?: ?(?:of|/|共) ?\d+(?: ?页)?)?\W*"
 )
+_CONTINUED = re.compile(
+    r"(?i)(?:.{0,80}(?:[(（]|[–—,-] ?))?(?:continued|cont(?:['’]?d)?\.?|续[上前]?[表页]?)"
+    r"(?: (?:on|from) [\w ]{1,20}| overleaf)?[)）]?"
+)
+# A large line that holds one of these states something, and heads nothing.
+_STATES = re.compile(r"\d[.,]\d\d\b|\d ?%|[$£€¥] ?\d|\d[\d -]{6}\d|[:：] ?\d|\w[.!。！]$")
 _BROKEN = re.compile(r"\b(\w+)[-\xad]\n(\w+)")
 _KEEPS_ITS_HYPHEN = re.compile(
     r"(?:non|self|anti|semi|well|half|full|long|short|high|low|cross|e|x|one|two|three|four|five|third|twenty|thirty|forty|fifty)-.*"
@@ -109,8 +116,14 @@ def _furniture(pages: list[list[Line]], body: int) -> set[int]:
         id(x)
         for page in pages
         for x in page
-        if x.size > 3.5 * body and len(x.text) < 20 and x is not page[0]
+        if x.size > 3.5 * body
+        and len(x.text) < 20
+        and x is not page[0]
+        and not re.search(r"\d", x.text)
     }
+    for page in pages:  # "Fees (continued)" would part a table from its header
+        ordered = sorted(page, key=lambda line: -line.bottom)
+        found |= {id(x) for x in (*ordered[:4], *ordered[-2:]) if _CONTINUED.fullmatch(x.text)}
     for line in (line for page in pages for line in edges(page)):
         repeats = seen[shape(line)] >= max(2, len(pages) / 2)
         if repeats or (_PAGE_NUMBER.fullmatch(shape(line)[0]) and len(pages) > 1):
@@ -286,13 +299,20 @@ def _prose(lines: list[Line], body: int, width: float) -> Iterator[Block]:
     for at, line in enumerate(lines, 1):
         if at == len(lines) or _breaks(line, lines[at], width):
             text = "\n".join(each.text for each in lines[start:at])
-            if line.size > 1.15 * body and len(text) < 150:
-                yield Block("heading", text, -line.size)
+            if line.size > 1.15 * body and len(text) < 150 and not _states_something(text):
+                yield Block("heading", text, -line.size, page=line.page)
             else:
                 yield Block(
                     "list" if LIST_MARKER.match(text) else "paragraph", text, page=line.page
                 )
             start = at
+
+
+def _states_something(text: str) -> bool:
+    title = re.sub(r"^[\d.]+ ", "", text)
+    return bool(_STATES.search(title)) or any(
+        figure.unit for figure in figures(title) if not figure.doubtful
+    )
 
 
 def _breaks(line: Line, following: Line, width: float) -> bool:

@@ -5,31 +5,35 @@ pdfplumber was tried, and reads two columns across as this did.
 
 from __future__ import annotations
 
+import ctypes
+import functools
 import itertools
 import math
 import re
 import threading
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from evigate.sources.documents.document import Document, Unreadable
+from evigate.sources.documents.document import Block, Document, Unreadable
 from evigate.sources.documents.readers import scans
 from evigate.sources.documents.readers.pages import Cell, Line, document_of
+from evigate.sources.documents.readers.pdf_overlays import Box, Overlay, has_a_figure, overlays_of
 from evigate.text.script import HAN, raised
 from evigate.text.sentences import LIST_MARKER
+from evigate.text.signs import in_font
+from evigate.text.unread import mark
 
 MAX_PAGES = 3000
 MAX_LINES_IN_CELL = 8
 OCR_PIXELS = 2000  # along a page's longer side
-_BULLET = re.compile("^[\uf0b7\uf0a7●○■◦•] *")
+_BULLET = re.compile("^[\uf0b7\uf0a7●○■▪◦•➢❖] *")
 _SPACED = re.compile(f"(?<=[{HAN}，。、；：！？（）《》“”]) (?=[{HAN}，。、；：！？（）《》“”])")
 _pdfium = threading.Lock()  # the library is not thread-safe
-
-Box = tuple[float, float, float, float]  # left, bottom, right, top
 
 
 class Character(NamedTuple):
@@ -45,9 +49,19 @@ class Character(NamedTuple):
         return self.top - self.bottom
 
 
+@dataclass
+class _Pages:
+    lines: list[list[Line]] = field(default_factory=list)
+    slanted: list[str] = field(default_factory=list)
+    scanned: list[int] = field(default_factory=list)  # those that are pictures, and were not read
+    marks: list[Block] = field(default_factory=list)  # for what stands in no line
+    by_ocr: int = 0
+
+
 def read(content: bytes) -> Document:
     with _pdfium:
-        pages, slanted, scanned = _pages(content)
+        found = _pages(content)
+    pages, slanted, scanned = found.lines, found.slanted, found.scanned
     remedy = (
         f"over {scans.MAX_PAGES} are not read; split it" if scans.is_available() else scans.REMEDY
     )
@@ -58,6 +72,13 @@ def read(content: bytes) -> Document:
             else "it has no text"
         )
     document = document_of(pages)
+    for marked in found.marks:
+        earlier = (
+            at
+            for at, block in enumerate(document.blocks, 1)
+            if 0 < (block.page or 0) <= (marked.page or 0)
+        )
+        document.blocks.insert(max(earlier, default=0), marked)
     document.margins = {"a watermark": "\n".join(slanted[:2])} | document.margins
     if scanned:
         listed = ", ".join(map(str, scanned[:10])) + ("…" if len(scanned) > 10 else "")
@@ -65,32 +86,46 @@ def read(content: bytes) -> Document:
     return document
 
 
-def _pages(content: bytes) -> tuple[list[list[Line]], list[str], list[int]]:
-    """The lines of each page, its slanted text, and the pages that are pictures and were not read."""
+def _pages(content: bytes) -> _Pages:
     try:
         file = pdfium.PdfDocument(content)
     except pdfium.PdfiumError as error:
         if "password" in str(error).lower():
             raise Unreadable("it is encrypted; save a copy without a password") from None
         raise Unreadable("it is corrupt, or not a PDF") from None
-    pages, slanted, scanned, by_ocr = [], [], [], 0
+    pages = _Pages()
     with closing(file):
         if len(file) > MAX_PAGES:
             raise Unreadable(f"it has over {MAX_PAGES:,} pages; split it")
-        for number, page in enumerate(file, 1):
-            with closing(page), closing(page.get_textpage()) as text:
-                drawn = _drawn(page)
-                characters, mark = _characters(text, list(_strokes(page, drawn)))
-                rules = [box for box in drawn if box[2] - box[0] < 3 < box[3] - box[1]]
-                pages.append([_line(run, number, rules) for run in _runs(characters)])
-                slanted.append(mark)
-                if len(characters) < 20 and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
-                    if scans.is_available() and (by_ocr := by_ocr + 1) <= scans.MAX_PAGES:
-                        picture = page.render(scale=OCR_PIXELS / max(page.get_size())).to_pil()
-                        pages[-1] = list(scans.lines_of(picture, number)) or pages[-1]
-                    else:
-                        scanned.append(number)
-    return pages, slanted, scanned
+        file.init_forms()
+        for number in range(1, len(file) + 1):
+            try:
+                with closing(file[number - 1]) as page:
+                    pages.lines.append(_lines_of(page, number, pages))
+            except pdfium.PdfiumError:
+                pages.lines.append([])
+                pages.marks.append(Block("paragraph", mark("damaged page"), page=number))
+    return pages
+
+
+def _lines_of(page: Any, number: int, pages: _Pages) -> list[Line]:
+    drawn = _drawn(page)
+    with closing(page.get_textpage()) as text:
+        characters, slanted = _characters(text, list(_strokes(page, drawn)))
+    pages.slanted.append(slanted)
+    if len(characters) < 20 and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
+        pages.by_ocr += 1
+        if scans.is_available() and pages.by_ocr <= scans.MAX_PAGES:
+            picture = page.render(scale=OCR_PIXELS / max(page.get_size())).to_pil()
+            if recognised := list(scans.lines_of(picture, number)):
+                return recognised
+        else:
+            pages.scanned.append(number)
+    if has_a_figure(page) and number not in pages.scanned:
+        pages.marks.append(Block("paragraph", mark("picture"), page=number))
+    runs = functools.reduce(_with_overlay, overlays_of(page), _runs(characters))
+    rules = [box for box in drawn if box[2] - box[0] < 3 < box[3] - box[1]]
+    return [_line(run, number, rules) for run in runs]
 
 
 def _drawn(page: Any) -> list[Box]:
@@ -117,7 +152,11 @@ def _characters(page: Any, strokes: list[Box]) -> tuple[list[Character], str]:
     for at in range(page.count_chars()):
         code = raw.FPDFText_GetUnicode(page, at)
         # PDFium marks a hyphen at the end of a line with a code of its own.
-        text = "-" if code in (2, 0xFFFE) else chr(code) if 0 < code < 0x110000 else " "
+        text = "-" if code in (2, 0xFFFE) else chr(code) if 0 < code < 0x110000 else "\ufffd"
+        if text < " " and not text.isspace():  # the font does not say which character it draws
+            text = "\ufffd"
+        elif "\uf000" <= text <= "\uf0ff":
+            text = in_font(text, _font_at(page, at))
         if text.isspace():
             after_space = True
             slanted += [" "] * (slanted[-1:] not in ([], [" "]))
@@ -131,6 +170,36 @@ def _characters(page: Any, strokes: list[Box]) -> tuple[list[Character], str]:
         after_space = any(_crosses(stroke, character) for stroke in strokes)
         found += [] if after_space else [character]
     return found, "".join(slanted)
+
+
+def _font_at(page: Any, at: int) -> str:
+    name = ctypes.create_string_buffer(128)
+    raw.FPDFText_GetFontInfo(page, at, name, len(name), None)
+    return name.value.decode(errors="replace")
+
+
+def _with_overlay(runs: list[list[Character]], overlay: Overlay) -> list[list[Character]]:
+    """Put it in the line that it is level with, or else in a line of its own."""
+    left, bottom, right, top = overlay.box
+    whole = Character(overlay.text, left, bottom, right, top, after_space=True)
+    level = [run for run in runs if _is_level(run[0], whole)]
+    if not level:
+        size = min(whole.size, min((run[0].size for run in runs), default=whole.size))
+        above = (at for at, run in enumerate(runs, 1) if run[0].bottom > bottom)
+        at = max(above, default=0)
+        return [*runs[:at], [whole._replace(bottom=top - size)], *runs[at:]]
+    run = min(
+        level, key=lambda run: (max(run[0].left - right, left - run[-1].right, 0), -run[0].top)
+    )
+    # A field is often laid over a row of underscores.
+    run[:] = [x for x in run if not (x.text in "_…" and left - 2 <= x.left <= right)] or run
+    before = [character for character in run if character.left < left]
+    after = [
+        x._replace(after_space=x.after_space or not at) for at, x in enumerate(run[len(before) :])
+    ]
+    end = min(right, after[0].left) if after else right
+    run[:] = [*before, whole._replace(bottom=run[0].bottom, top=run[0].top, right=end), *after]
+    return runs
 
 
 def _crosses(stroke: Box, character: Character) -> bool:

@@ -19,6 +19,7 @@ from evigate.sources.encoding import decode
 from evigate.sources.workbooks.grid import TableRow
 from evigate.text.script import raised
 from evigate.text.sentences import LIST_MARKER
+from evigate.text.unread import mark
 
 _RULE = re.compile(r"([=\-~^\"'`#*+_.:])\1{2,}\s*")
 _CHUNK = re.compile(r"(?m)^.*\S.*(?:\n.*\S.*)*")
@@ -65,6 +66,9 @@ def blocks_of(text: str) -> list[Block]:
             continue
         literal = None
         if _HIDDEN.match(lines[0].strip()):
+            if drawn := re.match(r"\s*\.\. (image|raw)::", lines[0]):
+                what = "picture" if drawn[1] == "image" else "embedded object"
+                blocks.append(Block("paragraph", mark(what), line=line))
             literal = indent, "hidden"
             continue
         if _CODE.match(lines[0] if lines[0].lstrip().startswith("..") else lines[-1].rstrip()):

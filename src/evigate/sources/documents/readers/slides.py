@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import pptx
 from pptx.shapes.group import GroupShape
 
-from evigate.sources.documents.document import Block, Document, merge_lists
+from evigate.sources.documents.document import Block, Document, merge_lists, read_or_marked
+from evigate.sources.documents.readers.charts import chart_blocks
+from evigate.sources.documents.readers.equations import OFFICE_MATH, kept_apart, office_equation
 from evigate.sources.documents.readers.grids import table_blocks
 from evigate.sources.documents.readers.header import with_header
 from evigate.sources.documents.readers.word_styles import in_form
-from evigate.sources.workbooks import check_package
+from evigate.sources.packages import in_usual_form
 from evigate.sources.workbooks.grid import TableRow
 from evigate.text.script import lowered, raised
+from evigate.text.signs import bullet, in_font
+from evigate.text.unread import mark
 
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _MARGINS = ("FOOTER", "HEADER", "DATE", "SLIDE_NUMBER")
@@ -26,14 +28,19 @@ _NUMBER_FORMS = {
 
 
 def read(content: bytes) -> Document:
-    check_package(content)
-    deck = pptx.Presentation(io.BytesIO(content))
+    deck = pptx.Presentation(in_usual_form(content))
     shown = [
         (n, slide)
         for n, slide in enumerate(deck.slides, 1)
         if slide.element.get("show") not in ("0", "false")
     ]
-    document = with_header([block for number, slide in shown for block in _slide(number, slide)])
+    document = with_header(
+        [
+            block
+            for number, slide in shown
+            for block in read_or_marked(_slide(number, slide), f"slide {number}")
+        ]
+    )
     for _, slide in shown[:1]:  # what its master adds stands on every slide
         fixed = (
             x
@@ -51,14 +58,28 @@ def _is_margin(shape: Any) -> bool:
 
 
 def _slide(number: int, slide: Any) -> Iterator[Block]:
+    _take_newer_forms(slide.element)
     title, place = slide.shapes.title, f"slide {number}"
     heading = " ".join(map(_text, title.text_frame.paragraphs)).strip() if title is not None else ""
-    body = [x for shape in _in_order(slide.shapes) if shape != title for x in _shape(shape, place)]
+    body = [
+        x
+        for shape in _in_order(slide.shapes)
+        if shape != title
+        for x in read_or_marked(_shape(shape, place), place)
+    ]
     yield Block("heading", heading or place.capitalize(), 1)
     yield from merge_lists(body) or [Block("paragraph", heading, place=place)]
     notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
     if notes is not None and notes.text.strip():
         yield Block("row", "\n".join(map(_text, notes.paragraphs)), place=f"{place}, notes")
+
+
+def _take_newer_forms(slide: Any) -> None:
+    """A shape with an equation is stored twice, for new programs and old, and the library skips both."""
+    for both in list(slide.iter("{*}AlternateContent")):
+        for newer in list(both.iterfind("{*}Choice/*")):
+            both.addprevious(newer)
+        both.getparent().remove(both)
 
 
 def _in_order(shapes: Any) -> Iterator[Any]:
@@ -73,22 +94,13 @@ def _shape(shape: Any, place: str) -> Iterator[Block]:
     if getattr(shape, "has_table", False):
         yield from table_blocks(_rows(shape.table), place)
     elif getattr(shape, "has_chart", False):
-        for plot in shape.chart.plots:
-            series = list(plot.series)
-            rows = [TableRow(1, ["", *(str(x.name) for x in series)], is_header=True)]
-            for at, values in enumerate(
-                zip(plot.categories, *(x.values for x in series), strict=False), 2
-            ):
-                rows.append(
-                    TableRow(
-                        at, [values[0], *("" if x is None else f"{x:.15g}" for x in values[1:])]
-                    )
-                )
-            yield from (
-                replace(block, place=f"{place}, chart") for block in table_blocks(rows, place)
-            )
+        yield from chart_blocks(shape.chart.element, place)
     elif shape.has_text_frame:
         yield from _paragraphs(shape, place)
+    elif (kind := shape.element.tag.rpartition("}")[2]) != "cxnSp":  # a mere line
+        yield Block(
+            "paragraph", mark("picture" if kind == "pic" else "diagram or object"), place=place
+        )
 
 
 def _paragraphs(shape: Any, place: str) -> Iterator[Block]:
@@ -103,10 +115,16 @@ def _paragraphs(shape: Any, place: str) -> Iterator[Block]:
             counts[level] = counts.get(level, int(numbering.get("startAt", 1)) - 1) + 1
             form = _NUMBER_FORMS.get(numbering.get("type", "")[:7], "")
             yield Block("list", f"{in_form(counts[level], form)}. {text}", place=place)
-        elif is_body and len(filled) > 1:
-            yield Block("list", f"- {text}", place=place)
+        elif (marker := _bullet(paragraph)) != "-" or (is_body and len(filled) > 1):
+            yield Block("list", f"{marker} {text}", place=place)
         else:
             yield Block("paragraph", text, place=place)
+
+
+def _bullet(paragraph: Any) -> str:
+    look = paragraph._element.find(f"{_DRAWING}pPr")
+    chosen = None if look is None else look.find(f"{_DRAWING}buChar")
+    return "-" if chosen is None else bullet(chosen.get("char", ""), _font(look, "buFont"))
 
 
 def _rows(table: Any) -> list[TableRow]:
@@ -128,14 +146,28 @@ def _rows(table: Any) -> list[TableRow]:
 
 
 def _text(paragraph: Any) -> str:
-    parts = []
-    for run in paragraph._element:
-        look = run.find(f"{_DRAWING}rPr")
-        settings = {} if look is None else look.attrib
-        text, height = (
-            run.findtext(f"{_DRAWING}t") or " " * (run.tag == f"{_DRAWING}br"),
-            float(settings.get("baseline", "0").rstrip("%")),
-        )
-        if settings.get("strike", "noStrike") == "noStrike":
-            parts.append(raised(text) if height > 0 else lowered(text) if height < 0 else text)
-    return " ".join("".join(parts).split())
+    return " ".join(kept_apart("".join(map(_piece, paragraph._element))).split())
+
+
+def _piece(run: Any) -> str:
+    name = str(run.tag).rpartition("}")[2]
+    if name.endswith("Pr") or name == "br" or not isinstance(run.tag, str):
+        return " " * (name == "br")
+    if name not in ("r", "fld"):
+        return "".join(map(office_equation, run.iter(f"{OFFICE_MATH}oMath"))) or mark(name)
+    look = run.find(f"{_DRAWING}rPr")
+    settings = {} if look is None else look.attrib
+    if settings.get("strike", "noStrike") != "noStrike":
+        return ""
+    # The font for signs holds only for the codes that are set aside for it.
+    text = "".join(
+        in_font(character, _font(look, "sym" if "\uf000" <= character <= "\uf0ff" else "latin"))
+        for character in run.findtext(f"{_DRAWING}t") or ""
+    )
+    height = float(settings.get("baseline", "0").rstrip("%"))
+    return raised(text) if height > 0 else lowered(text) if height < 0 else text
+
+
+def _font(look: Any, script: str) -> str | None:
+    found = None if look is None else look.find(f"{_DRAWING}{script}")
+    return None if found is None else str(found.get("typeface"))

@@ -12,19 +12,25 @@ from evigate.sources.documents.readers.header import with_header
 from evigate.sources.metadata import field_of
 from evigate.sources.tables import read_sheets, table_of
 from evigate.sources.workbooks.grid import Sheet, TableRow
+from evigate.text.unread import mark
 
 FAR = 20  # empty rows, after which a lone cell belongs to no table
 
 
 def read(content: bytes) -> Document:
     sheets = read_sheets(content, as_shown=True)
-    blocks = [
-        block for sheet in sheets for rows in _tables_of(sheet) for block in _blocks(sheet, rows)
-    ]
+    blocks = [block for sheet in sheets for block in _sheet(sheet)]
     # Only what stands above a table can describe the file. A status column describes its row.
     about = with_header(list(itertools.takewhile(lambda block: block.kind != "row", blocks)))
     margins = {"the page header": "\n".join(sheet.margins for sheet in sheets[:1])}
     return Document(blocks, about.metadata, margins=margins, status_from=about.status_from)
+
+
+def _sheet(sheet: Sheet) -> Iterator[Block]:
+    for rows in _tables_of(sheet):
+        yield from _blocks(sheet, rows)
+    if sheet.has_drawings:
+        yield Block("row", mark("picture, chart or text box"), place=f"sheet {sheet.name}")
 
 
 def _tables_of(sheet: Sheet) -> Iterator[list[TableRow]]:
@@ -134,9 +140,12 @@ def _blocks(sheet: Sheet, rows: list[TableRow]) -> Iterator[Block]:
     if upper and not _heads(upper[0], table.header):
         yield placed(upper[0], Block("paragraph", _note(upper[0])))
         upper = []
-    yield from itertools.starmap(
-        placed, labelled([*upper, table.header, *table.rows], has_header=True)
-    )
+    header = table.header
+    if (
+        sheet.name is None and len(header.cells) > 2 and is_wordy(header.cells)
+    ):  # no form is a CSV file
+        header = header._replace(is_header=True)
+    yield from itertools.starmap(placed, labelled([*upper, header, *table.rows], has_header=True))
 
 
 def _heads(upper: TableRow, header: TableRow) -> bool:

@@ -8,7 +8,10 @@ from typing import Any
 
 from docx.oxml.ns import qn
 
+from evigate.text.signs import bullet
+
 MAX_ANCESTORS = 10
+_FONTS = f"{qn('w:rPr')}/{qn('w:rFonts')}"
 _ROMAN = ((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l"),
           (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"))  # fmt: skip
 
@@ -17,6 +20,11 @@ def value_of(element: Any, *path: str) -> str | None:
     """None if there is no such property, and "" if it is there without a value."""
     found = element.find("/".join(map(qn, path)))
     return None if found is None else str(found.get(qn("w:val"), ""))
+
+
+def _font_of(holder: Any) -> str | None:
+    fonts = holder.find(_FONTS)
+    return None if fonts is None else fonts.get(qn("w:ascii")) or fonts.get(qn("w:asciiTheme"))
 
 
 class Styles:
@@ -47,6 +55,11 @@ class Styles:
             (x for x in (value_of(each, "w:rPr", name) for each in holders) if x is not None), None
         )
 
+    def font_of(self, run: Any, paragraph: Any) -> str | None:
+        styles = (value_of(run, "w:rPr", "w:rStyle"), value_of(paragraph, "w:pPr", "w:pStyle"))
+        holders = (run, *(style for name in styles if name for style in self._chain(name)))
+        return next(filter(None, map(_font_of, holders)), None)
+
     def list_of(self, paragraph: Any) -> tuple[str | None, int]:
         """The list that a paragraph is in, and its level there."""
         level = self.of_paragraph(paragraph, "w:numPr", "w:ilvl")
@@ -71,8 +84,10 @@ class Numbering:
         scheme = value_of(own, "w:abstractNumId")
         holders = [*self.schemes.get(scheme, ()), *own.iter(qn("w:lvl"))]
         levels = {int(x.get(qn("w:ilvl"))): x for x in holders if x.tag == qn("w:lvl")}
-        if level not in levels or value_of(levels[level], "w:numFmt") == "bullet":
+        if level not in levels:
             return "-"
+        if value_of(levels[level], "w:numFmt") == "bullet":
+            return bullet(value_of(levels[level], "w:lvlText") or "", _font_of(levels[level]))
 
         def start(at: int) -> int:
             return int(value_of(levels[at], "w:start") or 1) if at in levels else 1

@@ -1,0 +1,35 @@
+"""`restricted_to` where no block of metadata holds it: in a page header, a property or a row."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from evigate.sources.documents.document import Document
+from evigate.sources.metadata import overridden, standard_metadata
+
+# As a row has it, or a line of its own. It runs up to the next label.
+_FIELD = re.compile(
+    r"(?im)(?:^|; |› | / |\t| \| |  )restricted[ _-]?to ?[:：] ?(.*?)(?=; [^;:]{1,60}: |\t| \| |  |$)"
+)
+NEAR_THE_TOP = 12  # blocks
+
+
+def note_restrictions(document: Document, properties: Mapping[str, str]) -> None:
+    """A row's restriction holds for that row, and any other for the whole document."""
+    top = (x.text for x in document.blocks[:NEAR_THE_TOP] if x.kind in ("paragraph", "heading"))
+    own = {
+        key: value for key, value in standard_metadata(properties).items() if key == "restricted_to"
+    }
+    for found in (own, *(x for text in (*document.margins.values(), *top) for x in _in(text))):
+        document.metadata = overridden(document.metadata, found)
+    for at, block in enumerate(document.blocks):
+        if block.kind == "row" and (named := list(_in(block.text))):
+            metadata = functools.reduce(overridden, named, dict(block.metadata))
+            document.blocks[at] = replace(block, metadata=metadata)
+
+
+def _in(text: str) -> Iterator[dict[str, str]]:
+    return (standard_metadata({"restricted_to": value}) for value in _FIELD.findall(text))
