@@ -39,6 +39,7 @@ from evigate.kernel.validation import validated
 from evigate.llm import prompts
 from evigate.llm.chat import EXAMPLE, Chat
 from evigate.llm.provider import Price, ProviderChat
+from evigate.retention import Retention
 from evigate.sources.base import ConfigPath, Inference, Seconds
 from evigate.sources.custom import CustomConfig
 from evigate.sources.documents.source import DocumentsConfig
@@ -168,11 +169,12 @@ class Config(Policy):
 
     agent: AgentConfig = Field(default_factory=AgentConfig)
     decisions: dict[Name, DecisionConfig] = {}
-    # These four say where it may run and what watches it, so they are not in its id.
+    # These five say where it may run and what watches it, so they are not in its id.
     spans: Literal["off", "on", "with_content"] = "off"
     require_qualified: bool = False
     shadows: dict[str, Shadow] = {}
     webhook: Webhook | None = None
+    retention: Retention = Field(default_factory=Retention)
     guard: GuardTable | None = None  # a guard adds its tools to the sources and actions
     models: Models = Field(default_factory=Models)
     sources: dict[str, AnySource] = {}  # type: ignore[assignment]

@@ -3,7 +3,7 @@ import sys
 from contextlib import ExitStack, suppress
 
 import pytest
-from mcp import Client, StdioServerParameters, types
+from mcp import Client, MCPError, StdioServerParameters, types
 from servers import free_port, running
 from support import EVIGATE, observe, texts, wait_for, write
 
@@ -91,6 +91,31 @@ async def test_the_official_client_completes_runs(server, mode):
     async with Client(server, mode=mode, client_info=other) as client:
         assert not (await client.call_tool("start", {"question": "And mine?"})).is_error
         assert (await client.call_tool("result", {"run": run})).is_error
+
+
+async def test_a_request_state_that_was_altered_is_refused(server):
+    async with Client(server, elicitation_callback=lambda context, params: None) as client:
+
+        def ask(question="How long is the notice period?", **more):
+            return client.session.call_tool(
+                "ask", {"question": question}, allow_input_required=True, **more
+            )
+
+        waiting = await ask()
+        state, (name,) = waiting.request_state, waiting.input_requests
+        said = {name: types.ElicitResult(action="accept", content={"answer": "no"})}
+        for wrong in (
+            {"request_state": "x"},
+            {"request_state": state[:-6] + "AAAAAA"},
+            {"request_state": state, "question": "Another?"},
+        ):
+            with pytest.raises(MCPError) as refused:
+                await ask(input_responses=said, **wrong)
+            assert refused.value.code == types.INVALID_PARAMS
+        assert (
+            FACT
+            in (await ask(input_responses=said, request_state=state)).structured_content["text"]
+        )
 
 
 async def test_a_tool_of_another_server_is_a_source_or_an_action(runtime):

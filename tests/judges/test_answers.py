@@ -279,3 +279,19 @@ print(*loaded)
     write("docs/notes.txt", NOTES + "\nAsk Wang Wei (王伟) at reception for a desk.")
     loaded = python("-c", script).out.lower()
     assert "squad2" in loaded and not re.search("multilingual|mmarco", loaded)
+
+
+def test_a_name_is_told_from_a_longer_one_also_in_a_follow_up():
+    for name, months, space in ("Aero 8", 6, 30), ("Aero 8 Plus", 12, 50):
+        care = f"Clean the water filter every {months} months. Keep {space} cm of space behind it."
+        write(f"docs/{name}.md", f"# {name} heat pump\n\n## Care\n\n{care}")
+    with Agent(docs="docs") as agent:
+        first = agent.ask_sync(
+            "How often should I clean the water filter on the Aero 8?", conversation="c"
+        )
+        second = agent.ask_sync("And the Plus?", conversation="c")
+    assert (first.outcome, first.claims[0].text) == (
+        "AUTO",
+        "Clean the water filter every 6 months.",
+    )
+    assert "12 months" in (second.claims[0].text if second.claims else second.nearest[0].excerpt)

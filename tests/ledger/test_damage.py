@@ -4,11 +4,13 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import httpx2
 import psycopg
 import pytest
+from servers import serving
 from support import one_clear_line
 
 from evigate.audit import stats
@@ -61,6 +63,36 @@ async def test_of_a_truncated_ledger_the_whole_runs_are_saved(cli, runtime, stor
     assert saved.status == 1 and 25 < saved.json()["copied"] < 60
     assert cli("verify", "--store", "new.db", "--json").json()["runs"] == saved.json()["copied"]
     assert Path(store).read_bytes() == before
+    with serving("--store", "new.db") as url:  # its tokens are lost, so it must not be open to all
+        assert httpx2.get(f"{url}/v1/runs").status_code == 401
+        token = cli("token", "ann", "--role", "admin", "--store", "new.db").out.strip()
+        assert httpx2.get(f"{url}/v1/runs", headers={"Authorization": f"Bearer {token}"}).is_success
+
+
+def test_no_checkpoint_runs_while_a_writer_could_commit(store, monkeypatch):
+    """That is the race of SQLite's WAL-reset bug. The log must stay short all the same."""
+    connect, checkpoints = sqlite3.connect, []
+
+    def could_write():
+        with closing(connect(store, timeout=0)) as other, suppress(sqlite3.OperationalError):
+            other.execute("BEGIN IMMEDIATE")
+            return True
+        return False
+
+    def watched(*arguments, **options):
+        made = connect(*arguments, **options)
+        made.set_trace_callback(
+            lambda sql: "wal_checkpoint" in sql and checkpoints.append(could_write())
+        )
+        return made
+
+    monkeypatch.setattr(sqlite3, "connect", watched)
+    with closing(sqlite.SqliteStore(store, create=True)) as ledger:
+        for number in range(400):
+            ledger.register("note", str(number), "x" * 4000)
+        assert ledger.execute("PRAGMA wal_autocheckpoint") == [(0,)]
+        assert os.path.getsize(f"{store}-wal") < os.path.getsize(store)
+    assert len(checkpoints) >= 10 and not any(checkpoints)
 
 
 @pytest.mark.damages

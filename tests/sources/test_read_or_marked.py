@@ -66,6 +66,7 @@ IN_WORD = {
     sym("Wingdings", "F0FE") + sym("Wingdings 2", "00A3"): "☑☐",
     run("1") + sym("Wingdings", "F021") + run("2"): f"1{SIGN}2",
     run("1") + sym("House Icons", "E012") + run("2"): f"1{SIGN}2",
+    run("10") + run("3", '<w:position w:val="8"/>'): "10³",
     math("f", num=1, den=4): "1/4",
     run("2") + math("f", num=1, den=4): "2 1/4",
     math("f", num="a+b", den=2): "(a+b)/2",
@@ -107,6 +108,7 @@ IN_MARKDOWN = {
     '<img src="icons/tick.png">': "✓",
     '<input type="checkbox">': "☐",
     "1<li>2": "1 2",
+    "20*30*10": "20*30*10",
     "\ue012": SIGN,
 }
 BUILDERS = {
@@ -210,7 +212,7 @@ def test_what_a_sheet_shows_other_than_plain_values():
         "a.xlsx", sheet(["Item", "Total", "Paid"], ["Desk", "=2*40", "ü"], style=style)
     ) == [
         "Item: Desk; Total: [not read: formula with no stored result, =2*40]; Paid: ✓",
-        "[not read: picture, chart or text box]",
+        "[not read: picture, chart or note]",
     ]
 
 
@@ -263,6 +265,34 @@ def test_a_form_gets_no_false_labels_and_a_table_keeps_its_own(name, build):
         ["Lark", "7", "Diesel", "5"],
     ]
     assert seen(name, build(table))[1] == "Car: Lark; Seats: 7; Fuel: Diesel; Doors: 5"
+
+
+def test_rows_of_labels_may_take_turns_with_rows_of_values():
+    page = "<table><tr><th>Driver<th>Truck<tr><td>Ida<td>T4<tr><th>Customer<th>Dock<tr><td>Aldo<td>B</table>"
+    assert seen("a.html", page) == ["Driver: Ida; Truck: T4", "Customer: Aldo; Dock: B"]
+    assert seen("a.html", "<ol type=a start=4><li>Rinse</ol>") == ["d. Rinse"]
+
+
+def test_a_number_that_is_shown_as_a_word():
+    def style(active):
+        active["B2"].number_format = active["C2"].number_format = '"Yes";;"No"'
+
+    assert seen("a.xlsx", sheet(["Item", "Raw", "Aged"], ["Brie", 0, 1], style=style)) == [
+        "Item: Brie; Raw: No; Aged: Yes"
+    ]
+
+
+def test_a_chart_keeps_the_titles_of_its_axes_and_a_pie_its_shares():
+    made = pptx.Presentation(io.BytesIO(deck()))
+    chart = next(shape.chart for shape in made.slides[0].shapes if shape.has_chart)
+    chart.category_axis.axis_title.text_frame.text = "Region"
+    chart.value_axis.axis_title.text_frame.text = "of visits"
+    assert seen("a.pptx", saved(made))[0] == "Region: North; Share (of visits): 25%"
+    made = pptx.Presentation(io.BytesIO(edited(deck(XL_CHART_TYPE.PIE), (b">0%<", b">General<"))))
+    (plot,) = next(shape.chart for shape in made.slides[0].shapes if shape.has_chart).plots
+    plot.has_data_labels = True
+    plot.data_labels.show_percentage = True
+    assert seen("a.pptx", saved(made))[0] == "North; Share: 0.25 (25% of all)"
 
 
 def test_a_filled_pdf_form():

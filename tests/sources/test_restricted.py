@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import docx
+import openpyxl
 import pytest
 from built_files import saved
 from loops import EVERY_WAY
@@ -23,6 +24,14 @@ def in_word(header="", first=""):
     file.sections[0].header.paragraphs[0].text = header
     file.add_paragraph(first), file.add_paragraph(SECRET)
     return saved(file)
+
+
+def with_a_hidden_column():
+    book = openpyxl.Workbook()
+    for row in ["topic", "text", "restricted_to"], ["date", OPEN], ["pay", SECRET, "hr"]:
+        book.active.append(row)
+    book.active.column_dimensions["C"].hidden = True
+    return saved(book)
 
 
 def served(*groups):
@@ -44,6 +53,10 @@ WAYS = {
     "mail": {"a.eml": f"Subject: Pay\nRestricted-To: hr\n\n{SECRET}"},
     "a record": {"a.json": json.dumps([{"restricted_to": ["hr"], "pay": {"text": SECRET}}])},
     "a row": {"a.csv": f'topic,text,restricted_to\npay,"{SECRET}",hr\ndate,{OPEN},\n'},
+    "a row that is too long": {
+        "a.csv": f'text,restricted_to\n{OPEN},\n"{SECRET}",hr,\n"{SECRET}",hr,x\nEnd.,\n'
+    },
+    "a hidden column": {"a.xlsx": with_a_hidden_column},
     "a manifest": {"hr/a.md": SECRET, "manifest.csv": "file,restricted_to\nhr/*,hr\nb.md,\n"},
     "a manifest in TOML": {"a.md": SECRET, "manifest.toml": '["a.md"]\nrestricted_to = ["hr"]'},
 }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from evigate.errors import UsageError, one_line
@@ -9,7 +11,7 @@ from evigate.kernel.decide import decide
 from evigate.kernel.observations import Erase
 from evigate.kernel.replies import recorded_policy
 from evigate.ledger.history import History, subject_key
-from evigate.ledger.store import ENDING, Append, Store
+from evigate.ledger.store import ENDING, INNER, UNFINISHED, Append, Store
 
 EVERY = 2**31 - 1
 
@@ -17,7 +19,10 @@ EVERY = 2**31 - 1
 def erase(
     store: Store, *, by: str, run: str | None = None, subject: str | None = None
 ) -> list[str]:
-    """Later runs of a conversation hold copies of what was said, so they are erased with it."""
+    """Later runs of a conversation hold copies of what was said, so they are erased with it.
+
+    So are the runs of any agent that worked inside one of their tools.
+    """
     # An erased run no longer names its subject, so this remembers who is not yet out of the files.
     unfinished = (subject_key(subject) or "")[:8]
     earlier = (store.registered("erasure", unfinished) or []) if subject else []
@@ -33,23 +38,44 @@ def erase(
         runs = [each.id for each in store.runs(EVERY, subject=subject_key(subject) or "")]
         if not (runs or earlier):
             raise UsageError(f"no run has the subject {one_line(subject, 60)!r}; check the id")
+    runs = _with_inner_runs(store, runs)
+    if subject:
         store.register("erasure", unfinished, list(dict.fromkeys([*earlier, *runs])))
-    runs = list(dict.fromkeys(runs))
     waiting = runs
     while waiting:  # all are decided before any is erased, and one that has moved on is tried again
-        placed = store.append([_erasure(store, each, by) for each in waiting])
+        placed = store.append([erasure_of(History.load(store, each), by) for each in waiting])
         waiting = [each for each, done in zip(waiting, placed, strict=True) if not done]
-    erased = set(runs)
-    for name, ended in store.all_registered(ENDING).items():
-        if ended in erased:  # a hash of what was said could be guessed
-            store.unregister(ENDING, name)
+    forget_hashes(store, runs)
     store.scrub()
     if subject:
         store.unregister("erasure", unfinished)
     return list(dict.fromkeys([*earlier, *runs]))
 
 
-def _erasure(store: Store, run: str, by: str) -> Append:
-    history = History.load(store, run)
+def _with_inner_runs(store: Store, runs: list[str]) -> list[str]:
+    inner_runs = defaultdict(list)
+    for inner, outer in store.all_registered(INNER).items():
+        inner_runs[outer].append(inner)
+    found = list(dict.fromkeys(runs))
+    for run in found:  # it grows as it is read
+        found += [x for x in inner_runs.pop(run, ()) if store.read(x, 0, limit=0)[0]]
+    return list(dict.fromkeys(found))
+
+
+def forget_hashes(store: Store, runs: Iterable[str]) -> None:
+    """Delete where these runs are noted under a hash of what was said, which could be guessed."""
+    erased = set(runs)
+    noted = [
+        (kind, name)
+        for kind in (ENDING, UNFINISHED)
+        for name, run in store.all_registered(kind).items()
+        if run in erased
+    ]
+    with store.transaction(sync=True):
+        for entry in noted:
+            store.execute("DELETE FROM registry WHERE kind = ? AND name = ?", entry)
+
+
+def erasure_of(history: History, by: str) -> Append:
     state = history.state
     return history.seal(decide(state, recorded_policy(state), Erase(by), "host", datetime.now(UTC)))

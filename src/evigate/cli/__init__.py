@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
 import threading
@@ -109,6 +110,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         encoding = None if stream.isatty() else "utf-8"
         stream.reconfigure(encoding=encoding, errors="replace")  # type: ignore[union-attr]
+    if os.environ.get("EVIGATE_LOG", "").lower() == "info":
+        logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
+        logging.getLogger("evigate").setLevel(logging.INFO)
     status = run(sys.argv[1:])
     if any(thread is not threading.main_thread() for thread in threading.enumerate()):
         # A source that hangs must not keep the process alive. The ledger is closed by now.

@@ -107,7 +107,8 @@ def verify(
     if json:
         o.print_json(report)
     elif report.ok:
-        print(f"Intact. Runs: {report.runs:,}. Events: {report.events:,}.")
+        dropped = f" Dropped, with a receipt: {report.dropped:,}." if report.dropped else ""
+        print(f"Intact. Runs: {report.runs:,}. Events: {report.events:,}.{dropped}")
     else:
         print(*(printable(each.problem) for each in report.problems), sep="\n")
         print(f"Damaged: {len(report.problems):,} of {report.runs:,} runs. Restore from a backup.")

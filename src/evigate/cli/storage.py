@@ -98,23 +98,62 @@ def erase(
     subject: Annotated[
         str | None, typer.Option(metavar="ID", help="Every run of this user.")
     ] = None,
+    older_than: Annotated[
+        str | None,
+        typer.Option(
+            metavar="AGE", help="Every run that ended this long ago: 90d, 12h, 30m or 45s."
+        ),
+    ] = None,
+    drop: Annotated[
+        bool, typer.Option("--drop", help="With --older-than: delete the runs whole.")
+    ] = False,
     config: o.ConfigOption = None,
     store: o.StoreOption = None,
     json: o.JsonOption = False,
-) -> None:
+) -> int:
     """Delete the text of a run, and of the later runs of its conversation. It cannot be undone."""
     from evigate.audit import erase as erasing
     from evigate.ledger.ledger import open_store
 
-    if (run is None) == (subject is None):
-        raise UsageError("it is not clear what to erase; give either a run or --subject")
+    if [run, subject, older_than].count(None) != 2:
+        raise UsageError(
+            "it is not clear what to erase; give either a run or --subject or --older-than"
+        )
+    if drop and older_than is None:
+        raise UsageError("only old runs can be dropped; add --older-than, or leave out --drop")
+    if older_than is not None:
+        return _erase_old_runs(older_than, store, json, drop=drop)
     with closing(open_store(store, create=False)) as ledger:
         runs = erasing.erase(
             ledger, by=o.login(), run=run and o.named_run(ledger, run), subject=subject
         )
-    return (
-        o.print_json({"erased": runs}) if json else print(f"Erased the text of: {', '.join(runs)}")
-    )
+    o.print_json({"erased": runs}) if json else print(f"Erased the text of: {', '.join(runs)}")
+    return 0
+
+
+def _erase_old_runs(older_than: str, store: str | None, json: bool, *, drop: bool) -> int:
+    from evigate.audit.retention import drop_older, erase_older
+    from evigate.ledger.ledger import open_store
+    from evigate.retention import age_of
+
+    try:
+        age = age_of(older_than)
+    except ValueError as error:
+        raise UsageError(f"--older-than: {error}") from None
+    done, step = ("dropped", drop_older) if drop else ("erased", erase_older)
+    with closing(open_store(store, create=False)) as ledger:
+        swept = step(lambda work: work(ledger), age, by=o.login())
+    if json:
+        o.print_json({done: swept.done, "kept": swept.kept, "damaged": swept.damaged})
+    else:
+        kept = f" Kept, as open or unsettled: {len(swept.kept):,}." if swept.kept else ""
+        print(f"{done.capitalize()}: {len(swept.done):,}.{kept}")
+    if swept.damaged:
+        print(
+            f"evigate: left as they are, as damaged: {', '.join(swept.damaged[:20])}; see `evigate verify`",
+            file=sys.stderr,
+        )
+    return int(bool(swept.damaged))
 
 
 def copy(
@@ -152,7 +191,7 @@ def copy(
     if lost is not None:
         print(
             f"evigate: the file is damaged, and at least {len(lost):,} runs are lost, with the tokens; "
-            "check whether writes were in flight, and make new tokens",
+            "check whether writes were in flight. The copy serves nobody until `evigate token` makes one",
             file=sys.stderr,
         )
     return int(lost is not None)

@@ -42,7 +42,9 @@ def plain(value: object, style: str = "") -> Text:
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(f"warning: {record.getMessage()}"), file=sys.stderr)
+        is_in_the_result = getattr(record, "code", None) == "run_failed"
+        if record.levelno >= logging.WARNING and not is_in_the_result:
+            print(printable(f"warning: {record.getMessage()}"), file=sys.stderr)
 
 
 @contextmanager
@@ -204,7 +206,8 @@ def _with_paths(result: Result, roots: Mapping[str, Path]) -> str:
 
 def _footer(result: Result) -> str:
     usage = result.usage
-    spent = [f"{usage.tokens:,} tokens in {usage.model_calls} model calls"] if usage.tokens else []
+    calls = f"{usage.model_calls} model call{'s' * (usage.model_calls != 1)}"
+    spent = [f"{usage.tokens:,} tokens in {calls}"] if usage.tokens else []
     spent += filter(None, [cost_in_words(usage.money, usage.unpriced_tokens)])
     next_step = f"why: evigate trace {result.run_id}"
     if any(each.status == "unknown" for each in result.actions):

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 
-from evigate.support.redaction import safe_description
+from evigate.support.redaction import for_a_log
 
 MAX_WAITING, AT_ONCE, SECONDS_AT_EXIT = 1000, 8, 60
 
@@ -22,7 +22,7 @@ def never_raising(what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        logging.getLogger("evigate").error("%s was not audited: %s", what, safe_description(error))
+        logging.getLogger("evigate").error("%s was not audited: %s", what, for_a_log(error))
 
 
 class _Worker:

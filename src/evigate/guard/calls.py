@@ -27,7 +27,7 @@ from evigate.kernel.replies import AttemptReply, Reply, first
 from evigate.kernel.rules.arguments import digest
 from evigate.kernel.rules.supplied import unminted
 from evigate.llm import prompts
-from evigate.runtime import acting, unfinished
+from evigate.runtime import acting, nesting, unfinished
 from evigate.runtime.confirming import WAS_CUT
 from evigate.runtime.run import Run
 from evigate.sources.tool_results import as_data
@@ -101,8 +101,12 @@ class Calls:
 
         Every call gets a result, and one that is made again is not executed again.
         """
-        if call.name in self.setup.utilities:
-            return await self._use_utility(call, execution)
+        with nesting.inside(self.run.journal.state):
+            if call.name in self.setup.utilities:
+                return await self._use_utility(call, execution)
+            return await self._make(call, execution, approved)
+
+    async def _make(self, call: Call, execution: Execution, approved: bool) -> Returned | str:
         token = executing.set(execution)
         try:
             reply = await self.run.call(*await self._command(call))

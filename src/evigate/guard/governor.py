@@ -230,7 +230,7 @@ class Governor:
         try:
             return await self._metered(run, model, (draft.native, faults)) or draft
         except Exception as error:  # the run's record has it too
-            logging.getLogger("evigate").warning("no rewrite: %s", safe_description(error))
+            logging.getLogger("evigate").warning("no rewrite: %s", type(error).__name__)
             return draft
 
     async def _metered(

@@ -21,7 +21,7 @@ from evigate.inference.identity import fingerprint
 from evigate.support.cache import cache_folder
 
 MAX_TOKENS = 512
-_LAYOUT = 1  # raised whenever a prepared folder would come out differently
+_LAYOUT = 2  # raised whenever a prepared folder would come out differently
 
 Floats = NDArray[np.float32]
 

@@ -53,8 +53,9 @@ class _Graph:
         scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 127
         packed = np.rint(matrix.T / scales).astype(np.int8)
         levelled, peak = self.level(x)
+        # Without its two optional inputs, though empty, ONNX Runtime before 1.30 aborts the process.
         product = self.op(
-            "DynamicQuantizeMatMul", levelled, self.constant(packed), self.constant(scales),
+            "DynamicQuantizeMatMul", levelled, self.constant(packed), self.constant(scales), "", "",
             domain=MICROSOFT,
         )  # fmt: skip
         return self.op("Add", self.op("Mul", product, peak), bias)

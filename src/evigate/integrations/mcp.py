@@ -11,6 +11,7 @@ from typing import Any
 
 from mcp import types
 from mcp.server import Server
+from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.server.stdio import stdio_server
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
@@ -43,6 +44,7 @@ _OWN = [
         ("result", "Where a run stands. One that was waiting for the user goes on.", _RUN),
     )
 ]
+REPLY_SECONDS = 24 * 3600  # that a user may take over a question
 _FORM = {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]}
 
 
@@ -60,6 +62,9 @@ class McpDoor:
             "evigate", version=evigate.__version__, instructions=INSTRUCTIONS,
             on_list_tools=self._list, on_call_tool=self._call,
         )  # fmt: skip
+        # A client can alter what it is handed. The key dies with the process, and `result` then goes on.
+        sealed = RequestStateSecurity.ephemeral(ttl=REPLY_SECONDS)
+        self.server.middleware.append(RequestStateBoundary(sealed, default_audience="evigate"))
 
     async def over_stdio(self) -> None:
         async with stdio_server() as (incoming, outgoing):

@@ -24,6 +24,10 @@ _TABLE = re.compile(rf"\b(FROM|INTO|UPDATE|JOIN|TABLE|ON|FULL) ({'|'.join(TABLES
 # Behind a pooler such as PgBouncer, a session lasts one transaction: nothing may be kept in it.
 _SETTINGS = {"autocommit": True, "connect_timeout": CONNECT_SECONDS, "prepare_threshold": None}
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'"
+_PRIVATE_COLUMNS = [  # text, and hashes of it that could be guessed
+    ("blobs", "content"), ("carried", "content"), ("carried", "hash"), ("runs", "subject"),
+    ("registry", "name"), ("registry", "content"),
+]  # fmt: skip
 _OLDER_READERS = (
     "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND usename IS NOT NULL "
     "AND pid <> pg_backend_pid() AND age(backend_xmin) >= age(?::text::xid)"
@@ -89,7 +93,17 @@ class PostgresStore(Store):
             for migration in MIGRATIONS[version:]:
                 # Times are ordered as text, which a locale's collation would get wrong.
                 self.execute(migration.replace(" TEXT", ' TEXT COLLATE "C"'))
+            self._keep_out_of_statistics()
             self.execute("UPDATE format SET version = ?", (FORMAT_VERSION,))
+
+    def _keep_out_of_statistics(self) -> None:
+        """ANALYZE keeps samples of a column, which `pg_stats` shows long after their rows are gone.
+
+        Giving a column its own type again is the one way for its owner to delete those. It rewrites nothing.
+        """
+        for table, column in _PRIVATE_COLUMNS:
+            self.execute(f'ALTER TABLE {table} ALTER {column} TYPE TEXT COLLATE "C"')
+            self.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
 
     def execute(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
         try:
@@ -143,6 +157,10 @@ class PostgresStore(Store):
             time.sleep(0.1)
         self.execute("VACUUM FULL blobs")
         self.execute("VACUUM FULL carried")
+
+    def reclaim(self) -> None:
+        for table in ("blobs", "carried", "events"):
+            self.execute(f"VACUUM evigate.{table}")
 
     def exclude_others(self, name: str) -> None:
         self.execute("SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", (name,))

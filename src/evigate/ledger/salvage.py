@@ -36,19 +36,24 @@ def salvaged(file: str) -> tuple[Store, list[str]]:
     for run in lost:
         for table, column in (("runs", "id"), ("events", "run"), ("blobs", "run")):
             store.execute(f"DELETE FROM {table} WHERE {column} = ?", (run,))
+    # Tokens cannot be trusted to be whole. A revoked one keeps the service closed until new ones are made.
+    store.register("token", "lost with the damaged file", None)
     return store, lost
 
 
 def _readable(database: sqlite3.Connection, table: str) -> Iterator[tuple[Any, ...]]:
     """One at a time, by its number: the indexes may be gone, and a scan ends at the first fault."""
     number = missed = 0
+    following = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
     while missed < _GIVE_UP:
-        number, row = number + 1, None
-        with suppress(sqlite3.DatabaseError):
-            row = database.execute(f"SELECT * FROM {table} WHERE rowid = ?", (number,)).fetchone()
-        missed = 0 if row else missed + 1
-        if row:
-            yield row
+        try:
+            if not (row := database.execute(following, (number,)).fetchone()):
+                return
+        except sqlite3.DatabaseError:
+            number, missed = number + 1, missed + 1
+        else:
+            number, missed = max(row[0], number + 1), 0
+            yield row[1:]
 
 
 def _is_whole(store: Store, run: str) -> bool:

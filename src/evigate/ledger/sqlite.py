@@ -6,7 +6,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,6 +19,7 @@ from evigate.text.folding import without_accents
 
 APPLICATION_ID = 0x45564754  # "EVGT"
 BUSY_SECONDS = 30
+COMMITS_PER_CHECKPOINT = 40  # a short log is reused, which is quicker to sync
 
 
 class DamagedFile(DamagedRecord):
@@ -49,8 +50,10 @@ class SqliteStore(Store):
         self._db.text_factory = lambda raw: raw.decode(errors="replace")  # the hash will object
         self._db.create_function("translate", 3, _without_accents, deterministic=True)
         self._synced: bool | None = None
+        self._commits = 0  # since the last checkpoint
         try:
             self._check_format(create)
+            self.execute("PRAGMA wal_autocheckpoint = 0")  # see `reclaim`
         except BaseException:
             self.close()
             raise
@@ -91,7 +94,6 @@ class SqliteStore(Store):
         if version < FORMAT_VERSION and self._may_write:  # else it is read as it is
             self._migrate()
         self.execute("PRAGMA secure_delete = ON")
-        self.execute("PRAGMA wal_autocheckpoint = 250")  # a log that is reused is quicker to sync
 
     def _is_blank(self) -> bool:
         # SQLite takes a one-byte file for an empty database, and would overwrite it.
@@ -131,6 +133,9 @@ class SqliteStore(Store):
 
     @contextmanager
     def transaction(self, *, sync: bool) -> Iterator[None]:
+        if self._commits >= COMMITS_PER_CHECKPOINT:
+            self.reclaim()
+        self._commits += 1
         if sync != self._synced:
             self.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
             self._synced = sync
@@ -147,7 +152,28 @@ class SqliteStore(Store):
         if busy:
             raise Fault(f"a reader keeps old pages of {self.location} alive; run `erase` again")
 
+    def reclaim(self) -> None:
+        """Move the log into the file, while this connection keeps every writer out.
+
+        Up to SQLite 3.51.2, a commit that resets the log just as a checkpoint begins can corrupt the
+        file: the "WAL-reset bug" of sqlite.org/wal.html. Automatic checkpoints allow that, so they are off.
+        """
+        self._commits = 0
+        if self.location == ":memory:":
+            return
+        self.execute("BEGIN IMMEDIATE")
+        try:
+            with closing(sqlite3.connect(self._address(), uri=True)) as second:
+                second.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        except sqlite3.Error as error:
+            raise self._fault(error) from error
+        finally:
+            self.execute("ROLLBACK")
+
     def close(self) -> None:
+        if self._commits:  # or many short processes beside a long one would let the log grow
+            with suppress(Fault):  # all is safe in the log, and the next writer moves it
+                self.reclaim()
         self._db.close()
         self._scratch.close()
 

@@ -55,6 +55,10 @@ DELETE FROM registry WHERE kind IN ('tally', 'subtotal');
 # The second drops the statistics' sums, which are made again with what guards did in them.
 MIGRATIONS = [_TABLES, _CARRIED]
 ENDING = "ending"  # in the registry: a run, under a hash of its conversation's messages
+UNFINISHED = (
+    "unfinished"  # likewise: a turn that wrote and never replied, under a hash of its message
+)
+INNER = "inner"  # likewise: a run, under the id of one that began inside its tool
 DEFAULT_TENANT = "default"  # also has the runs that were made without a token
 FORMAT_VERSION = len(MIGRATIONS)
 TABLES = re.findall(r"CREATE TABLE (\w+)", "".join(MIGRATIONS))
@@ -133,6 +137,10 @@ class Store(ABC):
     def scrub(self) -> None:
         """Leave no copy of deleted rows in the database's files."""
 
+    @abstractmethod
+    def reclaim(self) -> None:
+        """Let the room of deleted rows be used again, without holding up anybody for long."""
+
     def exclude_others(self, name: str) -> None:  # noqa: B027
         """Until this transaction ends, make any other wait that asks for the same name."""
 
@@ -149,6 +157,26 @@ class Store(ABC):
             for summary in {summary.whole_conversation: summary for summary in erased}.values():
                 self._drop_unused(summary)
         return [placed[at] for at in range(len(batch))]
+
+    def delete(self, runs: Sequence[RunSummary]) -> list[str]:
+        """Delete all of each run that still has this head, and give their ids. In a transaction only."""
+        for conversation in sorted({run.whole_conversation for run in runs}):
+            self.exclude_others(conversation)
+        unchanged = "DELETE FROM runs WHERE id = ? AND head = ?"
+        gone = [run for run in sorted(runs) if self.change(unchanged, (run.id, run.head))]
+        for run in gone:
+            tallies = (
+                "SELECT hash FROM events WHERE run = ?"  # one is kept under each head since its end
+            )
+            self.execute(
+                f"DELETE FROM registry WHERE kind = 'tally' AND name IN ({tallies})", (run.id,)
+            )
+            self.execute("DELETE FROM registry WHERE kind = ? AND name = ?", (INNER, run.id))
+            for table in ("events", "blobs"):
+                self.execute(f"DELETE FROM {table} WHERE run = ?", (run.id,))
+        for run in {run.whole_conversation: run for run in gone}.values():
+            self._drop_unused(run)
+        return [run.id for run in gone]
 
     def _drop_unused(self, erased: RunSummary) -> None:
         packed = self.execute(
@@ -301,7 +329,7 @@ def _where(
     since: str | None = None,
     before: str | None = None,
     within: str | None = None,
-    tests: Sequence[tuple[str, str]] = (),
+    tests: Sequence[tuple[str, object]] = (),
     **equal: object,
 ) -> tuple[str, list[object]]:
     """`equal` names columns of the summary, and `within` a tenant. Times are ISO 8601 in UTC."""

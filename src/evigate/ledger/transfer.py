@@ -15,6 +15,7 @@ from evigate.ledger.store import Append, RunSummary, Store
 
 FORMAT = 1
 MAX_BYTES = 500_000_000
+_IS_REGISTERED = "SELECT 1 FROM registry WHERE kind = ? AND name = ?"
 
 
 def _checked(store: Store, run: str) -> Append:
@@ -76,6 +77,7 @@ def opened(path: Path, key: Path | None = None) -> Store:
 def copy(source: Store, target: Store) -> tuple[int, int]:
     """How many runs were copied, and how many were there already. It can be run again."""
     copied = present = erased = 0
+    _copy_registry(source, target)  # first, so that a copy that is cut short has its tokens
     for run in source.every_run():
         whole = _checked(source, run)
         there, _ = target.read(run, 0, limit=0)
@@ -98,14 +100,17 @@ def copy(source: Store, target: Store) -> tuple[int, int]:
             raise UsageError(f"run {run} locks a target that is locked there too; review it first")
         copied += 1
         erased += bool(done) and any(row.type == "run_erased" for row in rest.rows)
-    for kind, name, content in source.execute("SELECT kind, name, content FROM registry"):
-        if kind == "tally":
-            target.keep_tally(name, content)
-        elif content == "null" or name not in target.all_registered(kind):
-            target.register(kind, name, json.loads(content))  # and nothing revoked returns
     if erased:
         target.scrub()
     return copied, present
+
+
+def _copy_registry(source: Store, target: Store) -> None:
+    for kind, name, content in source.execute("SELECT kind, name, content FROM registry"):
+        if kind == "tally":
+            target.keep_tally(name, content)
+        elif content == "null" or not target.execute(_IS_REGISTERED, (kind, name)):
+            target.register(kind, name, json.loads(content))  # and nothing revoked returns
 
 
 def _signed(summary: RunSummary) -> bytes:

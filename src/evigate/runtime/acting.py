@@ -21,7 +21,6 @@ from evigate.kernel.rules.writes import seconds_until_absent
 from evigate.runtime import confirming, unfinished
 from evigate.runtime.engine import Engine
 from evigate.runtime.journal import POLL_SECONDS, Journal, now
-from evigate.support.redaction import safe_description
 from evigate.support.threads import within
 
 LONGEST_WAIT = 5.0  # seconds that a caller is kept waiting for "not found" to become certain
@@ -147,7 +146,10 @@ async def look_up(engine: Engine, journal: Journal, name: str) -> None:
             found = await within(config.timeout, config.find(action.requested.key))
         except Exception as error:
             logging.getLogger("evigate").warning(
-                "the look-up for %s failed: %s", name, safe_description(error)
+                "run %s: the look-up for %s failed: %s",
+                journal.state.run,
+                name,
+                type(error).__name__,
             )
             return
         if not _is_empty(found):

@@ -77,7 +77,10 @@ async def as_read(
         )
     except Fault as fault:
         logging.getLogger("evigate").warning(
-            "%s was not read: %s", request.id, safe_description(fault)
+            "run %s: the result of %s was not read: %s",
+            journal.state.run,
+            request.id,
+            type(fault).__name__,
         )
         return receipt
     ruling = journal.state.judgements.get(query.key)

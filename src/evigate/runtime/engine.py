@@ -9,6 +9,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import closing
 from typing import Any
 
+from evigate.audit import logs
 from evigate.audit.narration import narrate
 from evigate.audit.versions import changed_by_owner, changed_settings, is_later
 from evigate.config import Config
@@ -121,6 +122,7 @@ class Engine:
         task.add_done_callback(self._background.discard)
 
     def _report(self, history: History, event: Event) -> None:
+        logs.log(history.state, event)
         self.notices.report(history.state, event)
         if self._on_progress and (line := narrate(history.state, event)):
             self._on_progress(line)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import logging
-
 from evigate.errors import Fault
 from evigate.judges.base import Judge, Rulings
 from evigate.judges.cascade import Cascade, is_settled
@@ -105,10 +103,6 @@ async def _ask(
         )
         if isinstance(error, Fault) and not can_go_on:
             raise
-        if journal.state.started.guarded:
-            logging.getLogger("evigate").warning(
-                "the judge failed in run %s: %s", journal.state.run, safe_description(error)
-            )
         cause, used = "judge_late" if isinstance(error, TimeoutError) else "judge_error", None
         if isinstance(error, Unusable):
             cause, used = error.cause, error.used

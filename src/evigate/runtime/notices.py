@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from evigate.config import Config
 from evigate.kernel.record import events as e
 from evigate.kernel.record.state import State
-from evigate.support.redaction import safe_description
+from evigate.support.redaction import for_a_log
 from evigate.webhook import Waiting
 
 OnWaiting = Callable[[Waiting], None]
@@ -36,7 +36,7 @@ class Notices:
                 if self.callback:
                     self.callback(waiting)
             except Exception as error:  # the run is on record, and waits all the same
-                logging.getLogger("evigate").error("on_waiting failed: %s", safe_description(error))
+                logging.getLogger("evigate").error("on_waiting failed: %s", for_a_log(error))
 
     def _caused_by(self, state: State, event: e.Event) -> Iterator[Waiting]:
         run = {"run_id": state.run, "tenant": state.started.tenant}

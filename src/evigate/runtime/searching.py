@@ -105,9 +105,6 @@ async def _with_retries(
             cause, transient = classify(error)
             pause = min(FIRST_BACKOFF * 2**retries, LONGEST_BACKOFF) * random.uniform(0.5, 1)
             if not transient or retries == config.retries or time.monotonic() + pause > deadline:
-                logging.getLogger("evigate").warning(
-                    "search %s failed: %s", attempt, safe_description(error)
-                )
                 return SourceReturned(attempt, None, cause, safe_description(error), retries)
         await asyncio.sleep(pause)
         retries += 1

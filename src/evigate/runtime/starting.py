@@ -12,7 +12,8 @@ from evigate.kernel.record.base import Driver
 from evigate.kernel.record.events import ActionRequested, RunStarted
 from evigate.kernel.rules.arguments import object_written
 from evigate.ledger.history import History
-from evigate.runtime import acting, unfinished
+from evigate.ledger.store import INNER
+from evigate.runtime import acting, nesting, unfinished
 from evigate.runtime.conversation import REMEMBERED, TURNS_KEPT, Inheritance
 from evigate.runtime.engine import Engine
 from evigate.runtime.journal import Journal, now
@@ -30,7 +31,9 @@ async def start(
     if missing := engine.missing_files():
         raise missing
     await _check_qualified(engine)
-    config, earlier = engine.config, Inheritance()
+    config, earlier, outer = engine.config, Inheritance(), nesting.outer.get()
+    if outer and opening.subject is None:
+        opening = opening.model_copy(update={"subject": outer.subject})
     if opening.conversation:
         earlier = await engine.ledger.call(
             lambda store: engine.conversations.inheritance(store, opening)
@@ -58,6 +61,10 @@ async def start(
     run_id = run_id or new_run_id()
     journal = engine.journal(History(run_id), config.policy)
     step = begin(run_id, started, config.policy, now(), messages, [*earlier.flags, *writes])
+    if outer:  # before it holds anything, so that erasing the outer run always finds it
+        await engine.ledger.call(
+            lambda store: store.register(INNER, journal.history.run, outer.run)
+        )
     if not await journal.commit(step):
         raise Fault(f"the ledger already holds run {run_id}; try again")
     if earlier.evidence:

@@ -12,11 +12,11 @@ from evigate.kernel.record.events import RunStarted
 from evigate.kernel.record.state import Action
 from evigate.kernel.rules.arguments import digest
 from evigate.ledger.history import History
-from evigate.ledger.store import Store
+from evigate.ledger.store import UNFINISHED, Store
 from evigate.runtime.journal import now
 from evigate.runtime.opening import Opening
 
-KIND, REMEMBERED_FOR = "unfinished", timedelta(hours=1)
+REMEMBERED_FOR = timedelta(hours=1)
 
 
 def _name(turn: Opening | RunStarted) -> str:
@@ -24,17 +24,17 @@ def _name(turn: Opening | RunStarted) -> str:
 
 
 def note(store: Store, run: str, started: RunStarted) -> None:
-    store.register(KIND, _name(started), run)
+    store.register(UNFINISHED, _name(started), run)
 
 
 def forget(store: Store, run: str, started: RunStarted) -> None:
-    if store.registered(KIND, _name(started)) == run:
-        store.unregister(KIND, _name(started))
+    if store.registered(UNFINISHED, _name(started)) == run:
+        store.unregister(UNFINISHED, _name(started))
 
 
 def writes_of(store: Store, opening: Opening) -> list[tuple[str, Action]]:
     """Give what a recent turn with the same message wrote without ever replying, with its run."""
-    if not (run := store.registered(KIND, _name(opening))):
+    if not (run := store.registered(UNFINISHED, _name(opening))):
         return []
     state = History.load(store, run).state
     if state.status == "concluded" or now() - state.at > REMEMBERED_FOR:

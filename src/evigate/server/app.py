@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -15,14 +15,23 @@ from evigate.errors import DamagedRecord, EvigateError, UsageError, one_line
 from evigate.server import operating, page, routes
 from evigate.server.boundary import Boundary, Problem, RateLimit
 from evigate.server.service import Service
+from evigate.server.upkeep import every, retaining
 from evigate.support.redaction import safe_description
 
 
 def create_app(service: Service, *, loopback: bool, rate: int) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        await service.take_up_runs()
-        yield
+        async with AsyncExitStack() as upkeep:
+            if seconds := service.driver.sweep_seconds:
+                sweep = every(seconds, service.take_up_stalled_runs, "the sweep for stalled runs")
+                await upkeep.enter_async_context(sweep)
+            else:
+                await service.take_up_runs()
+            await upkeep.enter_async_context(
+                retaining(service.agent.config.retention, lambda: service.runtime.engine)
+            )
+            yield
         await service.driver.close()
 
     # The stock pages of documentation load their scripts from a CDN.

@@ -7,25 +7,38 @@ import logging
 from typing import Protocol
 
 from evigate.agent.agent import Agent
-from evigate.support.redaction import safe_description
+from evigate.support.redaction import for_a_log
 
 
 class Driver(Protocol):
-    async def advance(self, run_id: str) -> None: ...
+    sweep_seconds: float | None  # how often to look for runs that stand still
+    owed: set[str]  # the runs that it could not hand over
+
+    async def advance(self, run_id: str) -> None:
+        """See to it that the run goes on. The ledger has all that this needs, so it cannot fail."""
+
+    async def problem(self) -> str | None:
+        """Say why runs cannot go on at the moment."""
 
     async def close(self) -> None: ...
 
 
 class InProcess:
+    sweep_seconds: float | None = None
+
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
         self._tasks: dict[str, asyncio.Future[None]] = {}
         self._wanted: set[str] = set()
+        self.owed: set[str] = set()
 
     async def advance(self, run_id: str) -> None:
         self._wanted.add(run_id)
         if run_id not in self._tasks:
             self._tasks[run_id] = asyncio.ensure_future(self._drive(run_id))
+
+    async def problem(self) -> str | None:
+        return None
 
     async def _drive(self, run_id: str) -> None:
         pause = 1
@@ -35,9 +48,7 @@ class InProcess:
                 try:
                     await self.agent.resume(run_id)
                 except Exception as error:
-                    logging.getLogger("evigate").warning(
-                        "run %s: %s", run_id, safe_description(error)
-                    )
+                    logging.getLogger("evigate").warning("run %s: %s", run_id, for_a_log(error))
                     if pause < 60:  # the ledger may be back soon
                         self._wanted.add(run_id)
                         await asyncio.sleep(pause := 2 * pause)

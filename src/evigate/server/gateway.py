@@ -30,6 +30,7 @@ from evigate.guard.turns import Party
 from evigate.server import tokens
 from evigate.server.boundary import Boundary, Problem, RateLimit
 from evigate.server.tokens import Caller
+from evigate.server.upkeep import retaining
 from evigate.server.upstream import Refusal, Upstream, as_events, from_events, headers_of
 from evigate.support.redaction import safe_description
 from evigate.support.threads import in_thread
@@ -53,7 +54,10 @@ class Gateway:
         @asynccontextmanager
         async def lifespan(app: Starlette) -> AsyncIterator[None]:
             await self._as_anyone()
-            async with self.client:
+            async with (
+                self.client,
+                retaining(self.setup.config.retention, lambda: self.setup.open().engine),
+            ):
                 yield
             await in_thread(lambda: background.finish(background.SECONDS_AT_EXIT))
 

@@ -27,6 +27,8 @@ async def health(service: Served) -> dict[str, str]:
         await within(2, service.read(lambda store: store.execute("SELECT 1")))
     except TimeoutError:
         raise Problem(503, "the ledger does not answer; check it") from None
+    if problem := await service.driver.problem():
+        raise Problem(503, problem)
     return {"status": "ok"}
 
 

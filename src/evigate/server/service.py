@@ -68,17 +68,37 @@ class Service:
         self.others, self.max_runs = others, max_runs
         self.reader: Reader = self.runtime.engine.ledger.call_sync  # for work in a thread
         self._journals = Recent[str, Journal](max_runs)
+        self._sweeps_at: dict[str, int] = {}  # how many have found a running run at this head
         self._starting: dict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def read(self, work: Callable[[Store], _T]) -> _T:
         return await self.runtime.engine.ledger.call(work)
 
     async def take_up_runs(self) -> None:
-        """Those that were in flight when the service last stopped."""
+        """Hand over those that were in flight when the service last stopped."""
+        for run in await self._running():
+            await self._take_up(run)
+
+    async def take_up_stalled_runs(self) -> None:
+        """Hand over again what the driver owes, and, ever more rarely, each run that stands still."""
+        if await self.driver.problem():
+            self._sweeps_at.clear()  # it may come back without its runs
+            return
+        for run_id in list(self.driver.owed):
+            await self.driver.advance(run_id)
+        running = await self._running()
+        self._sweeps_at = {run.head: self._sweeps_at.get(run.head, 0) + 1 for run in running}
+        for run in running:
+            if (sweeps := self._sweeps_at[run.head]) > 1 and sweeps.bit_count() == 1:
+                await self._take_up(run)
+
+    async def _running(self) -> list[RunSummary]:
         running = await self.read(lambda store: store.runs(10_000, status="running"))
-        for run in (run for run in running if ":" in (run.owner or "")):
-            if run.config_id == self.agent.config.id or await self._can_take_over(run.id):
-                await self.driver.advance(run.id)
+        return [run for run in running if ":" in (run.owner or "")]
+
+    async def _take_up(self, run: RunSummary) -> None:
+        if run.config_id == self.agent.config.id or await self._can_take_over(run.id):
+            await self.driver.advance(run.id)
 
     async def _can_take_over(self, run_id: str) -> bool:
         """A run of an earlier version has another id for the same settings."""

@@ -18,12 +18,14 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from evigate.agent.agent import Agent
 from evigate.errors import Fault, UsageError, one_line
-from evigate.support.redaction import redact, safe_description
+from evigate.support.redaction import for_a_log, redact
+from evigate.support.threads import within
 
 DEFAULT_ADDRESS = "localhost:7233"
 HEARTBEAT = timedelta(seconds=10)
 PATIENCE = timedelta(days=7)  # with a person who does not reply
 MAX_FAULTS = 6
+REPLY_SECONDS = 3
 
 
 @workflow.defn(name="evigate.run")
@@ -82,20 +84,47 @@ async def connect(address: str | None) -> Client:
 
 
 class OnTemporal:
+    """A run that Temporal does not take, or loses, is `running` in the ledger, where a sweep finds it."""
+
+    sweep_seconds: float | None = 5
+
     def __init__(self, address: str, config_id: str) -> None:
         self.address, self.queue = address, _queue(config_id)
+        self.owed: set[str] = set()
         self._client: Client | None = None
 
     async def advance(self, run_id: str) -> None:
-        self._client = self._client or await connect(self.address)
-        try:
-            await self._client.start_workflow(
+        async def hand_over() -> None:
+            client = await self._connected()
+            await client.start_workflow(
                 RunWorkflow.run, run_id, id=run_id, task_queue=self.queue, start_signal="wake"
             )
-        except RPCError as error:
-            raise Fault(
-                f"Temporal did not take run {run_id} ({one_line(error, 80)}); send it again"
-            ) from None
+
+        try:
+            await within(REPLY_SECONDS, hand_over())
+            self.owed.discard(run_id)
+        except (RPCError, Fault, TimeoutError) as error:
+            if run_id not in self.owed:
+                logging.getLogger("evigate").warning(
+                    "run %s waits for Temporal: %s", run_id, for_a_log(error)
+                )
+            self.owed.add(run_id)
+
+    async def problem(self) -> str | None:
+        async def ask() -> None:
+            client = await self._connected()
+            request = DescribeNamespaceRequest(namespace=client.namespace)
+            await client.workflow_service.describe_namespace(request)
+
+        try:
+            await within(REPLY_SECONDS, ask())
+        except (RPCError, Fault, TimeoutError):
+            return "Temporal does not answer, so runs wait until it does; check it"
+        return None
+
+    async def _connected(self) -> Client:
+        self._client = self._client or await connect(self.address)
+        return self._client
 
     async def close(self) -> None:
         self._client = None
@@ -111,7 +140,7 @@ async def work(agent: Agent, address: str | None, max_runs: int) -> None:
                 await asyncio.wait([driving], timeout=HEARTBEAT.total_seconds() / 4)
             return driving.result()
         except Exception as error:  # its message could hold what a user said, so it stays here
-            logging.getLogger("evigate").warning("run %s: %s", run_id, safe_description(error))
+            logging.getLogger("evigate").warning("run %s: %s", run_id, for_a_log(error))
             raise ApplicationError(
                 type(error).__name__, non_retryable=isinstance(error, UsageError)
             ) from None

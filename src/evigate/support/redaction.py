@@ -27,6 +27,11 @@ def redact(text: str) -> str:
     return _ASSIGNED.sub(r"\1***", _SECRET.sub("***", text))
 
 
+def for_a_log(error: BaseException) -> str:
+    """Any message but our own may quote what a user said, so only its type is given."""
+    return safe_description(error) if isinstance(error, EvigateError) else type(error).__name__
+
+
 def safe_description(error: BaseException) -> str:
     """Redacted before it is cut short, so that no half of a key is left."""
     message = one_line(redact(str(error)[:5000]).encode(errors="replace").decode(), 400)

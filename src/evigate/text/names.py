@@ -19,7 +19,7 @@ _CODE = re.compile(
 )
 _NUMBERED = re.compile(
     r"(?<![A-Za-z])(?P<kind>[A-Za-z]{3,20}):? (?P<value>\d{1,3}|[A-HJ-Z])(?![\w'’%/-]|[.,:]\d)"
-    r"(?: (?P<unit>[a-z]{1,12}))?"
+    rf"(?:(?P<variant> (?i:{_VARIANT})\b)| (?P<unit>[a-z]{{1,12}}))?"
 )
 _CLASSED = re.compile(
     r"(?<![\dA-Za-z])(?P<value>[一二三四五六七八九十]{1,3}|\d{1,2}|[A-Z甲乙丙丁]) ?(?P<kind>[级类档型区等])"
@@ -46,7 +46,9 @@ def names_in(text: str) -> Names:
         )
     for match in _NUMBERED.finditer(text):
         if match["kind"].lower() not in _COUNTING and match["unit"] not in UNITS:
-            found[match["kind"].lower().removesuffix("s")].add(match["value"])
+            found[match["kind"].lower().removesuffix("s")].add(
+                match["value"] + (match["variant"] or "").lower()
+            )
     for match in _CLASSED.finditer(text):
         value = match["value"]
         is_numeral = value[0] in "一二三四五六七八九十"

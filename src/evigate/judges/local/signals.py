@@ -178,7 +178,8 @@ def _likely_sentences(asked: Asked, excerpt: Excerpt) -> list[Sentence]:
         part
         for part in sentences(excerpt.text)
         if not (
-            asked.background.asked and asked.background.is_repeated_by(part.text, asked.message)
+            asked.background.asked
+            and asked.background.is_repeated_by(part.text, excerpt.context, asked.message)
         )
     ]
     sought = content_terms(asked.message)

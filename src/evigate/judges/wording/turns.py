@@ -46,13 +46,13 @@ class Background(NamedTuple):
             return " ".join(CHINESE_QUESTION_WORDS.sub(" ", self.asked).strip("？? ").split())
         return " ".join(word for word in re.findall(r"[\w'-]+", self.asked) if topic_terms(word))
 
-    def is_repeated_by(self, sentence: str, message: str) -> bool:
+    def is_repeated_by(self, sentence: str, context: str, message: str) -> bool:
         """Whether a sentence is the earlier answer again, though it lacks a word of what is asked now."""
         held = set(terms(sentence))
         earlier = content_terms(self.told or self.asked)
         news = set(topic_terms(_FUNCTION_CHARACTERS.sub(" ", message))) - set(terms(self.asked))
         shared = len(earlier & held) / max(1, min(len(earlier), len(content_terms(sentence))))
-        return shared >= 0.5 and not news <= held
+        return shared >= 0.5 and not news <= held.union(terms(context))
 
 
 def content_terms(text: str) -> set[str]:

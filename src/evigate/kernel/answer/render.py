@@ -142,6 +142,8 @@ class Renderer:
         named = any(ground.code in _ABOUT_A_GAP for ground in grounds)
         told = [g for g in grounds if not (named and g.code == "no_supported_claim")]
         told = [ground for ground in told if ground.code != "assumption"]  # they have their section
+        if all(draft.reason == "conflict" for draft in self.withheld):  # and so do both its sides
+            told = [ground for ground in told if ground.code != "claim_withheld"]
         attempts = [
             each
             for each in self.state.attempts.values()

@@ -88,6 +88,11 @@ class CommandGiven(Event):
     args: Private[dict[str, Any]]
     request_id: Private[str | None] = None
 
+    @property
+    def must_sync(self) -> bool:
+        """What a person has decided must not be put to them again after a crash."""
+        return self.name in ("answer", "approve", "review", "mark", "cancel")
+
 
 class CommandRefused(Event):
     code: str

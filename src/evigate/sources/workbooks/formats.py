@@ -34,6 +34,8 @@ def text_of(value: object, code: str, *, as_shown: bool) -> str:
 def shown(value: float, code: str) -> str:
     """A code that is not understood gives the bare number, and never another one."""
     bare = f"{value:.15g}"
+    if (words := _words_in_place_of(value, code)) is not None:
+        return words
     sections = [found[0] for found in _SECTION.finditer(code) if found[0]] or ["General"]
     is_own_section = value < 0 and len(sections) > 1
     tokens = list(_TOKEN.finditer(sections[is_own_section]))
@@ -59,6 +61,15 @@ def shown(value: float, code: str) -> str:
         middle = _masked(number, literals[digits.start() : digits.end()]) or bare
     says_sign = is_own_section and re.search(r"[-(]", before + after)
     return f"{'-' * (value < 0 and not says_sign)}{before}{middle}{after}".strip()
+
+
+def _words_in_place_of(value: float, code: str) -> str | None:
+    """A section may show words and no number, as `"Yes";;"No"` does."""
+    sections = code.split(";")
+    own = 2 if value == 0 else int(value < 0)
+    section = sections[own] if own < len(sections) else "".join(sections[:1])
+    words = re.fullmatch(r'(?:\[[A-Za-z\d ]+\])?"([^"]+)"', section)
+    return words[1] if words and words[1].strip(" -") and not re.search(r"\[[<>=]", code) else None
 
 
 def _as_fraction(value: float, below: str) -> str:

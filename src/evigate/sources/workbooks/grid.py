@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from evigate.sources.metadata import field_of
+
 MAX_CELLS = 5_000_000
 
 
@@ -19,7 +21,7 @@ class Sheet(NamedTuple):
     name: str | None
     rows: list[TableRow]
     margins: str = ""  # what is printed above and below each page
-    has_drawings: bool = False  # pictures, charts or text boxes
+    has_drawings: bool = False  # pictures, charts, text boxes or notes
 
 
 @dataclass
@@ -53,7 +55,11 @@ class Grid:
         used = {column for row in self.cells.values() for column in row}
         # One empty column is kept of each run of them: it may part two tables.
         kept = sorted(used | {column - 1 for column in used} - {min(used, default=1) - 1})
-        kept = [column for column in kept if not any(low <= column <= high for low, high in spans)]
+        kept = [
+            column
+            for column in kept
+            if not any(low <= column <= high for low, high in spans) or self._restricts(column)
+        ]
         if len(kept) * len(self.cells) > 4 * MAX_CELLS:
             raise ValueError(
                 f"a sheet's cells are scattered over more than {4 * MAX_CELLS:,} places; split it"
@@ -68,6 +74,11 @@ class Grid:
             for n, row in sorted(self.cells.items())
             if n not in hidden
         ]
+
+    def _restricts(self, column: int) -> bool:
+        """Hiding the column that says who may read a row must not open the row to all."""
+        top = (self.cells[number] for number in sorted(self.cells)[:30])
+        return any(field_of(row.get(column, "")) == "restricted_to" for row in top)
 
     def _fill_merged(self, *, across: bool) -> None:
         """A merged label applies to each row and column that it spans, if those hold anything."""

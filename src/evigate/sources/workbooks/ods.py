@@ -32,7 +32,7 @@ def sheets(content: bytes, as_shown: bool) -> Iterator[Sheet]:
         for _, element in ElementTree.iterparse(file):
             if element.tag == f"{STYLE}style":
                 styles[element.get(f"{STYLE}name")] = {k: v for x in element for k, v in x.items()}
-            elif element.tag in (f"{DRAW}frame", f"{DRAW}custom-shape"):
+            elif element.tag in (f"{DRAW}frame", f"{DRAW}custom-shape", f"{OFFICE}annotation"):
                 table.has_drawings = True
             elif element.tag == f"{TABLE}table-column":
                 table.add_columns(element)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 import zipfile
 from typing import Any
@@ -74,7 +75,9 @@ def sheets(content: bytes, as_shown: bool) -> list[Sheet]:
 def _has_drawings(archive: zipfile.ZipFile, path: str) -> bool:
     folder, _, name = path.rpartition("/")
     links = f"{folder}/_rels/{name}.rels"
-    return links in archive.namelist() and b'/drawing"' in archive.read(links)
+    return links in archive.namelist() and bool(
+        re.search(rb'/(?:drawing|comments)"', archive.read(links))
+    )
 
 
 def _sheet(book: Any, sheet: Any, as_shown: bool) -> Sheet:

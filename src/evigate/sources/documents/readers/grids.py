@@ -67,6 +67,19 @@ def labelled(rows: Sequence[TableRow], *, has_header: bool) -> Iterator[tuple[Ta
     captions = list(itertools.takewhile(_spans_all, rows))
     yield from ((row, Block("paragraph", row.cells[0])) for row in captions)
     rows = rows[len(captions) :]
+    if rows and any(field_of(cell) == "restricted_to" for cell in rows[0].cells[1:]):
+        # Without its label, the cell would restrict nothing.
+        yield from ((row, Block("row", row_text(rows[0].cells, row.cells))) for row in rows[1:])
+        return
+    if (
+        len(rows) > 3
+        and all(row.is_header != at % 2 for at, row in enumerate(rows))
+        and is_wordy(rows[2].cells)
+    ):
+        for labels, row in itertools.zip_longest(rows[::2], rows[1::2]):  # each has its own labels
+            text = row_text(labels.cells, row.cells) if row else row_text([], labels.cells)
+            yield row or labels, Block("row", text)
+        return
     if _lists_values_by_name(rows, has_header):
         yield from (
             (x, Block("row", row_text([x.cells[0].rstrip(":：")], x.cells[1:]) or x.cells[0]))

@@ -135,6 +135,6 @@ def _as_markdown(text: str, path: str, owner: str) -> Iterator[Block]:
     """Its owner heads it, and an empty heading ends it."""
     yield Block("heading", "", 1)
     yield Block("heading", owner, 1)
-    for block in markdown.blocks_of(re.sub(r"(?<=[^\W_])\*(?=[^\W_])", r"\\*", text)):  # 2*3*4
+    for block in markdown.blocks_of(text):
         yield replace(block, line=None, place=path, level=block.level + 1)
     yield Block("heading", "", 1)

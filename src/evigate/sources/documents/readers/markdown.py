@@ -130,9 +130,16 @@ def _numbered_items(tokens: list[Token]) -> Iterator[tuple[int, int]]:
 
 
 def _visible(inline: Token) -> str:
-    parts = []
-    for token in inline.children or ():
-        if token.type in ("softbreak", "hardbreak"):
+    parts, tokens = list[str](), inline.children or []
+    are_signs = []  # for each emphasis that is open: whether its stars multiply, as in 20*30*10
+    for token, following in zip(tokens, [*tokens[1:], inline], strict=False):
+        if token.type == "em_open":
+            before, after = "".join(parts[-1:])[-1:], following.content[:1]
+            are_signs.append(re.fullmatch(r"[a-zA-Z\d]{2}", before + after) is not None)
+            parts.append(token.markup * are_signs[-1])
+        elif token.type == "em_close":
+            parts.append(token.markup * are_signs.pop())
+        elif token.type in ("softbreak", "hardbreak"):
             parts.append("\n")
         elif token.type in ("s_open", "s_close"):
             parts.append("<s>" if token.nesting > 0 else "</s>")

@@ -13,7 +13,7 @@ from evigate.sources.documents.readers.charts import chart_blocks
 from evigate.sources.documents.readers.equations import OFFICE_MATH, kept_apart, office_equation
 from evigate.sources.documents.readers.grids import table_blocks
 from evigate.sources.documents.readers.header import with_header
-from evigate.sources.documents.readers.word_styles import in_form
+from evigate.sources.documents.readers.numbering import in_form
 from evigate.sources.packages import in_usual_form
 from evigate.sources.workbooks.grid import TableRow
 from evigate.text.script import lowered, raised

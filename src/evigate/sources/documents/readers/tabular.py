@@ -30,7 +30,7 @@ def _sheet(sheet: Sheet) -> Iterator[Block]:
     for rows in _tables_of(sheet):
         yield from _blocks(sheet, rows)
     if sheet.has_drawings:
-        yield Block("row", mark("picture, chart or text box"), place=f"sheet {sheet.name}")
+        yield Block("row", mark("picture, chart or note"), place=f"sheet {sheet.name}")
 
 
 def _tables_of(sheet: Sheet) -> Iterator[list[TableRow]]:

@@ -14,6 +14,7 @@ from evigate.sources.documents.readers.equations import kept_apart, mathml_equat
 from evigate.sources.documents.readers.grids import table_blocks
 from evigate.sources.documents.readers.header import with_header
 from evigate.sources.documents.readers.icons import EMBEDDED, sign_for, state_of_task
+from evigate.sources.documents.readers.numbering import in_form
 from evigate.sources.encoding import decode
 from evigate.sources.metadata import standard_metadata
 from evigate.sources.workbooks.grid import TableRow
@@ -46,6 +47,7 @@ _INLINE = re.compile(
     r"|q|rb|ruby|samp|small|source|span|strong|time|u|tt|var|wbr"
 )
 _OPENED = "until-found"  # HTML's own word for what is hidden only until someone looks
+_LIST_FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _FONT = re.compile(r"""font-family\s*:\s*["']?([\w ]+)""", re.I)
 _OPENS_A_PANEL = (
     ":is([aria-expanded], [role=tab], button)[aria-controls]:not([aria-haspopup]), "
@@ -149,6 +151,11 @@ class _Collector:
             raise Unreadable(f"it is nested more than {MAX_DEPTH} deep")
         start = (node.attributes.get("start") or "") if node and node.tag == "ol" else ""
         number = int(start) - 1 if start.isdecimal() and len(start) < 9 else 0
+        form = (
+            _LIST_FORMS.get(node.attributes.get("type") or "", "")
+            if node and node.tag == "ol"
+            else ""
+        )
         for child in node.iter(include_text=True) if node else ():
             if child.tag == "-text":
                 self.words.append(in_font(re.sub(r"\s", " ", child.text()), font))
@@ -173,7 +180,7 @@ class _Collector:
                 self.flush()
                 number += child.tag == "li"
                 if child.tag == "li":
-                    self.marker = f"{number}. " if node.tag == "ol" else "- "
+                    self.marker = f"{in_form(number, form)}. " if node.tag == "ol" else "- "
                     self.marker += state_of_task(child).lstrip()
                 self.block(child, depth + 1)
 

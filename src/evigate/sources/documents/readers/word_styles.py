@@ -8,12 +8,11 @@ from typing import Any
 
 from docx.oxml.ns import qn
 
+from evigate.sources.documents.readers.numbering import in_form
 from evigate.text.signs import bullet
 
 MAX_ANCESTORS = 10
 _FONTS = f"{qn('w:rPr')}/{qn('w:rFonts')}"
-_ROMAN = ((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l"),
-          (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"))  # fmt: skip
 
 
 def value_of(element: Any, *path: str) -> str | None:
@@ -111,23 +110,3 @@ class Numbering:
             )
 
         return re.sub(r"%([1-9])", written, value_of(levels[level], "w:lvlText") or "")
-
-
-def in_form(number: int, form: str) -> str:
-    if not 0 < number < 4000:
-        return str(number)
-    if form.endswith("Letter"):
-        text = chr(ord("a") + (number - 1) % 26) * ((number - 1) // 26 + 1)
-    elif form.endswith("Roman"):
-        text = ""
-        for value, letters in _ROMAN:
-            times, number = divmod(number, value)
-            text += letters * times
-    elif form.startswith(("chinese", "japanese", "taiwanese", "ideographDigital")) and number < 100:
-        tens, ones = (
-            "一二三四五六七八九"[digit - 1] if digit else "" for digit in divmod(number, 10)
-        )
-        text = (f"{tens}十".removeprefix("一") if tens else "") + ones
-    else:
-        text = "" if form == "none" else f"{number:02}" if form == "decimalZero" else str(number)
-    return text.upper() if form.startswith("upper") else text

@@ -94,8 +94,13 @@ class ParagraphReader:
                 yield from self._pieces(child, paragraph)
 
     def _position(self, run: Any, paragraph: Any) -> str:
-        is_a_note = any(child.tag in _NOTES for child in run)
-        return "" if is_a_note else self.styles.of_run(run, paragraph, "w:vertAlign") or ""
+        """A few characters that are moved off the line by hand count as raised or lowered too."""
+        if any(child.tag in _NOTES for child in run):
+            return ""
+        moved = re.fullmatch(r"(-?)[1-9][\d.]*(?:pt)?", value_of(run, "w:rPr", "w:position") or "")
+        if moved and len(run.findtext(qn("w:t")) or "") <= 3:
+            return "subscript" if moved[1] else "superscript"
+        return self.styles.of_run(run, paragraph, "w:vertAlign") or ""
 
     def _is_seen(self, run: Any, paragraph: Any) -> bool:
         hiding = "w:vanish", "w:strike", "w:dstrike"
