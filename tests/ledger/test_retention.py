@@ -25,6 +25,11 @@ FLAG = {
 }
 
 
+@pytest.fixture(autouse=True)
+def the_commands_store(store, monkeypatch):
+    monkeypatch.setenv("EVIGATE_STORE", store)
+
+
 def times_out(key):
     raise TimeoutError
 
@@ -94,6 +99,7 @@ async def test_a_receipt_that_was_edited_or_removed_shows(cli, runtime, store, c
     assert checked.status == 1 and "receipt" in checked.out
 
 
+@pytest.mark.damages
 async def test_a_red_flag_outlives_both_steps(cli, runtime):
     made = runtime(**FLAG)
     assert (await (await made.start("I fainted.", conversation="c")).conclude()).outcome == "BLOCK"
@@ -176,6 +182,7 @@ async def test_no_sql_returns_what_was_erased_from_postgres(cli, database_url):
 
 @pytest.mark.parametrize("erased", [["--subject", "ann"], ["RUN"]])
 @pytest.mark.parametrize("listed_as", ["sources", "utilities"])
+@pytest.mark.damages
 def test_an_agent_inside_a_tool_is_erased_with_the_outer_run(
     cli, store, runtime, erased, listed_as
 ):

@@ -39,7 +39,7 @@ async def test_each_kind_is_logged_without_text(runtime, caplog):
 
 
 def test_the_command_line_prints_them_when_asked():
-    write("evigate.toml", '[required_gaps.age]\nquestion = "How old are you?"\n')
+    write("evigate.toml", 'facts.ill.question = "Are you ill?"\nrules.care.when = "ill"\n')
     command = [*EVIGATE, "ask", "Why?", "--docs", write("a.md", STOP), "--judge", "quote", "--json"]
     for level, is_told in ("info", True), ("", False):
         done = subprocess.run(

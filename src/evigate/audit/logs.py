@@ -42,7 +42,7 @@ def _noted(state: State, event: e.Event) -> Iterator[tuple[str, str, str]]:
             yield "denial", event.limit, "a budget"
         case e.ActionRequested() if event.approver and not state.started.audited:
             yield "pause", event.waits_because or "policy", _write(state, event.id)
-        case e.UserAsked():
+        case e.UserAsked() if event.pending.kind != "approval":
             yield "pause", "question", event.pending.id
         case e.GapReferred():
             yield "pause", "review", event.gap
