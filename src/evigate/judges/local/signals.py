@@ -177,14 +177,21 @@ def _likely_sentences(asked: Asked, excerpt: Excerpt) -> list[Sentence]:
     parts = [
         part
         for part in sentences(excerpt.text)
-        if not (
-            asked.background.asked
-            and asked.background.is_repeated_by(part.text, excerpt.context, asked.message)
-        )
+        if not _answers_what_came_before(asked, part.text, excerpt.context)
     ]
     sought = content_terms(asked.message)
     by_words = sorted(parts, key=lambda part: -len(sought.intersection(terms(part.text))))
     return sorted(by_words[:MAX_SENTENCES])
+
+
+def _answers_what_came_before(asked: Asked, sentence: str, context: str) -> bool:
+    """The parts of one message share their subject, so there one new word is enough to count."""
+    if not (asked.background.asked and asked.background.is_echoed_by(sentence)):
+        return False
+    news = asked.background.news_in(asked.message)
+    if asked.is_a_later_part:
+        return bool(news) and news.isdisjoint(terms(sentence))
+    return not news.issubset([*terms(sentence), *terms(context)])
 
 
 def _readers_vote(margin: float) -> float:

@@ -46,13 +46,15 @@ class Background(NamedTuple):
             return " ".join(CHINESE_QUESTION_WORDS.sub(" ", self.asked).strip("？? ").split())
         return " ".join(word for word in re.findall(r"[\w'-]+", self.asked) if topic_terms(word))
 
-    def is_repeated_by(self, sentence: str, context: str, message: str) -> bool:
-        """Whether a sentence is the earlier answer again, though it lacks a word of what is asked now."""
-        held = set(terms(sentence))
+    def is_echoed_by(self, sentence: str) -> bool:
+        """Whether a sentence has half the words of the earlier answer, or of its question."""
         earlier = content_terms(self.told or self.asked)
-        news = set(topic_terms(_FUNCTION_CHARACTERS.sub(" ", message))) - set(terms(self.asked))
-        shared = len(earlier & held) / max(1, min(len(earlier), len(content_terms(sentence))))
-        return shared >= 0.5 and not news <= held.union(terms(context))
+        shared = len(earlier.intersection(terms(sentence)))
+        return shared >= max(1, min(len(earlier), len(content_terms(sentence)))) / 2
+
+    def news_in(self, message: str) -> set[str]:
+        """The words of a message that the earlier question did not have."""
+        return set(topic_terms(_FUNCTION_CHARACTERS.sub(" ", message))) - set(terms(self.asked))
 
 
 def content_terms(text: str) -> set[str]:
