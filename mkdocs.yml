@@ -36,5 +36,5 @@ nav:
       [concepts.md, configuration.md, sources.md, models.md, guard.md, loop.md, gateway.md, audit.md,
        reviewing.md, actions.md, rules.md, decisions.md,
        evaluation.md, integrations.md, extending.md]
-  - Run it: [service.md, deployment.md, ledger.md, upgrading.md]
+  - Run it: [service.md, deployment.md, ledger.md]
   - Reference: [cli.md, api.md, guarantees.md, benchmarks.md, architecture.md]

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from evigate.sources.base import SourceError
     from evigate.webhook import Waiting
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ActionFailed",
     "Agent",

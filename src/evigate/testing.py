@@ -14,7 +14,7 @@ from evigate.judges.sentencewise.reader import rule_on
 from evigate.kernel.record.judgement import Judgement, Query
 from evigate.llm.chat import Chat, Completion, Prompt, ToolCall, Turn
 
-__all__ = ["Judgement", "Query", "ScriptedJudge", "ScriptedModel", "ScriptedSource"]
+__all__ = ["ScriptedJudge", "ScriptedModel", "ScriptedSource"]
 
 Ruling = str | Judgement | Exception | Callable[[Query], "Ruling"]
 Call = tuple[str, Mapping[str, Any]]

@@ -1,11 +1,10 @@
-"""What is public stays. A line of surface.txt may be added, and never changed or removed.
+"""What the manual shows stays. A line of surface.txt may be added, and never changed or removed.
 
-`python tests/release/test_surface.py` adds the new ones.
+`python tests/release/test_surface.py` adds the new ones. Stored events have golden files instead.
 """
 
 import importlib
 import inspect
-import pkgutil
 import re
 from pathlib import Path
 from typing import get_args
@@ -17,17 +16,49 @@ import evigate
 from evigate.cli import app
 from evigate.guard.setup import Options
 from evigate.kernel.commands import COMMANDS
-from evigate.kernel.record.events import EVENT_TYPES
 from evigate.kernel.replies import Reply
 from evigate.server import operating, routes
 
 FILE = Path(__file__).with_name("surface.txt")
-# Other modules of the package use these, so they have no underscore. They are not promised.
-INTERNAL = re.compile(
-    r"Config\.(deciders|inference|judge|planner|policy|record)|(Run|Refused|Classifier)\.__init__"
-    r"|(Classifier|Llm|ZeroShot|Scripted\w+)\.(identity|ready|scores|scores_of|prompt|judge|complete)|Query\.key"
-    r"|Decision\.(identity|most_cost|scores_of|weigh)"
-)
+ROOT = Path(__file__).parents[2]
+FOR_CONTRIBUTORS = ("architecture.md", "benchmarks.md")
+
+
+def named(path):
+    module, _, name = path.rpartition(".")
+    try:
+        return importlib.import_module(path)
+    except ModuleNotFoundError:
+        return getattr(named(module), name, None)
+
+
+def reference():
+    """The names of docs/api.md, each with the members that its page lists."""
+    page = (ROOT / "docs/api.md").read_text()
+    for path, options in re.findall(r"(?m)^::: (\S+)\n((?: .*\n)*)", page):
+        value = named(path)
+        yield path, value
+        only = re.search(r"members: \[(.*)\]", options)
+        for name, member in vars(value).items() if inspect.isclass(value) else ():
+            if name == "__init__":
+                is_listed = "merge_init_into_class: false" not in options
+            elif only:
+                is_listed = name in only[1].split(", ")
+            else:
+                is_hidden = name.startswith(("_", "model_")) or name in ("weigh", "identity", "ready")
+                is_code = inspect.isroutine(member) or isinstance(member, property)
+                is_listed = is_code and not is_hidden and bool(member.__doc__)
+            if is_listed:
+                yield f"{path}.{name}", getattr(member, "__func__", member)
+
+
+def shown_as_code():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/README.md")]
+    texts = [page.read_text() for page in pages if page.name not in FOR_CONTRIBUTORS]
+    docstrings = "\n".join(value.__doc__ or "" for _, value in reference())
+    code = re.findall(r"(?s)```.*?```|`[^`\n]+`", "\n".join([*texts, docstrings]))
+    attributes = re.findall(r"(?m)^ +(\w+): ", docstrings)
+    return {*re.findall(r"[\w-]+", " ".join(code)), *attributes}
 
 
 def arguments(name, function):
@@ -37,55 +68,39 @@ def arguments(name, function):
             yield f"{name}({each.name}{place}{', required' * (each.default is each.empty)})"
 
 
-def fields(annotation, seen):
+def fields(annotation, shown, seen):
+    """Those that are shown, and that are reached through fields that are shown."""
     if inspect.isclass(annotation) and issubclass(annotation, BaseModel) and annotation not in seen:
         seen.add(annotation)
         for name, field in annotation.model_fields.items():
-            yield f"field {annotation.__name__}.{name}"
-            yield from fields(field.annotation, seen)
+            if name in shown:
+                yield f"field {annotation.__name__}.{name}"
+                if annotation is not evigate.Trace:  # the manual shows none of its parts' fields
+                    yield from fields(field.annotation, shown, seen)
     for inner in get_args(annotation):
-        yield from fields(inner, seen)
-
-
-def python_names(seen):
-    found = (
-        each.name
-        for each in pkgutil.walk_packages(evigate.__path__, "evigate.")
-        if "__" not in each.name
-    )
-    for module in [evigate, *map(importlib.import_module, found)]:
-        for name in getattr(module, "__all__", ()):
-            value, full = getattr(module, name), f"python {module.__name__}.{name}"
-            yield full
-            yield from fields(value, seen)
-            members = vars(value).items() if inspect.isclass(value) else [("", value)]
-            for own, member in (
-                (n, m) for n, m in members if n == "__init__" or not n.startswith(("_", "model_"))
-            ):
-                yield f"{full}.{own}".rstrip(".")
-                if inspect.isroutine(member) and inspect.isfunction(
-                    function := getattr(member, "__func__", member)
-                ):
-                    yield from arguments(f"{full}.{own}".rstrip("."), function)
+        yield from fields(inner, shown, seen)
 
 
 def surface():
-    seen = set()
-    yield from (line for line in python_names(seen) if not INTERNAL.search(line))
+    shown, seen = shown_as_code(), set()
+    for path, value in reference():
+        if value is not Options:
+            yield f"python {path}"
+        yield from arguments(f"python {path}", value) if inspect.isfunction(value) else ()
+        yield from fields(value, shown, seen)
     yield from (f"guard option {name}" for name in Options.__annotations__)
     for name, command in typer.main.get_command(app).commands.items():
-        yield from (f"cli {name} {each.opts[0]}" for each in command.params)
+        flags = (each.opts[0] for each in command.params)
+        yield from (f"cli {name} {flag}" for flag in flags if flag in shown or flag[0] != "-")
     for route in (*routes.router.routes, *operating.router.routes):
         yield from (f"route {method} {route.path}" for method in route.methods)
-    yield from (
-        f"command {name} by {who}" for name, each in COMMANDS.items() for who in each.callers
-    )
-    yield from (f"event {name}" for name in EVENT_TYPES)
-    for record in (*COMMANDS.values(), *EVENT_TYPES.values(), Reply):
-        yield from fields(record, seen)
+    for name, command in COMMANDS.items():
+        yield from (f"command {name} by {who}" for who in command.callers if name in shown)
+    for record in (*COMMANDS.values(), Reply):
+        yield from fields(record, shown, seen)
 
 
-def test_nothing_public_is_gone_and_nothing_is_public_by_accident():
+def test_nothing_public_is_gone_and_all_that_the_manual_shows_is_promised():
     promised, offered = set(FILE.read_text().splitlines()), set(surface())
     assert sorted(promised - offered) == []
     assert sorted(offered - promised) == []
