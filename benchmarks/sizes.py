@@ -29,7 +29,10 @@ RESULTS = [
     " ".join(f"Order {n} is refunded within {n + 5} days of its return." for n in range(20)),
     "".join(f"订单{n}在退货后{n + 5}天内退款。" for n in range(25)),
 ]
-REPLIES = ["Once you send order 3 back, the money takes up to 8 days.", "订单3寄回以后，最多8天钱就会到账。"]
+REPLIES = [
+    "Once you send order 3 back, the money takes up to 8 days.",
+    "订单3寄回以后，最多8天钱就会到账。",
+]
 RULING = {"sentences": [{"n": 1, "verdict": "none"}], "quotations": []}
 
 Ask = Callable[[int], object]  # given a language's place in the lists above
@@ -68,7 +71,10 @@ def service(judge: str, store: Path) -> Iterator[tuple[int, Ask]]:
 
     def ask(language: int) -> None:
         body = json.dumps({"question": QUESTIONS[language]}).encode()
-        url, headers = f"http://127.0.0.1:{port}/v1/runs?wait=60", {"Content-Type": "application/json"}
+        url, headers = (
+            f"http://127.0.0.1:{port}/v1/runs?wait=60",
+            {"Content-Type": "application/json"},
+        )
         with urllib.request.urlopen(urllib.request.Request(url, body, headers)) as reply:
             assert json.load(reply)["status"] == "concluded"
 
@@ -106,6 +112,15 @@ def measure(door: Callable, judge: str) -> list[str]:
             return [f"{cold:.1f}", *peaks, f"{(kilobytes(store) - first) / (2 * RUNS):.0f}"]
 
 
+def with_every_model() -> float:
+    from evigate.inference.encoder import MAX_TOKENS, load
+    from evigate.inference.models import Models
+
+    for model in Models().by_job().values():
+        load(model).run("word " * MAX_TOKENS)
+    return peak_gigabytes(os.getpid())
+
+
 def main() -> None:
     sys.path.append(str(ROOT / "tests"))
     from common import print_table
@@ -119,8 +134,16 @@ def main() -> None:
             for door in (service, guard)
             for name, judge in JUDGES.items()
         ]
-    header = ["", "judge", "seconds to the first answer", "GB, English", "GB, with Chinese", "kB a run"]
+    header = [
+        "",
+        "judge",
+        "seconds to the first answer",
+        "GB, English",
+        "GB, with Chinese",
+        "kB a run",
+    ]
     print_table(header, rows)
+    print(f"with every local model loaded and run: {with_every_model():.1f} GB")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,11 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def listening(port):
+    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+
+
 def answers(url):
     try:
         with urllib.request.urlopen(url, timeout=2):

@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import inspect
 import os
+import pkgutil
 import re
 import shlex
 import shutil
@@ -14,6 +15,7 @@ import pytest
 from provider import calls, says
 from support import ROOT, python, write
 
+import evigate
 from evigate import Config
 
 PAGES = sorted(
@@ -28,9 +30,7 @@ EXAMPLES = [
     )
 ]
 STEP = re.compile(r"^\$ (.*)\n((?:[^$\n].*\n|\n)*)(?:\$ echo \$\?\n(\d)\n)?", re.M)
-PUBLIC = sorted(
-    set(re.findall(r"(?m)^python ([\w.]+)$", (ROOT / "tests/release/surface.txt").read_text()))
-)
+PUBLIC = re.findall(r"(?m)^python ([\w.]+)$", (ROOT / "tests/release/surface.txt").read_text())
 
 
 @pytest.fixture
@@ -99,7 +99,9 @@ def named(path):
 
 def test_the_reference_has_every_public_name():
     listed = {named(x) for x in re.findall(r"(?m)^::: (\S+)", (ROOT / "docs/api.md").read_text())}
-    exported = (x for x in PUBLIC if inspect.ismodule(named(x.rpartition(".")[0])))
+    found = (each.name for each in pkgutil.walk_packages(evigate.__path__, "evigate."))
+    modules = [evigate, *(importlib.import_module(name) for name in found if "__" not in name)]
+    exported = [f"{x.__name__}.{name}" for x in modules for name in getattr(x, "__all__", ())]
     assert [each for each in exported if named(each) not in listed] == []
 
 

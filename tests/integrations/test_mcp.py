@@ -1,10 +1,9 @@
-import socket
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters, types
-from servers import free_port, running
+from servers import free_port, listening, running
 from support import EVIGATE, observe, texts, wait_for, write
 
 FACT = "The notice period is 30 days."
@@ -27,11 +26,6 @@ def find(query: str) -> list[str]:
 
 server.run()
 """
-
-
-def listening(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
 
 
 @pytest.fixture(params=["stdio", "http"])

@@ -15,6 +15,7 @@ from support import one_clear_line
 
 from evigate.audit import stats
 from evigate.ledger import postgres, sqlite
+from evigate.server import tokens
 
 SECRET = "Is my zebra insured?"
 
@@ -67,6 +68,31 @@ async def test_of_a_truncated_ledger_the_whole_runs_are_saved(cli, runtime, stor
         assert httpx2.get(f"{url}/v1/runs").status_code == 401
         token = cli("token", "ann", "--role", "admin", "--store", "new.db").out.strip()
         assert httpx2.get(f"{url}/v1/runs", headers={"Authorization": f"Bearer {token}"}).is_success
+
+
+@pytest.mark.damages
+async def test_wherever_a_ledger_is_cut_or_overwritten_no_old_token_works(cli, runtime, store):
+    made = runtime()
+    await (await made.start(SECRET)).conclude()
+    cli("erase", "--older-than", "0s", "--drop", "--store", store)
+    token = cli("token", "ann", "--role", "admin", "--store", store).out.strip()
+    for _ in range(30):
+        await (await made.start(SECRET * 40)).conclude()
+    made.close()
+    whole, saved_receipts = Path(store).read_bytes(), 0
+    places = range(len(whole) // 4 // 4096 * 4096, len(whole) - 8192, 5 * 4096)
+    cut = [whole[:at] for at in places]
+    holed = [whole[:at] + bytes(8192) + whole[at + 8192 :] for at in places]
+    for number, content in enumerate([*cut, *holed]):
+        Path(f"old{number}.db").write_bytes(content)
+        saved = cli("copy", f"new{number}.db", "--store", f"old{number}.db", "--json")
+        assert saved.status == 1 and saved.json()["already_there"] == 0, saved.err
+        report = cli("verify", "--store", f"new{number}.db", "--json").json()
+        assert report["ok"] and report["runs"] == saved.json()["copied"]
+        saved_receipts += report["dropped"]
+        with closing(sqlite.SqliteStore(f"new{number}.db", create=False)) as copy:
+            assert tokens.caller_with(copy, token) is None
+    assert saved_receipts
 
 
 def test_no_checkpoint_runs_while_a_writer_could_commit(store, monkeypatch):

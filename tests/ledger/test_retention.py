@@ -78,9 +78,10 @@ async def test_text_goes_first_and_then_the_run_and_what_is_needed_stays(
         unsettled.id,
     }
     assert cli("verify", "--json").json() | {"events": 0} == {
-        "ok": True, "runs": 2, "events": 0, "problems": [], "dropped": 7,
+        "ok": True, "runs": 2, "events": 0, "problems": [], "dropped": 7, "receipt": None,
     }  # fmt: skip
-    assert "Dropped, with a receipt: 1" in cli("verify", young.run_id, "--head", young.head).out
+    receipt = cli("verify", young.run_id, "--head", young.head).out
+    assert receipt.startswith("Dropped at 20") and f"head began {young.head[:16]}." in receipt
     assert cli("verify", young.run_id, "--head", "0" * 64).status == 1
     assert cli("stats").status == 0
 
@@ -106,6 +107,14 @@ async def test_a_red_flag_outlives_both_steps(cli, runtime):
     for _ in range(2):
         cli("erase", "--older-than", "0s"), cli("erase", "--older-than", "0s", "--drop")
         assert (await ended(made, conversation="c")).outcome == "BLOCK"
+
+
+@pytest.mark.damages
+async def test_no_file_keeps_the_text_while_another_process_has_the_ledger_open(cli, runtime):
+    await ended(runtime())
+    assert any(WORDS.encode() in file.read_bytes() for file in Path().glob("runs.db*"))
+    assert cli("erase", "--older-than", "0s").out == "Erased: 1.\n"
+    assert not any(WORDS.encode() in file.read_bytes() for file in Path().glob("runs.db*"))
 
 
 async def test_storage_stops_growing(cli, runtime, store):

@@ -45,7 +45,11 @@ def reference():
             elif only:
                 is_listed = name in only[1].split(", ")
             else:
-                is_hidden = name.startswith(("_", "model_")) or name in ("weigh", "identity", "ready")
+                is_hidden = name.startswith(("_", "model_")) or name in (
+                    "weigh",
+                    "identity",
+                    "ready",
+                )
                 is_code = inspect.isroutine(member) or isinstance(member, property)
                 is_listed = is_code and not is_hidden and bool(member.__doc__)
             if is_listed:

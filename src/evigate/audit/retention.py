@@ -65,7 +65,7 @@ def _sweep(
         access(functools.partial(act_on, batch))
     if swept.done:
         access(lambda store: forget_hashes(store, swept.done))
-        access(lambda store: store.reclaim())
+    access(lambda store: store.reclaim())  # also what an earlier sweep could not
     return swept
 
 

@@ -20,6 +20,7 @@ class Verification(Record):
     events: int
     problems: list[Damage]
     dropped: int = 0  # runs of which only a receipt is left
+    receipt: dict[str, str] | None = None  # if the run that was named is one: `at`, `by` and `head`
 
 
 def verify(store: Store, run: str | None = None, head: str | None = None) -> Verification:
@@ -30,7 +31,12 @@ def verify(store: Store, run: str | None = None, head: str | None = None) -> Ver
         is_another = head and not head.startswith(receipt["head"])
         damage = Damage(run_id=run, problem=f"run {run} was dropped with another head than that")
         return Verification(
-            ok=not is_another, runs=0, events=0, problems=[damage] if is_another else [], dropped=1
+            ok=not is_another,
+            runs=0,
+            events=0,
+            problems=[damage] if is_another else [],
+            dropped=1,
+            receipt=receipt,
         )
     runs = [run] if run else store.every_run()
     events, problems = 0, []

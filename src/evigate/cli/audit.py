@@ -106,6 +106,9 @@ def verify(
         report = checks.verify(ledger, run and o.named_run(ledger, run), head)
     if json:
         o.print_json(report)
+    elif report.ok and report.receipt:
+        receipt = {key: printable(value) for key, value in report.receipt.items()}
+        print("Dropped at {at}, by {by}. Its head began {head}.".format_map(receipt))
     elif report.ok:
         dropped = f" Dropped, with a receipt: {report.dropped:,}." if report.dropped else ""
         print(f"Intact. Runs: {report.runs:,}. Events: {report.events:,}.{dropped}")

@@ -166,7 +166,7 @@ def copy(
     from evigate.ledger import transfer
     from evigate.ledger.ledger import location_of, open_store
     from evigate.ledger.salvage import salvaged
-    from evigate.ledger.sqlite import DamagedFile
+    from evigate.ledger.sqlite import DamagedFile, SqliteStore
 
     def copy_from(source: Store) -> tuple[int, int]:
         with closing(open_store(to, create=True)) as target:
@@ -175,6 +175,8 @@ def copy(
     lost = None
     try:
         with o.reading(store) as source:
+            if isinstance(source, SqliteStore):
+                source.check_pages()  # before any of its tokens is trusted
             copied, present = copy_from(source)
     except DamagedFile as damage:
         if damage.file != location_of(store):

@@ -18,7 +18,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 import evigate
 from evigate.agent.agent import Agent
 from evigate.agent.pilot import for_user, reply_to
-from evigate.errors import EvigateError, UsageError, one_line
+from evigate.errors import DamagedRecord, EvigateError, UsageError, one_line
 from evigate.kernel.record.result import Pending, Result
 from evigate.kernel.replies import Reply
 from evigate.kernel.tools import Tool, tools_for
@@ -149,11 +149,15 @@ class McpDoor:
     def _allowance(self, store: Store, client: str) -> int:
         """A run that is still open holds all that it was given, so starting more creates nothing."""
         budget, since = self.agent.config.budget, (now() - timedelta(hours=1)).isoformat()
-        states = (
-            History.load(store, each.id).state
-            for each in store.runs(10_000, since=since, owner=client)
-        )
-        held = sum(int(s.used("attempts")) if s.end else s.started.allowance or 0 for s in states)
+
+        def held_by(run_id: str) -> int:
+            try:
+                state = History.load(store, run_id).state
+            except DamagedRecord:
+                return budget.attempts  # the most that it can have had
+            return int(state.used("attempts")) if state.end else state.started.allowance or 0
+
+        held = sum(held_by(run.id) for run in store.runs(10_000, since=since, owner=client))
         if held >= budget.attempts_per_client:
             raise UsageError(
                 "this client's budget for the hour is used up; conclude open runs, or wait"

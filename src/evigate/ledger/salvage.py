@@ -10,12 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from evigate.errors import DamagedRecord
+from evigate.errors import DamagedRecord, UsageError
+from evigate.ledger import dropped
 from evigate.ledger.history import History
 from evigate.ledger.sqlite import SqliteStore
-from evigate.ledger.store import Store
+from evigate.ledger.store import INNER, Store
 
 _GIVE_UP = 20_000  # unreadable rows in a row
+_REGISTER_IF_WHOLE = "INSERT OR IGNORE INTO registry SELECT ?1, ?2, ?3 WHERE json_valid(?3)"
 
 
 def salvaged(file: str) -> tuple[Store, list[str]]:
@@ -32,6 +34,9 @@ def salvaged(file: str) -> tuple[Store, list[str]]:
                 for row in _readable(damaged, table):
                     marks = ", ".join("?" * len(row))
                     store.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row)
+            for kind, name, content in _readable(damaged, "registry"):
+                if kind in (dropped.KIND, INNER):
+                    store.execute(_REGISTER_IF_WHOLE, (kind, name, content))
     lost = [run for run in store.every_run() if not _is_whole(store, run)]
     for run in lost:
         for table, column in (("runs", "id"), ("events", "run"), ("blobs", "run")):
@@ -59,6 +64,6 @@ def _readable(database: sqlite3.Connection, table: str) -> Iterator[tuple[Any, .
 def _is_whole(store: Store, run: str) -> bool:
     try:
         History.load(store, run)
-    except DamagedRecord:
+    except (DamagedRecord, UsageError):  # the second: only its text is left
         return False
     return True

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from evigate.text.folding import without_accents
 
 APPLICATION_ID = 0x45564754  # "EVGT"
 BUSY_SECONDS = 30
+RECLAIM_TRIES, RECLAIM_MILLISECONDS = 8, 250
 COMMITS_PER_CHECKPOINT = 40  # a short log is reused, which is quicker to sync
 
 
@@ -53,7 +55,7 @@ class SqliteStore(Store):
         self._commits = 0  # since the last checkpoint
         try:
             self._check_format(create)
-            self.execute("PRAGMA wal_autocheckpoint = 0")  # see `reclaim`
+            self.execute("PRAGMA wal_autocheckpoint = 0")  # see `_checkpoint`
         except BaseException:
             self.close()
             raise
@@ -134,7 +136,7 @@ class SqliteStore(Store):
     @contextmanager
     def transaction(self, *, sync: bool) -> Iterator[None]:
         if self._commits >= COMMITS_PER_CHECKPOINT:
-            self.reclaim()
+            self._checkpoint()
         self._commits += 1
         if sync != self._synced:
             self.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
@@ -150,9 +152,30 @@ class SqliteStore(Store):
     def scrub(self) -> None:
         ((busy, *_),) = self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         if busy:
-            raise Fault(f"a reader keeps old pages of {self.location} alive; run `erase` again")
+            self._report_old_pages()
 
     def reclaim(self) -> None:
+        """Empty the log, in short tries: writers wait while a try waits for a reader."""
+        for _ in range(RECLAIM_TRIES):
+            self.execute(f"PRAGMA busy_timeout = {RECLAIM_MILLISECONDS}")
+            try:
+                ((busy, *_),) = self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000:.0f}")
+            if not busy:
+                return
+            time.sleep(RECLAIM_MILLISECONDS / 1000)
+        self._report_old_pages()
+
+    def _report_old_pages(self) -> None:
+        raise Fault(f"a reader keeps old pages of {self.location} alive; run `erase` again")
+
+    def check_pages(self) -> None:
+        """Raise DamagedFile unless SQLite can read the whole file."""
+        if self.execute("PRAGMA quick_check(1)") != [("ok",)]:
+            raise DamagedFile(self.location)
+
+    def _checkpoint(self) -> None:
         """Move the log into the file, while this connection keeps every writer out.
 
         Up to SQLite 3.51.2, a commit that resets the log just as a checkpoint begins can corrupt the
@@ -173,7 +196,7 @@ class SqliteStore(Store):
     def close(self) -> None:
         if self._commits:  # or many short processes beside a long one would let the log grow
             with suppress(Fault):  # all is safe in the log, and the next writer moves it
-                self.reclaim()
+                self._checkpoint()
         self._db.close()
         self._scratch.close()
 

@@ -139,7 +139,7 @@ class Store(ABC):
 
     @abstractmethod
     def reclaim(self) -> None:
-        """Let the room of deleted rows be used again, without holding up anybody for long."""
+        """Do as much of `scrub` as holds up nobody for long."""
 
     def exclude_others(self, name: str) -> None:  # noqa: B027
         """Until this transaction ends, make any other wait that asks for the same name."""

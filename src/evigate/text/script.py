@@ -83,7 +83,3 @@ def mentions(text: str, phrase: str) -> bool:
 
 def addresses_reader(text: str) -> bool:
     return re.search(r"(?i)\byour?\b|[你您]", text) is not None
-
-
-def speaks_of_self(text: str) -> bool:
-    return re.search(r"(?i)\b(?:i|my|me|we|our)\b|我", text) is not None

@@ -39,10 +39,6 @@ _FONTS = {
 # fmt: on
 
 
-def is_a_font_of_signs(font: str | None) -> bool:
-    return _table_of(font) is not None
-
-
 def in_font(text: str, font: str | None) -> str:
     """Give text as it looks in a font. A sign that is not known becomes a mark."""
     if (table := _table_of(font)) is None:
