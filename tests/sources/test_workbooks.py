@@ -93,6 +93,7 @@ def test_a_document_has_what_is_seen(make):
     assert [each["text"] for each in passages_of(readers.read(name, make()), name)] == [
         "Depot: North; Van: Luton; Price: $1,250.26; Load: 10³ kg; Service: 2026-03-04",
         "Depot: North; Van: Tipper; Price: $900.00; Load: 550 kg",
+        *["[not read: picture, chart or note]"] * (make is ods),  # only that one has a note
     ]
 
 
