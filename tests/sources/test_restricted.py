@@ -69,6 +69,28 @@ def test_each_way_to_restrict(files):
     assert [served(), served("sales"), served("sales", "HR")] == [False, False, True]
 
 
+@pytest.mark.parametrize("suffix", ["csv", "md", "html"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Restricted to", "Fact"], ["hr", SECRET], ["", OPEN]],
+        [["Pay", "Who", "More"], ["Fact", "Restricted to", "Year"], [SECRET, "hr", "x"], [OPEN, "", "y"]],
+        [["Fact", "Restricted to (groups)", "Year"], [SECRET, "hr", "2026"], [OPEN, "", "2026"]],
+        [["Fact", SECRET, OPEN], ["Restricted to", "hr", ""], ["Year", "2026", "2027"]],
+    ],
+    ids=["first column", "second header", "with a remark", "turned"],
+)  # fmt: skip
+def test_no_layout_of_a_table_loses_its_restriction(rows, suffix):
+    cells = {"csv": '"{}",', "md": "| {} ", "html": "<td>{}</td>"}[suffix]
+    lines = ["".join(map(cells.format, row)).rstrip(",") for row in rows]
+    if suffix == "md":
+        lines.insert(1, "|---" * len(rows[0]))
+    table = "\n".join(lines)
+    write("docs/b.md", OPEN)
+    write(f"docs/a.{suffix}", f"<table><tr>{'<tr>'.join(lines)}</table>" if suffix == "html" else table)
+    assert not served()
+
+
 def test_a_manifest_and_a_document_must_both_admit_the_asker():
     write("docs/a.md", f"---\nrestricted_to: hr\n---\n{SECRET}")
     write("docs/manifest.csv", "file,restricted_to\n*,staff\n")

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from evigate.kernel.record.groups import NOBODY
 from evigate.sources.documents.document import Document
 from evigate.sources.metadata import overridden, standard_metadata
 
@@ -14,6 +15,8 @@ from evigate.sources.metadata import overridden, standard_metadata
 _FIELD = re.compile(
     r"(?im)(?:^|; |› | / |\t| \| |  )restricted[ _-]?to ?[:：] ?(.*?)(?=; [^;:]{1,60}: |\t| \| |  |$)"
 )
+# A cell that holds only the label, which so did not reach the cells that it heads.
+_STRAY_LABEL = re.compile(r"(?im)(?:^|[;:›/|] )restricted[ _-]?to(?: \(.*?\):|; | \| |$)")
 NEAR_THE_TOP = 12  # blocks
 
 
@@ -29,6 +32,8 @@ def note_restrictions(document: Document, properties: Mapping[str, str]) -> None
         if block.kind == "row" and (named := list(_in(block.text))):
             metadata = functools.reduce(overridden, named, dict(block.metadata))
             document.blocks[at] = replace(block, metadata=metadata)
+        elif block.kind == "row" and _STRAY_LABEL.search(block.text):
+            document.metadata = overridden(document.metadata, {"restricted_to": NOBODY})
 
 
 def _in(text: str) -> Iterator[dict[str, str]]:
