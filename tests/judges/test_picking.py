@@ -1,11 +1,13 @@
 """A language model as the judge of the local planner. The provider is a scripted mock."""
 
 import json
+import os
 import re
+import subprocess
 
 import pytest
 from provider import calls, says
-from support import codes, write
+from support import EVIGATE, codes, write
 
 from evigate import Agent, Config
 from evigate.testing import ScriptedSource
@@ -165,3 +167,19 @@ def test_a_top_k_that_is_set_holds_for_this_judge_too():
         12,
         5,
     ]
+
+
+def test_with_a_search_by_words_it_needs_no_local_model(provider, tmp_path):
+    provider.replies = [calls(("report", {"quotations": [{"excerpt": 1, "text": FEE}]}))]
+    write("docs/fees.md", FEE)
+    source = 'sources.docs = { type = "documents", path = "docs", search = "words" }'
+    write("evigate.toml", f'agent.judge = "openai:mock"\n{source}')
+    empty = {"EVIGATE_CACHE": str(tmp_path), "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    done = subprocess.run(
+        [*EVIGATE, "ask", "Do students pay a fee?"],
+        capture_output=True,
+        text=True,
+        env=os.environ | empty,
+    )
+    assert "AUTO" in done.stdout and FEE in done.stdout, done.stderr
+    assert done.stderr == "" and not list(tmp_path.glob("models/*"))

@@ -87,7 +87,10 @@ def test_no_layout_of_a_table_loses_its_restriction(rows, suffix):
         lines.insert(1, "|---" * len(rows[0]))
     table = "\n".join(lines)
     write("docs/b.md", OPEN)
-    write(f"docs/a.{suffix}", f"<table><tr>{'<tr>'.join(lines)}</table>" if suffix == "html" else table)
+    write(
+        f"docs/a.{suffix}",
+        f"<table><tr>{'<tr>'.join(lines)}</table>" if suffix == "html" else table,
+    )
     assert not served()
 
 
