@@ -3,17 +3,20 @@
 import asyncio
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from contextvars import copy_context
 from pathlib import Path
 
 import httpx2
 import psycopg
 import pytest
 from loops import EVERY_WAY
+from players import PLAYERS
 from servers import serving
 from support import on_every_store, one_clear_line, wait_for, write
 
-from evigate import Agent, Config
+from evigate import Agent, Config, Guard
 from evigate.audit import retention
 from evigate.ledger.history import History
 from evigate.ledger.ledger import open_store
@@ -205,4 +208,31 @@ def test_an_agent_inside_a_tool_is_erased_with_the_outer_run(
         runs = [run.id for run in ledger.runs(9, oldest_first=True)]
         assert [History.load(ledger, run).state.started.subject for run in runs] == ["ann", "ann"]
     cli("erase", *(runs[0] if word == "RUN" else word for word in erased))
+    assert WORDS not in json.dumps(everything_in(store))
+
+
+@pytest.mark.parametrize("way", PLAYERS)
+@pytest.mark.parametrize(("outer_audits", "inner_audits"), [(1, 1), (1, 0), (0, 1)])
+@pytest.mark.damages
+def test_it_has_the_subject_in_audit_mode_too(cli, store, runtime, way, outer_audits, inner_audits):
+    def options(audits):
+        mode = {"mode": "audit"} if audits else {}
+        return {
+            "store": store,
+            "config": {"agent": {"judge": "quote"}},
+            "utilities": ["ask"],
+            **mode,
+        }
+
+    inner = PLAYERS["Pydantic AI"]("", ["ask"], options(inner_audits))
+    outer = PLAYERS[way]("", ["ask"], options(outer_audits) | {"subject": lambda: "ann"})
+
+    def ask():  # on a thread, since the inner agent needs an event loop of its own
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(copy_context().run, inner.turn, WORDS, [], "Thanks!").result()
+
+    outer.turn(WORDS, [("ask", {}, ask)], "Thanks!")
+    Guard.wait_for_audits()
+    assert len(everything_in(store)["runs"]) == 2 and WORDS in json.dumps(everything_in(store))
+    cli("erase", "--subject", "ann")
     assert WORDS not in json.dumps(everything_in(store))

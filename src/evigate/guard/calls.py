@@ -101,7 +101,7 @@ class Calls:
 
         Every call gets a result, and one that is made again is not executed again.
         """
-        with nesting.inside(self.run.journal.state):
+        with nesting.inside(nesting.Outer(self.run.id, self.run.journal.state.started.subject)):
             if call.name in self.setup.utilities:
                 return await self._use_utility(call, execution)
             return await self._make(call, execution, approved)

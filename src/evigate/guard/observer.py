@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from evigate.guard import background, endings, turns
+from evigate.guard.execution import keyed
 from evigate.guard.messages import Message, run_in, turns_in
 from evigate.guard.playback import play
 from evigate.guard.setup import Setup
 from evigate.judges.borrowed import AgentsModel
+from evigate.runtime import nesting
 from evigate.runtime.starting import new_run_id
 
 _log = logging.getLogger("evigate")
@@ -25,6 +28,16 @@ class Observer:
             action = setup.config.actions[name]
             if action.approval and "approval" in action.model_fields_set:
                 _log.warning("in audit mode nobody is asked to approve %s", name)
+
+    @contextmanager
+    def around_a_tool(self, key: str, context: Callable[[], object]) -> Iterator[None]:
+        """Give the tool its key, and any guarded agent inside it this user as its subject."""
+        around = nesting.outer.get()
+        with background.never_raising("a tool's user"):
+            if (subject := self.setup.subject(context)) is not None:
+                around = nesting.Outer(around.run if around else None, str(subject))
+        with keyed(key), nesting.inside(around):
+            yield
 
     def observe(
         self,
@@ -45,6 +58,7 @@ class Observer:
         before, run_id = messages[: unseen[0].start], new_run_id()
         party = replace(party, after=run_in(before) or party.after)
         self._name_undeclared(messages)
+        around = nesting.outer.get()
 
         async def audit() -> None:
             going_on = party
@@ -54,7 +68,8 @@ class Observer:
                 going_on = replace(party, after=await endings.take(self.setup, party, before))
             for turn in unseen:
                 own_id = run_id if turn is unseen[-1] else None
-                played = await play(self.setup, messages[: turn.stop], going_on, own_id, judge)
+                with nesting.inside(around):
+                    played = await play(self.setup, messages[: turn.stop], going_on, own_id, judge)
                 going_on = replace(going_on, after=played.run.id)
             if by_ending and not party.conversation:
                 await endings.keep(self.setup, party, messages, run_id)

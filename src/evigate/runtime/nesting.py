@@ -7,11 +7,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from evigate.kernel.record.state import State
-
 
 class Outer(NamedTuple):
-    run: str
+    run: str | None  # an audited turn has no run until it is over
     subject: str | None
 
 
@@ -19,8 +17,8 @@ outer: ContextVar[Outer | None] = ContextVar("outer", default=None)
 
 
 @contextmanager
-def inside(state: State) -> Iterator[None]:
-    token = outer.set(Outer(state.run, state.started.subject))
+def inside(around: Outer | None) -> Iterator[None]:
+    token = outer.set(around)
     try:
         yield
     finally:

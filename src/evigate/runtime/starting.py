@@ -61,7 +61,7 @@ async def start(
     run_id = run_id or new_run_id()
     journal = engine.journal(History(run_id), config.policy)
     step = begin(run_id, started, config.policy, now(), messages, [*earlier.flags, *writes])
-    if outer:  # before it holds anything, so that erasing the outer run always finds it
+    if outer and outer.run:  # before it holds anything, so that erasing the outer run finds it
         await engine.ledger.call(
             lambda store: store.register(INNER, journal.history.run, outer.run)
         )

@@ -8,7 +8,6 @@ from typing import Any
 from langchain.agents.middleware import ModelRequest, ModelResponse
 
 from evigate.guard.background import never_raising
-from evigate.guard.execution import keyed
 from evigate.guard.messages import Message
 from evigate.guard.observer import Observer
 from evigate.guard.turns import party_of
@@ -28,11 +27,11 @@ class Auditing(neighbours.Neighbourly):
         return self._observed(request, await handler(request))
 
     def wrap_tool_call(self, request: Any, handler: Any) -> Any:
-        with keyed(digest(new_run_id())):
+        with self.observer.around_a_tool(digest(new_run_id()), lambda: request.runtime):
             return handler(request)
 
     async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
-        with keyed(digest(new_run_id())):
+        with self.observer.around_a_tool(digest(new_run_id()), lambda: request.runtime):
             return await handler(request)
 
     def _observed(

@@ -12,7 +12,6 @@ from openai.types import responses as r
 
 from evigate.guard import connections
 from evigate.guard.background import never_raising
-from evigate.guard.execution import keyed
 from evigate.guard.messages import Message, Returned
 from evigate.guard.observer import Observer
 from evigate.guard.turns import party_of
@@ -32,15 +31,15 @@ def audited(agent: Agent[Any], observer: Observer) -> Agent[Any]:
     seen: Seen = WeakKeyDictionary()
 
     def changes(one: Agent[Any]) -> dict[str, Any]:
-        tools = [_watched(tool) for tool in one.tools]
+        tools = [_watched(tool, observer) for tool in one.tools]
         return {"tools": tools, "model": _AuditedModel(one.model, observer, seen)}
 
     return translation.with_handoffs(agent, changes)
 
 
-def _watched(tool: Any) -> Any:
+def _watched(tool: Any, observer: Observer) -> Any:
     async def invoke(context: Any, arguments: str) -> Any:
-        with keyed(digest(new_run_id())):
+        with observer.around_a_tool(digest(new_run_id()), lambda: context):
             value = await tool.on_invoke_tool(context, arguments)
         with never_raising("a result"):
             _values.put((context.tool_call_id, hash(str(value))), as_data(value))

@@ -14,7 +14,6 @@ from pydantic_ai.models.wrapper import WrapperModel
 
 from evigate.guard import connections
 from evigate.guard.background import never_raising
-from evigate.guard.execution import keyed
 from evigate.guard.observer import Observer
 from evigate.guard.turns import party_of
 from evigate.integrations.pydantic_ai import translation
@@ -46,7 +45,8 @@ class Auditing(AbstractCapability[Any]):
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: m.ToolCallPart, tool_def: Any, args: Any, handler: Any
     ) -> Any:
-        with keyed(digest(ctx.run_id, call.tool_call_id, ctx.run_step)):
+        key = digest(ctx.run_id, call.tool_call_id, ctx.run_step)
+        with self.observer.around_a_tool(key, lambda: ctx):
             return await handler(args)
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: Any) -> Any:
