@@ -52,6 +52,7 @@ APART = {
     "require_qualified",
     "spans",
     "webhook",
+    "retention",
     "mcp",
     "model_timeout",
     "max_output_tokens",
@@ -141,6 +142,7 @@ def test_order_paths_comments_and_secrets_do_not(monkeypatch, random, word):
     before = Config.from_dict(BASE).id
     monkeypatch.setenv("OPENAI_API_KEY", word)
     write("tools.py", f"# {word}\ndef book(key, room):\n    return 1\n")
-    assert Config.from_dict(shuffled(BASE) | {"require_qualified": True}).id == before
+    operating = {"require_qualified": True, "retention": {"erase_after": "9d"}}
+    assert Config.from_dict(shuffled(BASE) | operating).id == before
     write("tools.py", "def book(key, room): return 2\n")
     assert Config.from_dict(BASE).id != before
