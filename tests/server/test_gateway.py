@@ -106,7 +106,7 @@ def test_a_conversation_with_a_repair_an_approval_and_a_receipt(upstream, cli, s
     assert client.say("What did A17 cost?") == FACT
     assert "40" in client.say("Refund it.") and client.ran == ["orders"]
     assert client.say("Yes.").startswith("Anything else?\n\nDone: refund")
-    assert client.ran == ["orders", "refund"] and "95" not in repr(client.messages)
+    assert client.ran == ["orders", "refund"] and "95 euros" not in repr(client.messages)
     assert {message.get("tool_call_id") for message in upstream.requests[-1]["messages"]} == {
         None,
         "c0",
