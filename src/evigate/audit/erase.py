@@ -43,7 +43,7 @@ def erase(
         store.register("erasure", unfinished, list(dict.fromkeys([*earlier, *runs])))
     waiting = runs
     while waiting:  # all are decided before any is erased, and one that has moved on is tried again
-        placed = store.append([erasure_of(History.load(store, each), by) for each in waiting])
+        placed = store.append([erasure_of(History.load(store, run_id), by) for run_id in waiting])
         waiting = [each for each, done in zip(waiting, placed, strict=True) if not done]
     forget_hashes(store, runs)
     store.scrub()
@@ -58,7 +58,7 @@ def _with_inner_runs(store: Store, runs: list[str]) -> list[str]:
         inner_runs[outer].append(inner)
     found = list(dict.fromkeys(runs))
     for run in found:  # it grows as it is read
-        found += [x for x in inner_runs.pop(run, ()) if store.read(x, 0, limit=0)[0]]
+        found += [inner for inner in inner_runs.pop(run, ()) if store.read(inner, 0, limit=0)[0]]
     return list(dict.fromkeys(found))
 
 

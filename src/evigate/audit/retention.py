@@ -41,7 +41,7 @@ def drop_older(access: Access, age: timedelta, *, by: str) -> Swept:
     """Delete such runs, erased or not, and leave a receipt for each batch."""
 
     def drop(store: Store, runs: list[History]) -> list[str]:
-        return dropped.drop(store, [x for x in runs if not _keeps_a_flag(store, x)], by)
+        return dropped.drop(store, [run for run in runs if not _keeps_a_flag(store, run)], by)
 
     return _sweep(access, age, drop)
 

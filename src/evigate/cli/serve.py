@@ -205,8 +205,13 @@ def token(
                 else show_table(
                     ["name", "role", "tenant", "groups"],
                     (
-                        [x["name"], x["role"], x["tenant"], ", ".join(x.get("groups", ()))]
-                        for x in every
+                        [
+                            holder["name"],
+                            holder["role"],
+                            holder["tenant"],
+                            ", ".join(holder.get("groups", ())),
+                        ]
+                        for holder in every
                     ),
                 )
             )

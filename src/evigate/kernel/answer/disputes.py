@@ -23,12 +23,14 @@ def explained(state: State, drafts: Sequence[Draft]) -> Iterator[tuple[Disagreed
     """Each difference that is no conflict, between what the answer cites and what it does not."""
     cited = [x for each in drafts if each.reason is None for x in each.evidence]
     told: list[str] = [each.passage.text for each in cited]
-    for each in (each for each in state.disagreements if not each.conflict):
-        for ours, theirs in (each.sides, each.sides[::-1]):
+    for disagreement in state.disagreements:
+        if disagreement.conflict:
+            continue
+        for ours, theirs in (disagreement.sides, disagreement.sides[::-1]):
             text = state.evidence[theirs.evidence].passage.text
             if state.evidence[ours.evidence] in cited and not any(is_copy(text, t) for t in told):
                 told.append(text)
-                yield each, ours, theirs
+                yield disagreement, ours, theirs
 
 
 def left_open(state: State, drafts: Sequence[Draft]) -> bool:

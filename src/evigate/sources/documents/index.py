@@ -311,9 +311,9 @@ def _key_of(text: str) -> int:
 def _warn(root: Path, corpus: Corpus) -> None:
     lines = [
         *(
-            f"{each.document} was not read: {each.reason}"
-            for each in corpus.unread
-            if corpus.restricted.get(each.document, NOBODY) == NOBODY
+            f"{unread.document} was not read: {unread.reason}"
+            for unread in corpus.unread
+            if corpus.restricted.get(unread.document, NOBODY) == NOBODY
         ),
         *corpus.warnings,
     ]

@@ -75,7 +75,10 @@ def _sections(blocks: list[Block]) -> Iterator[tuple[str, list[Block]]]:
         if not body and trail and trail[-1].text.strip() and block.level <= trail[-1].level:
             body = [replace(trail.pop(), kind="paragraph")]
         if body:
-            yield " › ".join(" ".join(each.text.split())[:200] for each in trail if each.text), body
+            yield (
+                " › ".join(" ".join(above.text.split())[:200] for above in trail if above.text),
+                body,
+            )
         trail, body = [*(each for each in trail if each.level < block.level), block], []
 
 

@@ -136,7 +136,9 @@ class DocumentsSource(Source):
         await in_thread(self.index.refresh)
         parts = await in_thread(lambda: self.index.passages_in(passage.document))
         for pieces in (parts, [section.joined for section in sections_of(parts)]):
-            whole = [with_standing(x) for x in pieces if may_read(x.restricted_to, groups)]
+            whole = [
+                with_standing(piece) for piece in pieces if may_read(piece.restricted_to, groups)
+            ]
             if with_standing(passage) in whole:
                 return whole
         return []

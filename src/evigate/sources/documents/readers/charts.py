@@ -20,7 +20,11 @@ def chart_blocks(root: Any, place: str) -> Iterator[Block]:
     place = f"{place}, chart"
     if title := _title_of(root.find(f"{_CHART}chart")):
         yield Block("paragraph", title, place=place)
-    axes = [_title_of(x) for kind in ("cat", "date", "val") for x in root.iter(f"{_CHART}{kind}Ax")]
+    axes = [
+        _title_of(axis)
+        for kind in ("cat", "date", "val")
+        for axis in root.iter(f"{_CHART}{kind}Ax")
+    ]
     of_categories, of_values = axes if len(axes) == 2 else ("", "")
     if len(axes) > 2 and any(axes):  # it is not clear which series each belongs to
         yield Block("paragraph", "; ".join(filter(None, axes)), place=place)

@@ -123,7 +123,9 @@ def _furniture(pages: list[list[Line]], body: int) -> set[int]:
     }
     for page in pages:  # "Fees (continued)" would part a table from its header
         ordered = sorted(page, key=lambda line: -line.bottom)
-        found |= {id(x) for x in (*ordered[:4], *ordered[-2:]) if _CONTINUED.fullmatch(x.text)}
+        found |= {
+            id(line) for line in (*ordered[:4], *ordered[-2:]) if _CONTINUED.fullmatch(line.text)
+        }
     for line in (line for page in pages for line in edges(page)):
         repeats = seen[shape(line)] >= max(2, len(pages) / 2)
         if repeats or (_PAGE_NUMBER.fullmatch(shape(line)[0]) and len(pages) > 1):

@@ -192,7 +192,9 @@ def _with_overlay(runs: list[list[Character]], overlay: Overlay) -> list[list[Ch
         level, key=lambda run: (max(run[0].left - right, left - run[-1].right, 0), -run[0].top)
     )
     # A field is often laid over a row of underscores.
-    run[:] = [x for x in run if not (x.text in "_…" and left - 2 <= x.left <= right)] or run
+    run[:] = [
+        sign for sign in run if not (sign.text in "_…" and left - 2 <= sign.left <= right)
+    ] or run
     before = [character for character in run if character.left < left]
     after = [
         x._replace(after_space=x.after_space or not at) for at, x in enumerate(run[len(before) :])

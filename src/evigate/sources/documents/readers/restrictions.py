@@ -22,11 +22,16 @@ NEAR_THE_TOP = 12  # blocks
 
 def note_restrictions(document: Document, properties: Mapping[str, str]) -> None:
     """A row's restriction holds for that row, and any other for the whole document."""
-    top = (x.text for x in document.blocks[:NEAR_THE_TOP] if x.kind in ("paragraph", "heading"))
+    top = (
+        block.text
+        for block in document.blocks[:NEAR_THE_TOP]
+        if block.kind in ("paragraph", "heading")
+    )
     own = {
         key: value for key, value in standard_metadata(properties).items() if key == "restricted_to"
     }
-    for found in (own, *(x for text in (*document.margins.values(), *top) for x in _in(text))):
+    in_text = (found for text in (*document.margins.values(), *top) for found in _in(text))
+    for found in (own, *in_text):
         document.metadata = overridden(document.metadata, found)
     for at, block in enumerate(document.blocks):
         if block.kind == "row" and (named := list(_in(block.text))):

@@ -62,10 +62,10 @@ def _slide(number: int, slide: Any) -> Iterator[Block]:
     title, place = slide.shapes.title, f"slide {number}"
     heading = " ".join(map(_text, title.text_frame.paragraphs)).strip() if title is not None else ""
     body = [
-        x
+        block
         for shape in _in_order(slide.shapes)
         if shape != title
-        for x in read_or_marked(_shape(shape, place), place)
+        for block in read_or_marked(_shape(shape, place), place)
     ]
     yield Block("heading", heading or place.capitalize(), 1)
     yield from merge_lists(body) or [Block("paragraph", heading, place=place)]

@@ -118,10 +118,12 @@ class _Reader:
     def _cells(self, row: Any, above: list[str]) -> list[str]:
         cells = [""] * min(MAX_SPAN, int(value_of(row, "w:trPr", "w:gridBefore") or 0))
         for cell in within(row, qn("w:tc")):
-            paragraphs = ((x, self.words.text(x)) for x in within(cell, qn("w:p")))
+            paragraphs = (
+                (paragraph, self.words.text(paragraph)) for paragraph in within(cell, qn("w:p"))
+            )
             marked = (
-                f"{self.numbering.next_marker(*self.styles.list_of(x))} {text}".strip()
-                for x, text in paragraphs
+                f"{self.numbering.next_marker(*self.styles.list_of(paragraph))} {text}".strip()
+                for paragraph, text in paragraphs
             )
             text = " ".join(filter(None, marked))
             if value_of(cell, "w:tcPr", "w:vMerge") in ("", "continue"):
