@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 from provider import calls, says
+from release.test_surface import named
 from support import ROOT, python, write
 
 import evigate
@@ -87,14 +88,6 @@ def test_tutorial(cli, clone, page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def named(path):
-    module, _, name = path.rpartition(".")
-    try:
-        return importlib.import_module(path)
-    except ModuleNotFoundError:
-        return getattr(named(module), name, None)
 
 
 def test_the_reference_has_every_public_name():
